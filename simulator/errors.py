@@ -1,0 +1,41 @@
+"""Expected failures. Each message is one line with the cause and the remedy."""
+
+
+class DoxaError(Exception):
+    """A failure that the user can do something about."""
+
+    exit_status = 1
+
+
+class InputError(DoxaError):
+    """The input or the call is wrong."""
+
+    exit_status = 2
+
+
+class NotUnderstood(InputError):
+    """The simulator declines a sentence rather than guess what it means."""
+
+    def __init__(self, sentence: str, why: str, number: int | None = None) -> None:
+        self.sentence = sentence
+        self.number = number
+        which = "the question" if number is None else f"sentence {number}"
+        self.cause = f"The simulator does not understand {which}, {quoted(sentence)}: {why}."
+        super().__init__(f"{self.cause} Reword it, or use `doxa ask` for a model's answer.")
+
+
+class Unclear(Exception):
+    """Why a sentence cannot be read or staged. Whoever knows the sentence raises `NotUnderstood`."""
+
+
+class Cancelled(DoxaError):
+    """The user stopped the work."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")
+
+
+def quoted(text: str, width: int = 160) -> str:
+    """The user's text, short enough for a one-line message."""
+    text = " ".join(text.split())
+    return f'"{text}"' if len(text) <= width else f'"{text[:width]}…"'

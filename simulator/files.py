@@ -1,0 +1,67 @@
+"""Reading users' text files, and writing files that a kill cannot leave half done."""
+
+import codecs
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from doxa.simulator.errors import DoxaError, InputError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Record = TypeVar("Record", bound="BaseModel")
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def decode(data: bytes, name: str) -> str:
+    """Unicode, as its byte-order mark says, or else UTF-8, or else Windows-1252."""
+    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1] or ["utf-8", "cp1252"]
+    for encoding in encodings:
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.removesuffix("\x1a")
+    raise InputError(f"{name} is not plain text. Save it as UTF-8 text.")
+
+
+def read_record(path: Path, model: type[Record], newest_format: int) -> Record:
+    """A stored JSON object that carries its format version."""
+    try:
+        stored = json.loads(read_text(path))
+        if stored["format"] > newest_format:
+            raise DoxaError(
+                f"{path} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it."
+            )
+        return model.model_validate(stored)
+    except (ValueError, KeyError, TypeError):
+        raise DoxaError(f"{path} is damaged. Restore it from a copy, or make it again.") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Dynamic Epistemic Logic: formulas, Kripke models, action models and product update."""

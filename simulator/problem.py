@@ -1,0 +1,74 @@
+"""A story and a question, as text. This is all that a generator or a learned verifier is given."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from doxa.simulator import limits
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.sentences import split_sentences
+
+_OPENS_QUESTION = re.compile(
+    r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b",
+    re.IGNORECASE,
+)
+_BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
+_BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    steps: tuple[str, ...]
+    question: str
+    convention: Convention = Convention.EVERYDAY
+    choices: tuple[str, ...] = ()
+
+    @classmethod
+    def from_text(
+        cls,
+        story: str,
+        question: str | None = None,
+        convention: Convention | str = Convention.EVERYDAY,
+        choices: Iterable[str] = (),
+    ) -> "Problem":
+        """Cut and check the user's text. Without `question`, the story's last sentence is the question."""
+        size = len(story.encode(errors="replace")) + len((question or "").encode(errors="replace"))
+        limits.refuse_over(limits.STORY_BYTES, size, "The story has {} bytes", "Shorten or split it.")
+        steps = split_sentences(story)
+        if question is None and steps and is_question(steps[-1]):
+            question = steps.pop()
+        if not steps:
+            raise InputError("The story is empty. Give at least one sentence before the question.")
+        question = re.sub(r"(?i)^(?:question|q):\s*", "", " ".join(split_sentences(question or "")))
+        if not question:
+            raise InputError(
+                'There is no question. End with one, such as "Where does Sally think the marble is?"'
+            )
+        limits.refuse_over(limits.STORY_STEPS, len(steps), "The story has {} steps", "Shorten or split it.")
+        _check_chain(question, " ".join(steps))
+        if convention not in list(Convention):
+            raise InputError(
+                f"There is no convention {quoted(convention)}. Use one of: {', '.join(Convention)}."
+            )
+        options = tuple(dict.fromkeys(choice.strip() for choice in choices))
+        if "" in options:
+            raise InputError("One of the choices is empty. Give it some text, or leave it out.")
+        return cls(tuple(steps), question, Convention(convention), options)
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.endswith("?") or (
+        bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!"))
+    )
+
+
+def _check_chain(question: str, story: str) -> None:
+    believers = _BELIEVER.findall(question)
+    limits.refuse_over(
+        limits.CHAIN_LENGTH, len(believers), "The question chains {} people", "Ask about fewer."
+    )
+    words = set(re.findall(r"\w+", story.casefold()))
+    for name in believers:
+        if name.istitle() and not words.issuperset(re.findall(r"\w+", name.casefold())):
+            raise InputError(f"{name} is not in the story. Check the spelling, or ask about someone who is.")

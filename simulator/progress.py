@@ -1,0 +1,45 @@
+"""How long work reports to whoever displays it, and learns that it should stop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+from doxa.simulator.errors import Cancelled
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Base of everything that the engine tells a display."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress(Report):
+    task: str
+    done: int = 0
+    total: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Notice(Report):
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Monitor:
+    """One job's link to its display. Set `stop` from any thread to cancel the job."""
+
+    listener: Callable[[Report], None] | None = None
+    stop: Event = field(default_factory=Event)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled
+
+    def emit(self, report: Report) -> None:
+        self.check()
+        if self.listener:
+            self.listener(report)
+
+    def notices_only(self) -> "Monitor":
+        """For a part of a larger job, whose own progress would be noise."""
+        return Monitor(lambda report: self.emit(report) if isinstance(report, Notice) else None, self.stop)

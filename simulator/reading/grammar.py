@@ -1,0 +1,229 @@
+"""The sentences that the reader accepts. Every word of a sentence must be matched, or none counts.
+
+In a pattern, `[move put]` is any tense of those verbs. In braces: T a thing, H a holder, S a source,
+C a container, R a room, B people, and `in` a preposition of place.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from doxa.simulator.reading import lexicon
+
+_WORD = r"\w+(?:-\w+)*"
+_TITLE = r"(?:dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.?"
+PERSON = rf"(?:(?:{_TITLE}|the) )?{_WORD}"
+_PEOPLE = rf"{PERSON}(?:(?:, {PERSON})*,? and {PERSON})?"
+_DETERMINER = rf"(?:the|an?|some|his|her|their|(?:{_TITLE} )?{_WORD}'s)"
+_NOUN = rf"{_WORD}(?: {_WORD}){{0,2}}?"
+NOUN_PHRASE = re.compile(rf"(?:({_DETERMINER}) )?({_NOUN})", re.IGNORECASE)
+
+_SLOTS = {
+    "T": rf"(?P<T>(?:{_DETERMINER} )?{_NOUN})",
+    "H": rf"(?P<H>{_DETERMINER} {_NOUN})",
+    "S": rf"(?P<S>{_DETERMINER} {_NOUN})",
+    "C": rf"(?P<C>it|{_DETERMINER} {_NOUN})",
+    "R": rf"(?P<R>the {_NOUN})",
+    "B": rf"(?P<B>{_PEOPLE})",
+    "P": rf"(?P<P>{PERSON})",
+    "in": r"(?P<rel>in|inside|into|on top of|onto|on|under|underneath|beneath|behind)",
+    "is": r"(?:is|are|was|were)",
+    "not": r"(?:(?:does|do|did) not|doesn't|don't|didn't)",
+    "isn't": r"(?:(?:is|are|was|were) not|isn't|aren't|wasn't|weren't)",
+    "this": r"(?: (?:this|that|it|anything|a thing))?",
+    "afar": r"(?:through (?:the|a) (?:window|keyhole|door)|(?:on|through) (?:a|the) camera|from (?:the doorway|outside))",
+    "awhile": r"(?: for (?:a while|a moment|(?:\d+|a|one|two|five|ten|a few) minutes?))?",
+    "word": r'"?(?P<T>[\w-]+(?: [\w-]+){0,2}?)[.,]?"?',
+}
+_CLAIM = r"(?:that )?{T} {is} (?:now )?{in} {H}"
+_HOLDS = r"(?:that )?{C} (?:[contain hold]|{is} (?:full of|filled with)) {T}"
+_SPEECH = (
+    r"(?P<quiet>privately |secretly )?[tell inform] {B}(?P<aside> privately| in private)?",
+    r"(?P<public>publicly )?[claim say state announce](?: to (?:everyone|everybody))?",
+    r"(?P<public>[tell] (?:everyone|everybody))",
+    r"[say] to {B}",
+    r"(?P<quiet>[whisper]) to {B}",
+    r"(?P<lie>lies to|lied to|falsely [tell]) {B}",
+    r"(?P<call>[call phone]) {B} (?:to say|and [say])",
+    r"(?P<message>[text email message]) {B}(?: to say)?",
+)
+
+# What a person does or is. The first rule that fits wins.
+PREDICATES = [
+    ("return", r"(?:[come get go walk] back(?: in| inside| home)?|[return](?: home)?)"),
+    ("return", r"(?:(?:[come go walk get] back|[return]) (?:to|into)|[re-enter]) {R}"),
+    ("enter", r"(?:[come walk step] (?:in|inside)|[come] home|[arrive enter]|[show] up)"),
+    ("enter", r"[enter] {R}(?: again| too)?"),
+    ("enter known", r"(?:[walk come step hurry wander run go] into|[arrive] (?:in|at)) {R}"),
+    ("asleep", r"(?:[fall] asleep|[doze nod] off|[take] a nap|[go] to sleep|{is} (?:asleep|sleeping))(?: on the (?:sofa|couch|chair|floor))?"),
+    ("go", r"[go walk head drive run](?: off| out)? to {R}"),
+    ("errand", rf"(?:[go walk head drive run](?: off| out)? to|[leave] for|[go] out for) (?:{'|'.join(lexicon.ERRANDS)})"),
+    ("errand", r"[go step walk head run] (?:outside|upstairs|downstairs|home|shopping|(?:out )?for a (?:walk|run))(?: to play)?"),
+    ("leave", r"(?:[leave exit]|[go step walk run] (?:out|away)(?: to play)?){awhile}"),
+    ("leave", r"(?:[leave exit]|[walk step go run] out of) {R}{awhile}"),
+    ("stay", r"(?:[make] no movements and )?[stay remain wait] in {R}{awhile}"),
+    ("stay", r"(?:[stay remain wait](?: behind| there| put)?{awhile}|[do] nothing|{is} (?:there|here|present)(?: too)?)"),
+    ("be in", r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?(?:together )?in {R}(?: together| too)?"),
+    ("away", rf"(?:{{is}} (?:still )?(?:away|out|gone|absent|outside|not there|out of the room|at (?:{'|'.join(lexicon.ERRANDS)}))|{{isn't}} there)"),
+    ("put", r"(?P<quiet>secretly )?[put place leave hide store drop stash tuck slip set] {T}(?: back)? {in} {H}"),
+    ("put", r"(?P<quiet>secretly )?[move transfer shift] {T}(?: back)?(?: (?:from|out of) {S})? (?:to|{in}) {H}"),
+    ("carry", r"[carry take bring] {T} (?:to|into) {R}"),
+    ("take", r"(?P<quiet>secretly )?[take remove] {T}(?: out| (?:from|out of|off) {S})?"),
+    ("take", r"[pick] up {T}"),
+    ("take", r"[pick] {T} up"),
+    ("read message", r"[read see] (?:the|his|her) (?:message|text|email)"),
+    ("read label", r"[read] (?:the|its) label(?: on {C})?"),
+    ("see", r"[see find notice] {T} {in} {H}"),
+    ("look", r"(?P<quiet>secretly )?(?:[look peer peek] (?:inside|into|in)|[open]) {C}"),
+    ("look", r"[look peer peek] inside"),
+    ("find", r"(?:[find]|[come] across) {C}"),
+    *(("tell", f"{speech} {content}") for speech in _SPEECH for content in (_CLAIM, _HOLDS, "so")),
+    ("wake", r"(?:[wake](?: up)?|[look] up|[pay] attention again)"),
+    ("distracted", r"(?:(?:{is}|[get]) distracted(?: by (?:his|her|a|the) (?:phone|phone call|book|noise))?|{isn't} paying attention|[start] daydreaming)"),
+    ("spied", r"(?:secretly )?(?:{is} (?:secretly )?watching|[watch see]{this}) {afar}"),
+    ("spied", r"(?:{is} secretly watching|secretly [watch see]{this}|(?:secretly )?[overhear]{this}|{is} eavesdropping)"),
+    ("watched", r"(?:{is} watching|[watch]|[see] (?:this|everything))"),
+    ("missed", r"(?:{not} (?:notice|see|hear){this}|[miss] (?:this|that)|{isn't} (?:looking|watching))"),
+    ("believed", r"[believe] (?:this|that|it|{P})"),
+    ("doubted", r"{not} believe (?:this|that|it|{P})"),
+    ("refrain", r"{not} (?:open|look (?:inside|into|in)) {C}"),
+    ("refrain", r"(?:{not} look inside|{not} (?:move|touch) {T})"),
+    ("refrain", r"(?:[think] (?:about|of)|[consider]) moving {T} to {H},? but {not}"),
+    ("idle", r"[like dislike love hate admire] {T}"),
+    ("idle", r"(?:[close shut] {C}|[smile yawn laugh sigh]|[hum](?: a tune)?)"),
+    ("idle", rf"[see hear] an? (?:{'|'.join(lexicon.ANIMALS)})"),
+    ("lose", r"[lose] {T}"),
+]  # fmt: skip
+
+# Clauses with no person for a subject.
+STATEMENTS = [
+    ("scenery", r"(?:it {is} (?:raining|snowing|sunny|a (?:cold|warm|quiet|sunny|rainy) (?:day|morning|afternoon))|(?:time|a few minutes) [pass])"),
+    ("label", r"(?:(?:the|its) label(?: on {C})?) [say read] {word}"),
+    ("label", r"{C} {is} (?:labelled|labeled|marked) {word}"),
+    ("narrate", r"there {is} {T} {in} {H}"),
+    ("narrate", r"{T} (?:{is}|lies|lay|[sit]) {in} {H}"),
+    ("fill", r"{C} (?:{is} (?:full of|filled with)|[contain hold]) {T}"),
+]  # fmt: skip
+
+_SUBJECT = re.compile(rf"({_PEOPLE})(?: |(?='s ))", re.IGNORECASE)
+_MANNER = re.compile(r"^(?:(?:then|also|quickly|carefully|later|both|all|finally) )+", re.IGNORECASE)
+_OPENER = re.compile(
+    r"(?:(?:and |but )?(?:then|later(?: on)?|next|soon|now|first|finally|meanwhile|suddenly|afterwards?|after that|"
+    rf"(?:a moment|a while|a few minutes|moments) later|(?:unknown|unbeknownst) to (?P<unaware>the others|{PERSON})(?=,)),? |but |and )",
+    re.IGNORECASE,
+)
+_SUBORDINATE = re.compile(r"(while|after|when|before) ", re.IGNORECASE)
+_JOINT = re.compile(r"(,? (?:and then|and|but|then|while|after|before) |[,;] )", re.IGNORECASE)
+_LONGEST_SENTENCE = 1_000
+_MOST_JOINTS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    rule: str
+    subject: str | None
+    """None for a statement, and empty where the subject is that of the clause before."""
+    slots: dict[str, str]
+    joint: str = ""
+    """The conjunction before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parse:
+    clauses: tuple[Clause, ...]
+    unaware: str | None
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    def tenses(verbs: re.Match[str]) -> str:
+        return f"(?:{'|'.join(form for verb in verbs[1].split() for form in lexicon.inflections(verb))})"
+
+    pattern = re.sub(r"\[([a-z -]+)\]", tenses, pattern)
+    return re.compile(re.sub(r"\{([A-Za-z']+)\}", lambda slot: _SLOTS[slot[1]], pattern), re.IGNORECASE)
+
+
+def slots_of(pattern: str, text: str) -> dict[str, str] | None:
+    """The pattern's slots, if it matches all of the text and each slot holds what it should."""
+    if not (match := compiled(pattern).fullmatch(text)):
+        return None
+    slots = {name: value for name, value in match.groupdict().items() if value}
+    nouns = all(_is_noun_phrase(slots[name]) for name in "THSCR" if name in slots)
+    return slots if nouns and all(are_people(slots[name]) for name in "BP" if name in slots) else None
+
+
+def split_people(phrase: str) -> list[str]:
+    return re.split(r",? and |, ", phrase, flags=re.IGNORECASE)
+
+
+def are_people(phrase: str) -> bool:
+    for person in split_people(phrase.casefold()):
+        *lead, word = person.split()
+        if lead == ["the"]:
+            if word not in lexicon.ROLES:
+                return False
+        elif word in lexicon.NEVER_IN_A_NAME and person not in ("he", "she", "him", "her", "they", "them"):
+            return False
+    return True
+
+
+def _is_noun_phrase(phrase: str) -> bool:
+    if phrase.casefold() in ("it", "them"):
+        return True
+    match = NOUN_PHRASE.fullmatch(phrase.casefold())
+    if not match:
+        return False
+    *modifiers, noun = match[2].split()
+    odd = (lexicon.NEVER_IN_A_NAME | lexicon.NOT_MODELLED) - {"can"}
+    # In a longer phrase only a known noun shows where the phrase ends: "the box unnoticed".
+    bounded = not modifiers or noun in lexicon.NOUNS
+    return (
+        bounded
+        and noun not in odd
+        and (odd - {"side", "front", "back", "left", "right"}).isdisjoint(modifiers)
+    )
+
+
+def parse(sentence: str) -> Parse | None:
+    if len(sentence) > _LONGEST_SENTENCE:
+        return None
+    text = re.sub(r'[.!]+("?)$', r"\1", sentence)
+    unaware = None
+    while opener := _OPENER.match(text):
+        text, unaware = text[opener.end() :], opener["unaware"] or unaware
+    lead = _SUBORDINATE.match(text)
+    pieces = _JOINT.split(text[lead.end() :] if lead else text)
+    if len(pieces) > 2 * _MOST_JOINTS:
+        return None
+
+    @cache
+    def clauses_from(start: int) -> tuple[Clause, ...] | None:
+        joint = pieces[start - 1].strip(",; ").casefold() if start else lead[1].casefold() if lead else ""
+        for end in range(len(pieces), start, -2):
+            if clause := next(_clauses("".join(pieces[start:end]), joint, may_elide=start > 0), None):
+                rest = () if end == len(pieces) else clauses_from(end + 1)
+                if rest is not None:
+                    return (clause, *rest)
+        return None
+
+    clauses = clauses_from(0)
+    return Parse(clauses, unaware) if clauses else None
+
+
+def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
+    if may_elide:
+        yield from _predicates("", text, joint)
+    if (subject := _SUBJECT.match(text)) and are_people(subject[1]):
+        rest = text[subject.end() :]
+        yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
+    for rule, pattern in STATEMENTS:
+        if (slots := slots_of(pattern, text)) is not None:
+            yield Clause(rule, None, slots, joint)
+
+
+def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:
+    text = _MANNER.sub("", text)
+    for rule, pattern in PREDICATES:
+        if (slots := slots_of(pattern, text)) is not None:
+            yield Clause(rule, subject, slots, joint)

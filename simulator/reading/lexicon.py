@@ -1,0 +1,97 @@
+"""Word classes. A word that is not here can still name a person, thing or container on its own."""
+
+from doxa.simulator.writing import bank
+
+
+def _words(text: str, *phrases: list[str]) -> frozenset[str]:
+    heads = (phrase.casefold().split()[-1] for group in phrases for phrase in group)
+    return frozenset(text.split()).union(heads)
+
+
+FEMALE = _words(
+    """abigail alice amelia amy ann anna anne aria ava beth betty carol charlotte chloe claire diana elena
+    elizabeth ella emily emma eva eve evelyn granny grandma hannah helen isabella isla jane jenny jessica jill
+    julia karen kate laura lena lily linda lisa lucy maria mary maya mia mila mom mum olivia priya rachel sally
+    sara sarah sofia sophia sophie sue susan zoe zoë mrs ms miss aunt""",
+    [name for name in bank.WOMEN if " " not in name],
+)
+MALE = _words(
+    """adam aiden alexander andrew ben benjamin bob brian dad dan daniel dave david ed eric ethan fred george
+    grandpa harry henry jack jackson jacob james jim joe john jose josé juan kevin leo liam lucas luke mason
+    matt max maxi michael mike nathan nick noah oliver owen paul peter richard robert steve tim tom will
+    william mr uncle""",
+    [name for name in bank.MEN if " " not in name],
+)
+ROLES = _words(
+    """assistant babysitter baker barista butler caretaker cashier chef cleaner clerk coach cook courier
+    gardener guard housekeeper janitor landlord librarian maid manager mechanic nanny neighbor neighbour nurse
+    plumber postman receptionist secretary teacher thief waiter waitress"""
+)
+CONTAINERS = _words(
+    """basket bathtub bottle box bucket car closet coat container crate cupboard drawer envelope flowerpot
+    jacket pantry pocket refrigerator suitcase trash wallet""",
+    bank.CONTAINERS,
+)
+SURFACES = _words("board mantel pillow seat sill stove", bank.SURFACES)
+THINGS = _words(
+    """apple apples banana bar bear bread candy cap card chocolate chocolates cookies glove gloves hat key keys
+    laptop letter marble marbles milk money note orange pen phone popcorn purse scarf shirt shoe shoes sock socks
+    sweets toy toys watch""",
+    bank.THINGS,
+)
+ROOMS = _words(
+    """attic bank basement beach cafe cellar church class crawlspace den garage garden hall hallway home house
+    kitchen laundry lounge market office park patio playground porch school staircase store study supermarket
+    town yard""",
+    bank.ROOMS,
+)
+ERRANDS = _words("breakfast class dinner lunch school town work")
+ANIMALS = _words("cat dog horse monkey mouse rat", bank.ANIMALS)
+NOUNS = CONTAINERS | SURFACES | THINGS | ROOMS
+
+NEVER_IN_A_NAME = _words(
+    """a about above across after again all almost along already also although always an and another any anybody
+    anyone anything apparently are around as at away back be because been before behind below beside between both
+    but by can could did do does down during each either else even ever every everybody everyone everything
+    except few first for from had half has have he her here herself him himself his how i if imagine in inside
+    instead into is it its itself just last later least less many maybe me meanwhile might more most much must my
+    near nearly neither never next no nobody none nor not nothing now of off on once one only onto or other
+    others our out outside over people perhaps please possibly previously probably rarely same second seldom
+    several she should since so some somebody someone something sometimes somewhere soon still such suppose than
+    that the their them then there these they third this those though three through to today together tomorrow
+    too two under unless until up upon us usually very was we were what when where whether which while who whom
+    whose why with within without would yesterday yet you your earlier often"""
+)
+"""Function words. They carry the negations, conditions and times that must stop the reader."""
+
+NOT_MODELLED = _words(
+    """air background blindfold code competition contest corner dark distance dream ears eyes face fake film
+    front game glass hand hands head imaginary imagination left lights middle mind mirror movie open password
+    picture pretend process race rest right see-through side sight story thought thoughts clear transparent
+    view way window wrong dreams empty copy replica original memory mouth stomach fire plan"""
+)
+"""Nouns and modifiers that are no ordinary place or thing, or that change what can be seen."""
+
+IRREGULAR = {
+    "bring": "brought", "come": "came", "do": "did", "drive": "drove", "drop": "dropped", "fall": "fell",
+    "find": "found", "get": "got", "go": "went", "have": "had", "hear": "heard", "hide": "hid", "hold": "held",
+    "hum": "hummed", "keep": "kept", "leave": "left", "lose": "lost", "make": "made", "nod": "nodded",
+    "overhear": "overheard", "pay": "paid", "put": "put", "read": "read", "run": "ran", "say": "said",
+    "see": "saw", "set": "set", "shut": "shut", "sit": "sat", "slip": "slipped", "step": "stepped",
+    "take": "took", "tell": "told", "think": "thought", "transfer": "transferred", "wake": "woke",
+}  # fmt: skip
+
+
+def inflections(verb: str) -> list[str]:
+    """The base, third-person and simple past forms."""
+    stem = verb[:-1] + "i" if verb.endswith("y") and verb[-2] not in "aeiou" else verb
+    third = stem + ("es" if stem != verb or verb.endswith(("s", "sh", "ch", "o")) else "s")
+    return [verb, "has" if verb == "have" else third, IRREGULAR.get(verb) or stem.removesuffix("e") + "ed"]
+
+
+def head(noun: str) -> str:
+    return noun.casefold().replace("_", " ").split()[-1]
+
+
+def is_room(noun: str) -> bool:
+    return head(noun) in ROOMS or head(noun).endswith("room")

@@ -1,0 +1,144 @@
+"""Reads a whole problem into events and a question."""
+
+from dataclasses import dataclass, replace
+
+from doxa.simulator.errors import NotUnderstood, Unclear
+from doxa.simulator.events import Aside, Event, Place, Question, Step
+from doxa.simulator.problem import Problem
+from doxa.simulator.reading import lexicon
+from doxa.simulator.reading.clauses import Interpreter
+from doxa.simulator.reading.grammar import Clause, Parse, are_people, parse
+from doxa.simulator.reading.questions import read_question
+from doxa.simulator.reading.references import split_noun_phrase
+
+_BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
+_ONLOOKING = frozenset(["watched", "spied", "missed"])
+_NEGATED = frozenset(["refrain", "missed", "doubted"])
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    steps: tuple[Step, ...]
+    question: Question
+    guesses: tuple[int, ...]
+    """Steps that move a thing "to" something which may be a container or a surface."""
+
+
+def read(problem: Problem, guess: str = "in") -> Reading:
+    """Raises `NotUnderstood` at the first sentence that it cannot read in full."""
+    parses = [parse(text) for text in problem.steps]
+    story = Interpreter(
+        guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses])
+    )
+    steps, guesses, losses = [], [], []
+    for index, (text, parsed) in enumerate(zip(problem.steps, parses, strict=True)):
+        try:
+            steps.append(Step(text, tuple(_sentence(parsed, story))))
+        except Unclear as why:
+            raise NotUnderstood(text, str(why), index + 1) from None
+        guesses += [index] * (len(story.props.guessed) - len(guesses))
+        losses += [(index, noun) for noun in story.lost[len(losses) :]]
+    tracked = {lexicon.head(name) for name in story.props.nouns.names}
+    for index, noun in losses:
+        if lexicon.head(noun) in tracked:
+            raise NotUnderstood(problem.steps[index], f"it does not say where the {noun} went", index + 1)
+    try:
+        return Reading(tuple(steps), read_question(problem.question, story), tuple(guesses))
+    except Unclear as why:
+        raise NotUnderstood(problem.question, str(why)) from None
+
+
+def _homonyms(clauses: list[Clause]) -> frozenset[str]:
+    def noun(phrase: str) -> str:
+        return split_noun_phrase(phrase)[1].casefold()
+
+    rooms = {noun(clause.slots["R"]) for clause in clauses if "R" in clause.slots}
+    located = {noun(clause.slots["T"]) for clause in clauses if clause.rule == "narrate"}
+    return frozenset(rooms & located & lexicon.CONTAINERS)
+
+
+def _sentence(parsed: Parse | None, story: Interpreter) -> list[Event]:
+    if parsed is None:
+        raise Unclear("it has a word or a construction that is not modelled")
+    story.people.next_sentence()
+    story.props.next_sentence()
+    clauses = parsed.clauses
+    _check_scopes(clauses)
+    groups: list[list[Event]] = []
+    who: tuple[str, ...] = ()
+    for clause in clauses:
+        if clause.subject != "":
+            who = _subject(clause, story)
+        elif not who:
+            raise Unclear("it is not clear who does that")
+        rule = "spied" if parsed.unaware and clause.rule == "watched" else clause.rule
+        groups.append(story.events(rule, who, clause.slots))
+    events = _without_handovers([event for group in _in_time_order(clauses, groups) for event in group])
+    if parsed.unaware and clauses[0].rule not in _ONLOOKING:
+        if not are_people(parsed.unaware) or len(events) != 1 or not isinstance(events[0], Place):
+            raise Unclear("it is not clear who misses what")
+        events += [Aside(person, "missed") for person in story.people.group(parsed.unaware, besides=who)]
+    return events
+
+
+def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:
+    if clause.subject is None:
+        return ()
+    likely: tuple[str, ...] = ()
+    if clause.rule == "read message":
+        likely = tuple(story.unread)
+    elif clause.rule in ("believed", "doubted") and story.last_claim:
+        likely = story.last_claim.listeners
+    listener = story.people.known(clause.slots["B"]) if "B" in clause.slots else None
+    return story.people.group(clause.subject, [listener] if listener else [], likely)
+
+
+def _check_scopes(clauses: tuple[Clause, ...]) -> None:
+    """A negation or a claim may or may not cover the clause after it."""
+    for before, clause in zip(clauses, clauses[1:], strict=False):
+        if before.rule == "tell" and clause.subject != "" and "T" in before.slots:
+            raise Unclear("it is not clear where the claim ends")
+        if (
+            before.rule in _NEGATED
+            and clause.subject == ""
+            and clause.joint != "but"
+            and clause.rule not in _NEGATED
+        ):
+            raise Unclear("it is not clear how much is denied")
+
+
+def _in_time_order(clauses: tuple[Clause, ...], groups: list[list[Event]]) -> list[list[Event]]:
+    subordinate = [
+        at for at, clause in enumerate(clauses) if clause.joint in ("while", "after", "when", "before")
+    ]
+    if not subordinate:
+        return groups
+    at, clause = subordinate[0], clauses[subordinate[0]]
+    main_has_subject = at > 0 or (len(clauses) > 1 and clauses[1].subject != "" and clauses[1].joint == "")
+    if (
+        len(subordinate) > 1
+        or at not in (0, len(clauses) - 1)
+        or not main_has_subject
+        or clause.subject == ""
+    ):
+        raise Unclear("the order of its events is not clear")
+    if clause.joint == "while" and clause.rule not in _BACKGROUND | _ONLOOKING:
+        raise Unclear("it is not clear who sees what while both things happen")
+    main = groups[:at] + groups[at + 1 :]
+    if at > 1 and clause.joint != "before" and not all(c.rule in ("take", "put") for c in clauses[:at]):
+        raise Unclear("the order of its events is not clear")
+    comes_last = clause.joint == "before" or (clause.joint == "while" and clause.rule in _ONLOOKING)
+    return [*main, groups[at]] if comes_last else [groups[at], *main]
+
+
+def _without_handovers(events: list[Event]) -> list[Event]:
+    """Taking a thing and putting it down in one breath is one move, and secret if either part is."""
+    merged: list[Event] = []
+    for event in events:
+        last = merged[-1] if merged else None
+        if isinstance(event, Place) and isinstance(last, Place) and last.thing == event.thing:
+            if last.spot == ("with", event.person):
+                event = replace(event, secret=event.secret or last.secret)
+                merged.pop()
+        merged.append(event)
+    return merged

@@ -1,0 +1,65 @@
+"""The simulator's front door: text in, exact beliefs out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from doxa.simulator.answers import UNKNOWN, matching_choice
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import InputError, NotUnderstood, quoted
+from doxa.simulator.problem import Problem
+from doxa.simulator.reading.reader import Reading, read
+from doxa.simulator.stage import stage
+from doxa.simulator.timeline import Timeline
+from doxa.simulator.trace import Result, Status, TraceStep
+
+
+@dataclass(frozen=True, slots=True)
+class Simulation:
+    reading: Reading
+    timeline: Timeline
+    beliefs: tuple[str | None, ...]
+
+    def answer(self, choices: tuple[str, ...]) -> str | None:
+        """None if there are options and the answer is none of them."""
+        return matching_choice(self.beliefs[-1], choices) if choices else self.beliefs[-1] or UNKNOWN
+
+
+def simulate(problem: Problem) -> Simulation:
+    """Raises `NotUnderstood` unless every sentence and the question have exactly one reading."""
+    simulation = _simulate(problem, "in")
+    guesses = simulation.reading.guesses
+    if guesses and _simulate(problem, "on").beliefs != simulation.beliefs:
+        why = 'the answer depends on whether that is in plain view; say "in" or "on"'
+        raise NotUnderstood(problem.steps[guesses[0]], why, guesses[0] + 1)
+    return simulation
+
+
+def _simulate(problem: Problem, guess: str) -> Simulation:
+    reading = read(problem, guess)
+    timeline = stage(reading.steps, problem.convention)
+    return Simulation(reading, timeline, tuple(timeline.beliefs(reading.question)))
+
+
+def solve(
+    story: str,
+    question: str | None = None,
+    *,
+    convention: Convention | str = Convention.EVERYDAY,
+    choices: Iterable[str] = (),
+) -> Result:
+    """Answer with the simulator alone. Without `question`, the story's last sentence is the question."""
+    return solve_problem(Problem.from_text(story, question, convention, choices))
+
+
+def solve_problem(problem: Problem) -> Result:
+    simulation = simulate(problem)
+    answer = simulation.answer(problem.choices)
+    if answer is None:
+        found = quoted(simulation.beliefs[-1] or UNKNOWN)
+        raise InputError(
+            f"The answer is {found}, which is not exactly one of the choices. Add it, or offer none."
+        )
+    steps = tuple(map(TraceStep, problem.steps, simulation.beliefs))
+    return Result(
+        answer, Status.EXACT, problem.convention, steps, confidence=1.0, simulated=simulation.beliefs
+    )

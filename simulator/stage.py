@@ -1,0 +1,355 @@
+"""Plays a story's events under a convention, and records what each shows to whom."""
+
+from collections.abc import Iterable, Sequence
+
+from doxa.simulator import events as ev
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import NotUnderstood, Unclear
+from doxa.simulator.events import Spot, Step, people_in
+from doxa.simulator.hindsight import Cue, cue_sheet, named_rooms, openings, present_from_start
+from doxa.simulator.scene import UNNAMED_ROOM, Scene
+from doxa.simulator.talk import Chapter, claim_update, everyday_view, hitom_view
+from doxa.simulator.timeline import Timeline
+from doxa.simulator.updates import Fact, Update, Value, View, witnessed
+
+
+def stage(steps: Sequence[Step], convention: Convention) -> Timeline:
+    """Raises `NotUnderstood` at the first event that does not fit what came before."""
+    rooms = named_rooms(steps)
+    cues = cue_sheet(steps, frozenset(rooms))
+    failures = []
+    for opening in openings(cues, rooms):
+        try:
+            return _Stage(cues, convention, frozenset(rooms), opening).play(steps)
+        except NotUnderstood as failure:
+            failures.append(failure)
+    raise max(failures, key=lambda failure: failure.number or 0)
+
+
+class _Stage:
+    def __init__(
+        self, cues: Sequence[Cue], convention: Convention, rooms: frozenset[str], opening: str
+    ) -> None:
+        self.cues = cues
+        self.convention = convention
+        self.people = tuple(dict.fromkeys(person for cue in cues for person in people_in(cue.event)))
+        present = present_from_start(cues)
+        self.scene = Scene(rooms, {person: room or opening for person, room in present.items()})
+        self.presumed = {person for person, room in present.items() if room is None}
+        self.visited = {person: {room} for person, room in self.scene.room_of_person.items()}
+        self.focus = self.scene_of_action = opening
+        self.unsure: set[str] = set()
+        """People who may or may not see the next event."""
+        self.narrated_in_company: set[str] = set()
+        self.inbox: dict[str, list[Cue]] = {}
+        self.chapter = Chapter(opening)
+        self.past: list[Update] = []
+        for person in self.scene.people_at(opening):
+            self.chapter.join(person)
+
+    def play(self, steps: Sequence[Step]) -> Timeline:
+        updates: list[list[Update]] = [[] for _ in steps]
+        for room in dict.fromkeys(self.scene.room_of_person.values()):
+            self._look_around(room)
+        recorded = 0
+        for cue in self.cues:
+            try:
+                self._perform(cue)
+            except Unclear as why:
+                raise NotUnderstood(steps[cue.step].text, str(why), cue.step + 1) from None
+            updates[cue.step] += self.past[recorded:]
+            recorded = len(self.past)
+        return Timeline(updates, self.people)
+
+    def _perform(self, cue: Cue) -> None:
+        match event := cue.event:
+            case ev.Enter():
+                self._enter(event)
+            case ev.Leave():
+                self._leave(event)
+            case ev.Stay():
+                self._stay(event)
+            case ev.Away():
+                self._away(event)
+            case ev.Place():
+                self._place(event, cue)
+            case ev.Carry():
+                self._carry(event, cue)
+            case ev.Look():
+                self._look(event, cue)
+            case ev.Label():
+                self._label(event)
+            case ev.ReadLabel():
+                self._read_label(event)
+            case ev.Tell():
+                self._tell(event, cue)
+            case ev.ReadMessage():
+                self._read_messages(event.person)
+            case ev.Attention():
+                self._attend(event)
+            case ev.Aside(how="watched"):
+                # They may well go on watching, and the story does not say.
+                if self.scene.room_of_person.get(event.person) != self.scene_of_action:
+                    self.unsure.add(event.person)
+
+    # People
+
+    def _enter(self, event: ev.Enter) -> None:
+        room = event.room or self.scene_of_action
+        for person in event.people if event.returning else ():
+            if self.scene.room_of_person.get(person) == room:
+                raise Unclear(f"{person} had not left")
+            if room not in self.visited.get(person, {room}):
+                raise Unclear(f"{person} is not known to have been there before")
+        self._walk(event.people, room)
+        self.focus = room
+
+    def _leave(self, event: ev.Leave) -> None:
+        rooms = {self.scene.room_of_person.get(person) for person in event.people}
+        if event.room and rooms != {event.room}:
+            raise Unclear(f"{' and '.join(event.people)} did not seem to be in the {event.room}")
+        self._walk(event.people, event.destination, destination_known=True)
+        if event.destination and not self.scene.people_at(self.focus):
+            self.focus = event.destination
+
+    def _stay(self, event: ev.Stay) -> None:
+        for person in event.people:
+            room = self.scene.room_of_person.get(person)
+            if event.room and event.room != room:
+                if room == UNNAMED_ROOM:
+                    raise Unclear(f"it is not clear whether {person} has moved")
+                self._walk([person], event.room)
+            elif room is None and person not in self.unsure:
+                raise Unclear(f"it is not clear where {person} is")
+        self.presumed.difference_update(event.people)
+        if event.room and not self.scene.people_at(self.focus):
+            self.focus = event.room
+
+    def _away(self, event: ev.Away) -> None:
+        self._walk(
+            [who for who in event.people if self.scene.room_of_person.get(who) == self.scene_of_action], None
+        )
+        self.unsure.difference_update(event.people)
+
+    def _walk(self, people: Sequence[str], destination: str | None, destination_known: bool = False) -> None:
+        scene = self.scene
+        for person in people:
+            scene.inattentive.pop(person, None)
+            self.unsure.discard(person)
+            self.presumed.discard(person)
+        for origin in dict.fromkeys(scene.room_of_person.get(person) for person in people):
+            if origin is None or origin == destination:
+                continue
+            leaving = [person for person in people if scene.room_of_person.get(person) == origin]
+            heading = Spot("at", destination) if destination and destination_known else None
+            self.past.append(
+                Update(self._seen_in(origin), {Fact("person", person): heading for person in leaving})
+            )
+            for person in leaving:
+                del scene.room_of_person[person]
+                scene.in_sight_of[person].clear()
+                if origin == self.chapter.room:
+                    self.chapter.leave(person)
+        for person in people:
+            scene.bring_along(person, destination)
+        if destination is None:
+            return
+        for person in people:
+            scene.room_of_person[person] = destination
+            self.visited.setdefault(person, set()).add(destination)
+        self._look_around(destination)
+
+    def _attend(self, event: ev.Attention) -> None:
+        if event.state != "alert":
+            self.scene.inattentive[event.person] = event.state
+            self.scene.in_sight_of[event.person].clear()
+        elif self.scene.inattentive.pop(event.person, None) and (
+            room := self.scene.room_of_person.get(event.person)
+        ):
+            self._look_around(room)
+
+    def _act_in(self, person: str, room: str) -> None:
+        """Doing something shows that a person is there, and awake."""
+        actual = self.scene.room_of_person.get(person)
+        if actual is None or (actual != room and person in self.unsure):
+            self._walk([person], room)
+        elif actual != room:
+            raise Unclear(f"{person} does not seem to be where that is")
+        self._attend(ev.Attention(person, "alert"))
+        self.unsure.discard(person)
+
+    # Seeing
+
+    def _seen_in(self, room: str) -> View:
+        return witnessed(self.scene.people_at(room), self.scene.people_at(room, "distracted"))
+
+    def _look_around(self, room: str) -> None:
+        scene = self.scene
+        everything = self.convention.entering_reveals_all
+        shown = scene.places_at(room, everything)
+        if everything and shown:
+            self._open_chapter(room)
+        here = Spot("at", room)
+        shown |= {Fact("person", who): here for who, place in scene.room_of_person.items() if place == room}
+        bare = [] if everything else scene.surfaces_at(room)
+        self.past.append(Update(self._seen_in(room), shown, frozenset([here, *bare])))
+
+    def _open_chapter(self, room: str) -> None:
+        """Only rooms with things in them have chapters, so a waiting room resets no exit order."""
+        present = self.scene.people_at(room)
+        if room != self.chapter.room or self.chapter.ended:
+            self.chapter = Chapter(room)
+        for person in present:
+            self.chapter.join(person)
+
+    def _show(
+        self, cue: Cue, room: str, spots: dict[str, Spot], alone: str | None, opened: Iterable[str]
+    ) -> None:
+        """Show things' places to those in the room, or to one person `alone`."""
+        if self.unsure:
+            unsure = sorted(self.unsure.difference(cue.asides["watched"], cue.asides["missed"]))
+            if unsure and not alone:
+                raise Unclear(f"the story does not say whether {unsure[0]} sees this")
+        present = [alone] if alone else self.scene.people_at(room)
+        witnesses = [who for who in present if who not in cue.asides["missed"]]
+        distracted = [who for who in present if who not in witnesses]
+        if not alone:
+            distracted += self.scene.people_at(room, "distracted")
+        unseen = [who for who in cue.asides["watched"] if who not in present]
+        shown: dict[Fact, Value | None] = {Fact("place", thing): spot for thing, spot in spots.items()}
+        shown |= {Fact("inspected", container): "yes" for container in opened}
+        emptied = [Spot("in", cue.event.container)] if isinstance(cue.event, ev.Look) else []
+        self.past.append(Update(witnessed(witnesses, distracted, unseen), shown, frozenset(emptied)))
+        for witness in witnesses:
+            self.scene.in_sight_of[witness].update(spots)
+
+    # Things
+
+    def _place(self, event: ev.Place, cue: Cue) -> None:
+        scene = self.scene
+        before = scene.spots.get(event.thing)
+        if event.source and (before is None or before.holder != event.source):
+            raise Unclear(f"the {event.thing} was not there")
+        room = (
+            self._room_of_move(event, event.person, cue)
+            if event.person
+            else self._room_of_narration(event, cue)
+        )
+        destination = event.spot.holder if event.spot.holder in scene.rooms else room
+        scene.put(event.thing, event.spot, destination)
+        if event.person or not self.convention.rooms_share_container_names:
+            scene.bring_along(event.thing, destination)
+        opened = [spot.holder for spot in (before, event.spot) if spot and spot.relation == "in"]
+        self._show(cue, room, {event.thing: event.spot}, event.person if event.secret else None, opened)
+        if destination != room:
+            if scene.people_at(destination):
+                raise Unclear(f"the story does not say whether those in the {destination} see this")
+            self.unsure.update(people_in(event))
+        self.focus = self.scene_of_action = room
+        self._open_chapter(room)
+
+    def _room_of_move(self, event: ev.Place, person: str, cue: Cue) -> str:
+        scene = self.scene
+        room = scene.room_of_thing.get(event.thing)
+        if room is None:
+            room = scene.room_of_person.get(person) or scene.room_of_thing.get(event.spot.holder, self.focus)
+            if (
+                person in self.presumed
+                and room != UNNAMED_ROOM
+                and set(scene.people_at(room)) - self.presumed
+            ):
+                raise Unclear(f"the story does not say whether {person} is in the {room}")
+        self._act_in(person, room)
+        target = cue.room or scene.room_of_thing.get(event.spot.holder, room)
+        if target != room and not self.convention.rooms_share_container_names:
+            raise Unclear(f"the {event.spot.holder} seems to be in another room")
+        return room
+
+    def _room_of_narration(self, event: ev.Place, cue: Cue) -> str:
+        scene, holder = self.scene, event.spot.holder
+        known = None if self.convention.rooms_share_container_names else scene.room_of_thing.get(holder)
+        room = holder if holder in scene.rooms else cue.room or known or self.focus
+        if not self.convention.entering_reveals_all:
+            if scene.spots.get(event.thing, event.spot) != event.spot:
+                raise Unclear(f"the story does not say how the {event.thing} got there, or who saw it")
+            if room not in scene.room_of_person.values() and scene.people_at(self.focus):
+                raise Unclear("the story does not say who knows this")
+            if scene.people_at(room):
+                self.narrated_in_company.add(holder)
+        return room
+
+    def _carry(self, event: ev.Carry, cue: Cue) -> None:
+        origin = self.scene.room_of_thing.get(event.thing) or self.scene.room_of_person.get(
+            event.person, self.focus
+        )
+        self._act_in(event.person, origin)
+        spots = {event.thing: Spot("in", event.room)}
+        before = self.scene.spots.get(event.thing)
+        self._show(cue, origin, spots, None, [before.holder] if before and before.relation == "in" else [])
+        self._walk([event.person], event.room, destination_known=True)
+        self.scene.put(event.thing, spots[event.thing], event.room)
+        self.scene.bring_along(event.thing, event.room)
+        self._show(cue, event.room, spots, None, [])
+        self.focus = event.room
+
+    def _at_container(self, person: str, container: str) -> str:
+        room = self.scene.room_of_thing.get(container) or self.scene.room_of_person.get(person, self.focus)
+        self._act_in(person, room)
+        return room
+
+    def _look(self, event: ev.Look, cue: Cue) -> None:
+        room = self._at_container(event.person, event.container)
+        inside = Spot("in", event.container)
+        found = {
+            thing: inside
+            for thing in sorted(self.scene.held[event.container])
+            if self.scene.spots[thing] == inside
+        }
+        self._show(cue, room, found, event.person if event.secret else None, [event.container])
+
+    def _label(self, event: ev.Label) -> None:
+        if event.container in self.narrated_in_company:
+            raise Unclear(
+                f"the story does not say whether those present have seen inside the {event.container}"
+            )
+        self.scene.labels[event.container] = event.says
+
+    def _read_label(self, event: ev.ReadLabel) -> None:
+        if event.container not in self.scene.labels:
+            raise Unclear("the story has not said what the label says")
+        room = self._at_container(event.person, event.container)
+        self.past.append(
+            Update(self._seen_in(room), {Fact("label", event.container): self.scene.labels[event.container]})
+        )
+
+    # Talk
+
+    def _tell(self, event: ev.Tell, cue: Cue) -> None:
+        if not self.convention.has_talk:
+            raise Unclear(f"the {self.convention} convention has no talk")
+        if self.convention.trusts_by_exit_order:
+            if event.channel == "message" or any(cue.asides.values()):
+                raise Unclear(
+                    f"under the {self.convention} convention, exit order alone decides who is believed"
+                )
+            self.past.append(claim_update(event, hitom_view(event, self.scene, self.chapter, self.people)))
+            return
+        written = event.channel == "message"
+        for person in [event.person] if written else people_in(event):
+            self._attend(ev.Attention(person, "alert"))
+        unread = written and not (cue.asides["believed"] or cue.asides["doubted"])
+        self.past.append(claim_update(event, everyday_view(event, cue.asides, self.scene, self.past, unread)))
+        for listener in event.listeners if unread else ():
+            self.inbox.setdefault(listener, []).append(cue)
+        rooms = {self.scene.room_of_person.get(person) for person in people_in(event)}
+        if event.channel in ("aloud", "private") and len(rooms) > 1:
+            self.unsure.update(people_in(event))
+
+    def _read_messages(self, person: str) -> None:
+        if person not in self.inbox:
+            raise Unclear(f"{person} has no unread message")
+        for cue in self.inbox.pop(person):
+            assert isinstance(cue.event, ev.Tell)
+            view = everyday_view(cue.event, cue.asides, self.scene, self.past)
+            # The sender formed their view when sending, and may have learnt more since.
+            self.past.append(claim_update(cue.event, View(False, {person: view.of(person)})))

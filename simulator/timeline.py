@@ -1,0 +1,73 @@
+"""A staged story: who believes what after each step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from doxa.simulator.answers import NOTHING
+from doxa.simulator.events import Question, Spot
+from doxa.simulator.updates import Fact, Update, Value, revised
+
+
+History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """The updates of each step. Beliefs use hindsight: "she was watching" counts at the step she saw."""
+
+    updates: Sequence[Sequence[Update]]
+    people: tuple[str, ...]
+
+    def history(self, fact: Fact, chain: tuple[str, ...]) -> list[Value | None]:
+        value: Value | None = None
+        return [value := revised(value, fact, chain, updates) for updates in self.updates]
+
+    def beliefs(self, question: Question, history: History | None = None) -> list[str | None]:
+        """The answer after each step, None while there is none. `history` swaps in another engine."""
+        history = history or self.history
+        if question.matter == "contents":
+            beliefs = self._contents(question.subject, question.chain, history)
+        else:
+            beliefs = self._places(Fact(question.matter, question.subject), question.chain, history)
+        if question.at_start:
+            first: str | None = None
+            return [first := first or belief for belief in beliefs]
+        return beliefs
+
+    def _places(self, fact: Fact, chain: tuple[str, ...], history: History) -> list[str | None]:
+        places = [spot.answer if isinstance(spot, Spot) else None for spot in history(fact, chain)]
+        for _, container in self._facts(lambda shown, value: shown.kind == "label" and value == fact.subject):
+            labelled = self._by_label(container, chain, history)
+            places = [
+                place or (container if says == fact.subject else None)
+                for place, says in zip(places, labelled, strict=True)
+            ]
+        return places
+
+    def _contents(self, container: str, chain: tuple[str, ...], history: History) -> list[str | None]:
+        inside = Spot("in", container)
+        things = {
+            fact.subject: history(fact, chain) for fact in self._facts(lambda _, value: value == inside)
+        }
+        inspected = history(Fact("inspected", container), chain)
+        labelled = self._by_label(container, chain, history)
+        return [
+            " and ".join(thing for thing, spots in things.items() if spots[step] == inside)
+            or (NOTHING if inspected[step] else labelled[step])
+            for step in range(len(self.updates))
+        ]
+
+    def _by_label(self, container: str, chain: tuple[str, ...], history: History) -> list[str | None]:
+        """What the chain takes from the label, which yields to looking and to being told."""
+        if not chain:
+            return [None] * len(self.updates)
+        pairs = zip(
+            history(Fact("label", container), chain),
+            history(Fact("inspected", container), chain),
+            strict=True,
+        )
+        return [says if isinstance(says, str) and not inspected else None for says, inspected in pairs]
+
+    def _facts(self, wanted: Callable[[Fact, Value | None], bool]) -> list[Fact]:
+        shown = (item for updates in self.updates for update in updates for item in update.shown.items())
+        return list(dict.fromkeys(fact for fact, value in shown if wanted(fact, value)))

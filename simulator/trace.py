@@ -1,0 +1,67 @@
+"""Belief traces, and the answer that is made from one."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from doxa.simulator.conventions import Convention
+
+
+class Status(StrEnum):
+    EXACT = "exact"
+    """The simulator read the whole story and question, and this is its answer."""
+    VERIFIED = "verified"
+    """The PBM passed every step, with calibrated confidence, on a kind of story that it can judge."""
+    UNVERIFIED = "unverified"
+    """The best guess. `reason` says why it could not be checked."""
+
+
+@dataclass(frozen=True, slots=True)
+class TraceStep:
+    text: str
+    belief: str | None
+    """None until there is one."""
+    score: float | None = None
+    remark: str | None = None
+    parsed: bool = True
+    """False where the generator wrote no belief that could be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A distinct trace that the search finished, with how often it was drawn."""
+
+    steps: tuple[TraceStep, ...]
+    count: int
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    answer: str
+    status: Status
+    convention: Convention
+    steps: tuple[TraceStep, ...]
+    confidence: float | None = None
+    reason: str | None = None
+    search_answer: str | None = None
+    simulated: tuple[str | None, ...] | None = None
+    """The simulator's belief after each step, where it was consulted and could read the story."""
+    traces: int = 0
+    unparsed: int = 0
+    candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+    """Every distinct trace, best first. Left out of the JSON, which it would swamp."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "answer": self.answer,
+            "status": self.status.value,
+            "confidence": self.confidence,
+            "reason": self.reason,
+            "search_answer": self.search_answer,
+            "convention": self.convention.value,
+            "steps": [asdict(step) for step in self.steps],
+            "simulated": None if self.simulated is None else list(self.simulated),
+            "traces": self.traces,
+            "unparsed": self.unparsed,
+        }

@@ -1,0 +1,62 @@
+"""From the weakest step of a selected trace to the chance that its answer is right."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from pydantic import BaseModel
+
+PASS_MARK = 0.5
+PRECISION = 0.99
+_EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.9, 0.97, 0.99)
+_LEAST_SUPPORT = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One held-out search. `cell` is its search, N and band of story length."""
+
+    cell: str
+    weakest: float
+    right: bool
+
+
+class Calibration(BaseModel):
+    threshold: float | None
+    """The weakest score that may be verified. None if no score is safe."""
+    edges: list[float]
+    confidences: list[float]
+    searches: int
+
+    def confidence(self, weakest: float) -> float:
+        return self.confidences[bisect_right(self.edges, weakest) - 1]
+
+    @classmethod
+    def fit(cls, outcomes: Sequence[Outcome]) -> "Calibration":
+        """The threshold is the lowest from which answers are 99% right in every cell."""
+        bins: list[list[bool]] = [[] for _ in _EDGES]
+        for outcome in outcomes:
+            bins[bisect_right(_EDGES, outcome.weakest) - 1].append(outcome.right)
+        # Laplace's rule keeps a small bin from claiming certainty. A lower bin never claims more than a higher.
+        smoothed = [(sum(rights) + 1) / (len(rights) + 2) for rights in bins]
+        confidences = list(accumulate(smoothed[::-1], min))[::-1]
+        safe = (
+            edge
+            for edge, confidence in zip(_EDGES, confidences, strict=True)
+            if edge >= PASS_MARK and confidence >= 0.95 and _is_safe(edge, outcomes)
+        )
+        rounded = [round(confidence, 4) for confidence in confidences]
+        return cls(
+            threshold=next(safe, None), edges=list(_EDGES), confidences=rounded, searches=len(outcomes)
+        )
+
+
+def _is_safe(threshold: float, outcomes: Sequence[Outcome]) -> bool:
+    cells: defaultdict[str, list[bool]] = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.weakest >= threshold:
+            cells[outcome.cell].append(outcome.right)
+    supported = [rights for rights in cells.values() if len(rights) >= _LEAST_SUPPORT]
+    return bool(supported) and all(sum(rights) >= PRECISION * len(rights) for rights in supported)

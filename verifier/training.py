@@ -1,0 +1,83 @@
+"""Trains the tracker on simulated stories, in rounds that a killed run resumes from."""
+
+from pathlib import Path
+from random import Random
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from doxa.simulator.files import write_atomically
+from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.writing.writer import write_story
+from doxa.verifier.batch import collate
+from doxa.verifier.encoder import Encoder
+from doxa.verifier.labels import example, loss
+from doxa.verifier.muon import Muon
+from doxa.verifier.settings import TrainSettings
+from doxa.verifier.tracker import Tracker
+
+_ROUND = 2_048
+_BATCH = 32
+_WARM_UP = 3_000
+
+
+def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monitor: Monitor) -> Tracker:
+    """The last weights are the result: no checkpoint is chosen by its score."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(settings.seed)
+        tracker = Tracker(encoder.width, settings.width, settings.blocks).to(encoder.model.device)
+    matrices = {p for p in tracker.parameters() if p.ndim == 2 and min(p.shape) >= settings.width // 2}
+    optimisers: list[torch.optim.Optimizer] = [
+        Muon([p for p in tracker.parameters() if p in matrices], settings.learning_rate, weight_decay=0.02),
+        torch.optim.AdamW([p for p in tracker.parameters() if p not in matrices], weight_decay=0),
+    ]
+    done = _restore(state, tracker, optimisers) if state.exists() else 0
+    while done < settings.stories:
+        numbers = range(done, min(done + _ROUND, settings.stories))
+        examples = sorted(
+            (example(write_story(settings.seed, n)) for n in numbers), key=lambda e: len(e.belief)
+        )
+        batches = [examples[at : at + _BATCH] for at in range(0, len(examples), _BATCH)]
+        Random(done).shuffle(batches)
+        for batch in batches:
+            monitor.emit(Progress("Training the tracker", done, settings.stories))
+            done += len(batch)
+            tracker.zero_grad()
+            inputs = collate([e.story for e in batch], encoder).to(encoder.model.device)
+            loss(tracker(inputs), batch).backward()
+            torch.nn.utils.clip_grad_norm_(tracker.parameters(), 1.0)
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = settings.learning_rate * _schedule(done, settings.stories)
+                optimiser.step()
+        _store(state, done, tracker, optimisers)
+    return tracker.eval()
+
+
+def _schedule(done: int, total: int) -> float:
+    return min(done / min(_WARM_UP, total / 10), 1.0, 1.2 * (1 - done / total) + 0.005)
+
+
+def _store(path: Path, done: int, tracker: Tracker, optimisers: list[torch.optim.Optimizer]) -> None:
+    tensors: dict[str, Tensor] = {"done": torch.tensor(done)}
+    tensors |= {f"tracker/{name}": weights for name, weights in tracker.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for parameter, moments in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{parameter}/{name}": moment for name, moment in moments.items()}
+    write_atomically(path, save({name: tensor.cpu().clone() for name, tensor in tensors.items()}))
+
+
+def _restore(path: Path, tracker: Tracker, optimisers: list[torch.optim.Optimizer]) -> int:
+    tensors = load_file(path)
+    done = int(tensors.pop("done"))
+    weights: dict[str, Tensor] = {}
+    moments: list[dict[int, dict[str, Tensor]]] = [{} for _ in optimisers]
+    for key, tensor in tensors.items():
+        owner, *place, name = key.split("/")
+        (weights if owner == "tracker" else moments[int(owner)].setdefault(int(place[0]), {}))[name] = (
+            tensor.clone()
+        )
+    tracker.load_state_dict(weights)
+    for optimiser, state in zip(optimisers, moments, strict=True):
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    return done
