@@ -1,0 +1,5 @@
+"""The DEL simulator, and the types that all of Doxa shares. It needs no torch."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

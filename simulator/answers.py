@@ -6,9 +6,7 @@ from collections.abc import Sequence
 UNKNOWN = "unknown"
 NOTHING = "nothing"
 
-_LEAD = re.compile(
-    r"^(?:(?:in|inside|into|on|onto|at|under|behind|to) )?(?:(?:the|an?|his|her|their|some) )?(?=\S)"
-)
+_LEAD = re.compile(r"^(?:(?:in|inside|into|on|onto|at|under|behind|to) )?(?:(?:the|an?|his|her|their|some) )?(?=\S)")
 
 
 def answer_key(answer: str | None) -> str:

@@ -45,9 +45,7 @@ def action_model(update: Update, fact: Fact, values: Sequence[Value], people: Se
     """One action for each view and each way in which the fact may turn out from that view."""
 
     def becomes(value: Hashable, precondition: Formula = TRUE) -> Action:
-        return Action(
-            precondition, {atom: TRUE if atom == value else FALSE for atom in (*values, *ELSEWHERE)}
-        )
+        return Action(precondition, {atom: TRUE if atom == value else FALSE for atom in (*values, *ELSEWHERE)})
 
     def outcomes(view: View) -> frozenset[Action]:
         if not view.accepts:
@@ -62,12 +60,8 @@ def action_model(update: Update, fact: Fact, values: Sequence[Value], people: Se
     for view in views:
         views += dict.fromkeys(view.of(person) for person in people if view.of(person) not in views)
     actions = {view: outcomes(view) for view in views}
-    access = {
-        person: {a: actions[view.of(person)] for view in views for a in actions[view]} for person in people
-    }
-    return ActionModel(
-        tuple(action for view in views for action in actions[view]), access, actions[update.view]
-    )
+    access = {person: {a: actions[view.of(person)] for view in views for a in actions[view]} for person in people}
+    return ActionModel(tuple(action for view in views for action in actions[view]), access, actions[update.view])
 
 
 def _values(timeline: Timeline, fact: Fact) -> list[Value]:

@@ -31,8 +31,8 @@ class Unclear(Exception):
 class Cancelled(DoxaError):
     """The user stopped the work."""
 
-    def __init__(self) -> None:
-        super().__init__("Cancelled.")
+    def __init__(self, remedy: str = "") -> None:
+        super().__init__(f"Cancelled. {remedy}".strip())
 
 
 def quoted(text: str, width: int = 160) -> str:

@@ -120,21 +120,7 @@ class Aside:
     how: Literal["watched", "missed", "believed", "doubted"]
 
 
-Event = (
-    Enter
-    | Leave
-    | Stay
-    | Away
-    | Place
-    | Carry
-    | Look
-    | Label
-    | ReadLabel
-    | Tell
-    | ReadMessage
-    | Attention
-    | Aside
-)
+Event = Enter | Leave | Stay | Away | Place | Carry | Look | Label | ReadLabel | Tell | ReadMessage | Attention | Aside
 
 
 @dataclass(frozen=True, slots=True)

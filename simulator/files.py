@@ -22,6 +22,12 @@ _MARKS = (
 )
 
 
+def absolute_if_there(name: str) -> str:
+    """For a setting that is either a path or a name."""
+    path = os.path.expanduser(name)  # noqa: PTH111 (pathlib raises on a name that is no valid path)
+    return str(Path(path).resolve()) if os.path.exists(path) else name  # noqa: PTH110
+
+
 def read_text(path: Path) -> str:
     try:
         return decode(path.read_bytes(), str(path))
@@ -47,9 +53,7 @@ def read_record(path: Path, model: type[Record], newest_format: int) -> Record:
     try:
         stored = json.loads(read_text(path))
         if stored["format"] > newest_format:
-            raise DoxaError(
-                f"{path} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it."
-            )
+            raise DoxaError(f"{path} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it.")
         return model.model_validate(stored)
     except (ValueError, KeyError, TypeError):
         raise DoxaError(f"{path} is damaged. Restore it from a copy, or make it again.") from None

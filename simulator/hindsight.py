@@ -6,20 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from doxa.simulator.errors import NotUnderstood
-from doxa.simulator.events import (
-    Aside,
-    Attention,
-    Carry,
-    Enter,
-    Event,
-    Leave,
-    Look,
-    Place,
-    Stay,
-    Step,
-    Tell,
-    people_in,
-)
+from doxa.simulator.events import Aside, Attention, Carry, Enter, Event, Leave, Look, Place, Stay, Step, Tell, people_in
 from doxa.simulator.scene import UNNAMED_ROOM
 
 
@@ -107,8 +94,6 @@ def present_from_start(cues: Sequence[Cue]) -> dict[str, str | None]:
         met.update(newcomers)
         if isinstance(event, Stay | Leave):
             present.update(dict.fromkeys(newcomers, event.room))
-        elif isinstance(event, Place | Carry | Attention) or (
-            isinstance(event, Aside) and event.how == "missed"
-        ):
+        elif isinstance(event, Place | Carry | Attention) or (isinstance(event, Aside) and event.how == "missed"):
             present.update(dict.fromkeys(newcomers))
     return present

@@ -10,8 +10,7 @@ from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.sentences import split_sentences
 
 _OPENS_QUESTION = re.compile(
-    r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b",
-    re.IGNORECASE,
+    r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE
 )
 _BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
 _BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
@@ -42,15 +41,11 @@ class Problem:
             raise InputError("The story is empty. Give at least one sentence before the question.")
         question = re.sub(r"(?i)^(?:question|q):\s*", "", " ".join(split_sentences(question or "")))
         if not question:
-            raise InputError(
-                'There is no question. End with one, such as "Where does Sally think the marble is?"'
-            )
+            raise InputError('There is no question. End with one, such as "Where does Sally think the marble is?"')
         limits.refuse_over(limits.STORY_STEPS, len(steps), "The story has {} steps", "Shorten or split it.")
         _check_chain(question, " ".join(steps))
         if convention not in list(Convention):
-            raise InputError(
-                f"There is no convention {quoted(convention)}. Use one of: {', '.join(Convention)}."
-            )
+            raise InputError(f"There is no convention {quoted(convention)}. Use one of: {', '.join(Convention)}.")
         options = tuple(dict.fromkeys(choice.strip() for choice in choices))
         if "" in options:
             raise InputError("One of the choices is empty. Give it some text, or leave it out.")
@@ -58,16 +53,12 @@ class Problem:
 
 
 def is_question(sentence: str) -> bool:
-    return sentence.endswith("?") or (
-        bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!"))
-    )
+    return sentence.endswith("?") or (bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!")))
 
 
 def _check_chain(question: str, story: str) -> None:
     believers = _BELIEVER.findall(question)
-    limits.refuse_over(
-        limits.CHAIN_LENGTH, len(believers), "The question chains {} people", "Ask about fewer."
-    )
+    limits.refuse_over(limits.CHAIN_LENGTH, len(believers), "The question chains {} people", "Ask about fewer.")
     words = set(re.findall(r"\w+", story.casefold()))
     for name in believers:
         if name.istitle() and not words.issuperset(re.findall(r"\w+", name.casefold())):

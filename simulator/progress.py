@@ -1,10 +1,11 @@
 """How long work reports to whoever displays it, and learns that it should stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
 
 from doxa.simulator.errors import Cancelled
+from doxa.simulator.trace import TraceStep
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,15 @@ class Progress(Report):
 
 
 @dataclass(frozen=True, slots=True)
+class StepChosen(Report):
+    """The leading beam's newest step. A later step may still overturn it."""
+
+    number: int
+    total: int
+    step: TraceStep
+
+
+@dataclass(frozen=True, slots=True)
 class Notice(Report):
     message: str
 
@@ -30,6 +40,8 @@ class Monitor:
 
     listener: Callable[[Report], None] | None = None
     stop: Event = field(default_factory=Event)
+    urgent: bool = False
+    """Somebody is waiting for this job, so it gets a model before background work does."""
 
     def check(self) -> None:
         if self.stop.is_set():
@@ -40,6 +52,11 @@ class Monitor:
         if self.listener:
             self.listener(report)
 
+    def track(self, task: str, numbers: range) -> Iterator[int]:
+        for done, number in enumerate(numbers):
+            self.emit(Progress(task, done, len(numbers)))
+            yield number
+
     def notices_only(self) -> "Monitor":
         """For a part of a larger job, whose own progress would be noise."""
-        return Monitor(lambda report: self.emit(report) if isinstance(report, Notice) else None, self.stop)
+        return Monitor(lambda report: self.emit(report) if isinstance(report, Notice) else None, self.stop, self.urgent)

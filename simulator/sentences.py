@@ -17,11 +17,7 @@ def split_sentences(text: str) -> list[str]:
     numbered = sum(bool(_BARE_NUMBER.match(line)) for line in lines) > 1
     paragraphs: list[list[str]] = [[]]
     for line in lines:
-        bare = (
-            _LIST_MARK.sub("", line)
-            if not (numbered and _BARE_NUMBER.match(line))
-            else _BARE_NUMBER.sub("", line)
-        )
+        bare = _LIST_MARK.sub("", line) if not (numbered and _BARE_NUMBER.match(line)) else _BARE_NUMBER.sub("", line)
         if bare != line or not _has_words(line):
             paragraphs.append([])
         if _has_words(bare):

@@ -56,10 +56,6 @@ def solve_problem(problem: Problem) -> Result:
     answer = simulation.answer(problem.choices)
     if answer is None:
         found = quoted(simulation.beliefs[-1] or UNKNOWN)
-        raise InputError(
-            f"The answer is {found}, which is not exactly one of the choices. Add it, or offer none."
-        )
+        raise InputError(f"The answer is {found}, which is not exactly one of the choices. Add it, or offer none.")
     steps = tuple(map(TraceStep, problem.steps, simulation.beliefs))
-    return Result(
-        answer, Status.EXACT, problem.convention, steps, confidence=1.0, simulated=simulation.beliefs
-    )
+    return Result(answer, Status.EXACT, problem.convention, steps, confidence=1.0, simulated=simulation.beliefs)

@@ -27,9 +27,7 @@ def stage(steps: Sequence[Step], convention: Convention) -> Timeline:
 
 
 class _Stage:
-    def __init__(
-        self, cues: Sequence[Cue], convention: Convention, rooms: frozenset[str], opening: str
-    ) -> None:
+    def __init__(self, cues: Sequence[Cue], convention: Convention, rooms: frozenset[str], opening: str) -> None:
         self.cues = cues
         self.convention = convention
         self.people = tuple(dict.fromkeys(person for cue in cues for person in people_in(cue.event)))
@@ -126,9 +124,7 @@ class _Stage:
             self.focus = event.room
 
     def _away(self, event: ev.Away) -> None:
-        self._walk(
-            [who for who in event.people if self.scene.room_of_person.get(who) == self.scene_of_action], None
-        )
+        self._walk([who for who in event.people if self.scene.room_of_person.get(who) == self.scene_of_action], None)
         self.unsure.difference_update(event.people)
 
     def _walk(self, people: Sequence[str], destination: str | None, destination_known: bool = False) -> None:
@@ -142,9 +138,7 @@ class _Stage:
                 continue
             leaving = [person for person in people if scene.room_of_person.get(person) == origin]
             heading = Spot("at", destination) if destination and destination_known else None
-            self.past.append(
-                Update(self._seen_in(origin), {Fact("person", person): heading for person in leaving})
-            )
+            self.past.append(Update(self._seen_in(origin), {Fact("person", person): heading for person in leaving}))
             for person in leaving:
                 del scene.room_of_person[person]
                 scene.in_sight_of[person].clear()
@@ -163,9 +157,7 @@ class _Stage:
         if event.state != "alert":
             self.scene.inattentive[event.person] = event.state
             self.scene.in_sight_of[event.person].clear()
-        elif self.scene.inattentive.pop(event.person, None) and (
-            room := self.scene.room_of_person.get(event.person)
-        ):
+        elif self.scene.inattentive.pop(event.person, None) and (room := self.scene.room_of_person.get(event.person)):
             self._look_around(room)
 
     def _act_in(self, person: str, room: str) -> None:
@@ -202,9 +194,7 @@ class _Stage:
         for person in present:
             self.chapter.join(person)
 
-    def _show(
-        self, cue: Cue, room: str, spots: dict[str, Spot], alone: str | None, opened: Iterable[str]
-    ) -> None:
+    def _show(self, cue: Cue, room: str, spots: dict[str, Spot], alone: str | None, opened: Iterable[str]) -> None:
         """Show things' places to those in the room, or to one person `alone`."""
         if self.unsure:
             unsure = sorted(self.unsure.difference(cue.asides["watched"], cue.asides["missed"]))
@@ -230,11 +220,7 @@ class _Stage:
         before = scene.spots.get(event.thing)
         if event.source and (before is None or before.holder != event.source):
             raise Unclear(f"the {event.thing} was not there")
-        room = (
-            self._room_of_move(event, event.person, cue)
-            if event.person
-            else self._room_of_narration(event, cue)
-        )
+        room = self._room_of_move(event, event.person, cue) if event.person else self._room_of_narration(event, cue)
         destination = event.spot.holder if event.spot.holder in scene.rooms else room
         scene.put(event.thing, event.spot, destination)
         if event.person or not self.convention.rooms_share_container_names:
@@ -253,11 +239,7 @@ class _Stage:
         room = scene.room_of_thing.get(event.thing)
         if room is None:
             room = scene.room_of_person.get(person) or scene.room_of_thing.get(event.spot.holder, self.focus)
-            if (
-                person in self.presumed
-                and room != UNNAMED_ROOM
-                and set(scene.people_at(room)) - self.presumed
-            ):
+            if person in self.presumed and room != UNNAMED_ROOM and set(scene.people_at(room)) - self.presumed:
                 raise Unclear(f"the story does not say whether {person} is in the {room}")
         self._act_in(person, room)
         target = cue.room or scene.room_of_thing.get(event.spot.holder, room)
@@ -279,9 +261,7 @@ class _Stage:
         return room
 
     def _carry(self, event: ev.Carry, cue: Cue) -> None:
-        origin = self.scene.room_of_thing.get(event.thing) or self.scene.room_of_person.get(
-            event.person, self.focus
-        )
+        origin = self.scene.room_of_thing.get(event.thing) or self.scene.room_of_person.get(event.person, self.focus)
         self._act_in(event.person, origin)
         spots = {event.thing: Spot("in", event.room)}
         before = self.scene.spots.get(event.thing)
@@ -301,17 +281,13 @@ class _Stage:
         room = self._at_container(event.person, event.container)
         inside = Spot("in", event.container)
         found = {
-            thing: inside
-            for thing in sorted(self.scene.held[event.container])
-            if self.scene.spots[thing] == inside
+            thing: inside for thing in sorted(self.scene.held[event.container]) if self.scene.spots[thing] == inside
         }
         self._show(cue, room, found, event.person if event.secret else None, [event.container])
 
     def _label(self, event: ev.Label) -> None:
         if event.container in self.narrated_in_company:
-            raise Unclear(
-                f"the story does not say whether those present have seen inside the {event.container}"
-            )
+            raise Unclear(f"the story does not say whether those present have seen inside the {event.container}")
         self.scene.labels[event.container] = event.says
 
     def _read_label(self, event: ev.ReadLabel) -> None:
@@ -329,9 +305,7 @@ class _Stage:
             raise Unclear(f"the {self.convention} convention has no talk")
         if self.convention.trusts_by_exit_order:
             if event.channel == "message" or any(cue.asides.values()):
-                raise Unclear(
-                    f"under the {self.convention} convention, exit order alone decides who is believed"
-                )
+                raise Unclear(f"under the {self.convention} convention, exit order alone decides who is believed")
             self.past.append(claim_update(event, hitom_view(event, self.scene, self.chapter, self.people)))
             return
         written = event.channel == "message"
@@ -342,7 +316,8 @@ class _Stage:
         for listener in event.listeners if unread else ():
             self.inbox.setdefault(listener, []).append(cue)
         rooms = {self.scene.room_of_person.get(person) for person in people_in(event)}
-        if event.channel in ("aloud", "private") and len(rooms) > 1:
+        apart = len(rooms) > 1 or (rooms == {None} and not self.visited.keys().isdisjoint(event.listeners))
+        if event.channel in ("aloud", "private") and apart:
             self.unsure.update(people_in(event))
 
     def _read_messages(self, person: str) -> None:

@@ -40,9 +40,7 @@ def claim_update(tell: Tell, view: View) -> Update:
 
 def hitom_view(tell: Tell, scene: Scene, chapter: Chapter, people: Sequence[str]) -> View:
     room = scene.room_of_person.get(tell.person)
-    listeners = [
-        who for who in tell.listeners or (scene.people_at(room) if room else people) if who != tell.person
-    ]
+    listeners = [who for who in tell.listeners or (scene.people_at(room) if room else people) if who != tell.person]
     trusting = [who for who in listeners if chapter.trusts(who, tell.person)]
     return claimed_by_exit_order(tell.person, listeners, trusting)
 
@@ -66,13 +64,9 @@ def everyday_view(
     doubters = [
         who
         for who in hearers + unseen
-        if who in asides["doubted"]
-        or (who not in asides["believed"] and _knows_better(who, tell, scene, past))
+        if who in asides["doubted"] or (who not in asides["believed"] and _knows_better(who, tell, scene, past))
     ]
-    sincere = not tell.lie and revised(None, Fact("place", tell.thing), (tell.person,), past) in (
-        None,
-        tell.spot,
-    )
+    sincere = not tell.lie and revised(None, Fact("place", tell.thing), (tell.person,), past) in (None, tell.spot)
     return claimed(tell.person, hearers, speaker_accepts=sincere, doubters=doubters, deaf=deaf, unseen=unseen)
 
 
@@ -81,9 +75,7 @@ def _knows_better(listener: str, tell: Tell, scene: Scene, past: Sequence[Update
     if room and scene.spots.get(tell.thing) != tell.spot:
         sees_it = scene.room_of_thing.get(tell.thing) == room and scene.in_plain_view(tell.thing)
         bare_surface = tell.spot.relation == "on" and scene.room_of_thing.get(tell.spot.holder) == room
-        sees_other_contents = tell.only and not scene.in_sight_of[listener].isdisjoint(
-            scene.held[tell.spot.holder]
-        )
+        sees_other_contents = tell.only and not scene.in_sight_of[listener].isdisjoint(scene.held[tell.spot.holder])
         if sees_it or bare_surface or sees_other_contents or tell.thing in scene.in_sight_of[listener]:
             return True
     # A speaker who repeats what the listener knows to be outdated brings no news.

@@ -7,7 +7,6 @@ from doxa.simulator.answers import NOTHING
 from doxa.simulator.events import Question, Spot
 from doxa.simulator.updates import Fact, Update, Value, revised
 
-
 History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
 
 
@@ -46,9 +45,7 @@ class Timeline:
 
     def _contents(self, container: str, chain: tuple[str, ...], history: History) -> list[str | None]:
         inside = Spot("in", container)
-        things = {
-            fact.subject: history(fact, chain) for fact in self._facts(lambda _, value: value == inside)
-        }
+        things = {fact.subject: history(fact, chain) for fact in self._facts(lambda _, value: value == inside)}
         inspected = history(Fact("inspected", container), chain)
         labelled = self._by_label(container, chain, history)
         return [
@@ -61,11 +58,7 @@ class Timeline:
         """What the chain takes from the label, which yields to looking and to being told."""
         if not chain:
             return [None] * len(self.updates)
-        pairs = zip(
-            history(Fact("label", container), chain),
-            history(Fact("inspected", container), chain),
-            strict=True,
-        )
+        pairs = zip(history(Fact("label", container), chain), history(Fact("inspected", container), chain), strict=True)
         return [says if isinstance(says, str) and not inspected else None for says, inspected in pairs]
 
     def _facts(self, wanted: Callable[[Fact, Value | None], bool]) -> list[Fact]:

@@ -6,6 +6,9 @@ from typing import Any
 
 from doxa.simulator.conventions import Convention
 
+FAILED = "failed"
+"""In place of a status, in a run's row for a question that got no answer."""
+
 
 class Status(StrEnum):
     EXACT = "exact"
@@ -51,6 +54,8 @@ class Result:
     unparsed: int = 0
     candidates: tuple[Candidate, ...] = field(default=(), repr=False)
     """Every distinct trace, best first. Left out of the JSON, which it would swamp."""
+    rejected: tuple[tuple[TraceStep, ...], ...] = field(default=(), repr=False)
+    """For each step, the other beliefs that were proposed for it, best first."""
 
     def to_json(self) -> dict[str, Any]:
         return {

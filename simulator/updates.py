@@ -56,9 +56,7 @@ def _own_view(person: str, accepts: bool, others: Mapping[str, View]) -> View:
     return View(accepts, others, frozenset([person]))
 
 
-def witnessed(
-    witnesses: Collection[str], distracted: Collection[str] = (), unseen: Iterable[str] = ()
-) -> View:
+def witnessed(witnesses: Collection[str], distracted: Collection[str] = (), unseen: Iterable[str] = ()) -> View:
     """A real event: common belief among its witnesses, who think that the distracted saw it too."""
     common = View(True, shared=frozenset(witnesses).union(distracted))
     views = dict.fromkeys(witnesses, common)
@@ -85,9 +83,7 @@ def claimed(
         views[eavesdropper] = _own_view(eavesdropper, True, persuaded | {speaker: common})
     for doubter in doubters:
         if doubter in views:
-            views[doubter] = _own_view(
-                doubter, False, persuaded | {speaker: _own_view(speaker, False, persuaded)}
-            )
+            views[doubter] = _own_view(doubter, False, persuaded | {speaker: _own_view(speaker, False, persuaded)})
     return View(False, views)
 
 
@@ -98,9 +94,7 @@ def claimed_by_exit_order(speaker: str, listeners: Iterable[str], trusting: Iter
     return View(False, views)
 
 
-def revised(
-    value: Value | None, fact: Fact, chain: tuple[str, ...], updates: Iterable[Update]
-) -> Value | None:
+def revised(value: Value | None, fact: Fact, chain: tuple[str, ...], updates: Iterable[Update]) -> Value | None:
     """The chain's belief after the updates. This is the fast path: no worlds are built."""
     for update in updates:
         if fact in update.shown:

@@ -1,0 +1,1 @@
+"""The command line and the app. They show what the engine reports, and decide nothing."""

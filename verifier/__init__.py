@@ -1,0 +1,5 @@
+"""Step scorers: the compact Process Belief Model, and the simulator as a verifier."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -47,7 +47,9 @@ def collate(stories: Sequence[LinkedStory], encoder: Encoder) -> Batch:
     length = max(len(story.lines) for story in stories)
     wordings: dict[tuple[str, ...], int] = {}
     steps, questions, mentions = [], [], []
-    track_stories, track_ranks, roles, chain_tracks, subject_tracks = [], [], [], [], []
+    roles, chain_tracks, subject_tracks = [], [], []
+    track_stories: list[int] = []
+    track_ranks: list[int] = []
     for number, story in enumerate(stories):
         first = len(track_stories)
         spoken = [line.words for line in story.lines] + [_BLANK] * (length - len(story.lines))
@@ -68,8 +70,7 @@ def collate(stories: Sequence[LinkedStory], encoder: Encoder) -> Batch:
     words: dict[str, int] = {}
     longest = max(map(len, wordings))
     spelt = [
-        [words.setdefault(w, len(words)) for w in wording] + [0] * (longest - len(wording))
-        for wording in wordings
+        [words.setdefault(w, len(words)) for w in wording] + [0] * (longest - len(wording)) for wording in wordings
     ]
     slots = {slot: 1 + kind for kind, slot in SLOTS.items()}
     return Batch(
@@ -97,12 +98,7 @@ def _indices(values: Sequence[object]) -> Tensor:
 def _roles(story: LinkedStory) -> list[list[float]]:
     chain, subject = story.chain, story.subject
     roles = [
-        [
-            float(entity.is_person),
-            float(index == subject),
-            float(index in chain),
-            float([index] == chain[-1:]),
-        ]
+        [float(entity.is_person), float(index == subject), float(index in chain), float([index] == chain[-1:])]
         + [0.0] * POSITIONS
         for index, entity in enumerate(story.entities)
     ]

@@ -48,9 +48,7 @@ class Calibration(BaseModel):
             if edge >= PASS_MARK and confidence >= 0.95 and _is_safe(edge, outcomes)
         )
         rounded = [round(confidence, 4) for confidence in confidences]
-        return cls(
-            threshold=next(safe, None), edges=list(_EDGES), confidences=rounded, searches=len(outcomes)
-        )
+        return cls(threshold=next(safe, None), edges=list(_EDGES), confidences=rounded, searches=len(outcomes))
 
 
 def _is_safe(threshold: float, outcomes: Sequence[Outcome]) -> bool:

@@ -1,6 +1,7 @@
 """The frozen text encoder under the compact PBM."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import torch
@@ -13,7 +14,14 @@ _BATCH = 64
 
 
 class Encoder:
-    def __init__(self, model: "PreTrainedModel", tokenizer: "PreTrainedTokenizerBase") -> None:
+    def __init__(
+        self,
+        model: "PreTrainedModel",
+        tokenizer: "PreTrainedTokenizerBase",
+        lease: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """`lease` is held for each use of a model that others share."""
+        self.lease = lease
         self.model = model
         self.tokenizer = tokenizer
         self.width: int = model.config.hidden_size
@@ -27,24 +35,22 @@ class Encoder:
         assert isinstance(table, Tensor)
         for word in words:
             if word not in self._word_vectors:
-                pieces = self.tokenizer.encode(word, add_special_tokens=False) or [0]
-                self._word_vectors[word] = table[pieces].float().mean(0).cpu()
+                with self.lease():
+                    pieces = self.tokenizer.encode(word, add_special_tokens=False) or [0]
+                    self._word_vectors[word] = table[pieces].float().mean(0).cpu()
         return torch.stack([self._word_vectors[word] for word in words])
 
     @torch.no_grad()
     def words_in_context(self, sentences: Sequence[Sequence[str]]) -> list[Tensor]:
         """For each sentence, one vector per word. A sentence too long for the model is read in parts."""
         size = self.context // 8
-        parts = [
-            (i, words[at : at + size])
-            for i, words in enumerate(sentences)
-            for at in range(0, len(words), size)
-        ]
+        parts = [(i, words[at : at + size]) for i, words in enumerate(sentences) for at in range(0, len(words), size)]
         order = sorted(range(len(parts)), key=lambda part: len(parts[part][1]))
         encoded: dict[int, Tensor] = {}
         for at in range(0, len(order), _BATCH):
             batch = order[at : at + _BATCH]
-            encoded.update(zip(batch, self._encode([parts[part][1] for part in batch]), strict=True))
+            with self.lease():
+                encoded.update(zip(batch, self._encode([parts[part][1] for part in batch]), strict=True))
         pieces: list[list[Tensor]] = [[] for _ in sentences]
         for part, (sentence, _) in enumerate(parts):
             pieces[sentence].append(encoded[part])
@@ -52,9 +58,7 @@ class Encoder:
 
     def _encode(self, sentences: list[Sequence[str]]) -> list[Tensor]:
         spelt = [[word.replace("_", " ") for word in words] for words in sentences]
-        inputs = self.tokenizer(
-            spelt, is_split_into_words=True, padding=True, truncation=True, return_tensors="pt"
-        )
+        inputs = self.tokenizer(spelt, is_split_into_words=True, padding=True, truncation=True, return_tensors="pt")
         hidden = self.model(**inputs.to(self.model.device)).last_hidden_state.float().cpu()
         vectors = []
         for row, words in enumerate(sentences):

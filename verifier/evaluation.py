@@ -26,14 +26,12 @@ def step_accuracy(scored: Iterable[tuple[LabelledStory, PBMScorer]], seed: int) 
         tempting = sorted({answer_key(belief) for belief in (*story.beliefs, *reality)})
         for step, belief in enumerate(story.beliefs):
             right = answer_key(belief)
-            wrong = [key for key in tempting if key != right] or [
-                key for key in scorer.probabilities if key != right
-            ]
+            wrong = [key for key in tempting if key != right] or [key for key in scorer.probabilities if key != right]
             judged[len(question.chain)] += [
                 scorer.probability(right, step) >= PASS_MARK,
                 scorer.probability(rng.choice(wrong), step) < PASS_MARK,
             ]
     return {
-        str(order): {"steps": len(rights), "accuracy": round(sum(rights) / len(rights), 5)}
+        str(order): {"n": len(rights), "accuracy": round(sum(rights) / len(rights), 5)}
         for order, rights in sorted(judged.items())
     }

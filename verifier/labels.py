@@ -32,9 +32,7 @@ class Example:
 def example(story: LabelledStory) -> Example:
     linked = link_story(story.sentences, story.asking, story.convention)
     question = story.question
-    classes: dict[str, int] = {
-        noun_key(e.name): len(Special) + index for index, e in enumerate(linked.entities)
-    }
+    classes: dict[str, int] = {noun_key(e.name): len(Special) + index for index, e in enumerate(linked.entities)}
     classes |= {"": Special.UNKNOWN, NOTHING: Special.NOTHING}
 
     def classify(beliefs: Sequence[str | None]) -> list[int]:
@@ -62,9 +60,7 @@ def loss(logits: Logits, examples: Sequence[Example]) -> Tensor:
     length = logits.belief.shape[1]
 
     def padded(rows: Sequence[list[int]]) -> Tensor:
-        return torch.tensor(
-            [row + [_UNLABELLED] * (length - len(row)) for row in rows], device=logits.belief.device
-        )
+        return torch.tensor([row + [_UNLABELLED] * (length - len(row)) for row in rows], device=logits.belief.device)
 
     def categorical(scores: Tensor, rows: Sequence[list[int]]) -> Tensor:
         return cross_entropy(scores.flatten(0, 1), padded(rows).flatten(), ignore_index=_UNLABELLED)

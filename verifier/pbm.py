@@ -16,7 +16,7 @@ from doxa.simulator.mentions import Kind
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import TraceStep
 from doxa.verifier.batch import collate
-from doxa.verifier.calibration import PASS_MARK, Calibration
+from doxa.verifier.calibration import Calibration
 from doxa.verifier.checkpoint import WEIGHTS, Card, read_card, write_card
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.entities import LinkedStory, link_story
@@ -40,15 +40,11 @@ class CompactPBM(nn.Module):
         try:
             pbm.load_state_dict(load_file(folder / WEIGHTS))
         except (SafetensorError, RuntimeError):
-            raise DoxaError(
-                f"{folder / WEIGHTS} is damaged. Restore it, or make it again with `doxa train`."
-            ) from None
+            raise DoxaError(f"{folder / WEIGHTS} is damaged. Restore it, or make it again with `doxa train`.") from None
         return pbm.eval()
 
     def save(self, folder: Path) -> None:
-        write_atomically(
-            folder / WEIGHTS, save({name: w.cpu().clone() for name, w in self.state_dict().items()})
-        )
+        write_atomically(folder / WEIGHTS, save({name: w.cpu().clone() for name, w in self.state_dict().items()}))
         write_card(folder, self.card)
 
     @torch.no_grad()
@@ -97,15 +93,9 @@ class PBMScorer:
         confidence = self.calibration.confidence(weakest)
         if weakest < self.calibration.threshold:
             needed = self.calibration.threshold
-            return Verdict(
-                confidence, f"The PBM gives step {number} only {weakest:.2f}, and passing takes {needed}."
-            )
-        rivals = [
-            k
-            for k, p in self.probabilities.items()
-            if p[-1] >= PASS_MARK and k != answer_key(trace[-1].belief)
-        ]
-        return Verdict(confidence, f"The PBM also passes {rivals[0]}." if rivals else None)
+            return Verdict(confidence, f"The PBM gives step {number} only {weakest:.2f}, and passing takes {needed}.")
+        # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
+        return Verdict(confidence, None)
 
     def options(self, question: str) -> list[tuple[str, ...]]:
         """The beliefs worth proposing at each step: the places, or else things, mentioned by then.

@@ -31,9 +31,7 @@ class Scope(BaseModel):
             for line in (*story.lines, story.question):
                 trigrams.update(_trigrams(line, story))
         # The very largest stories are too rare to have been learnt from.
-        steps, entities, chain = (
-            sorted(column)[int(0.998 * len(column))] for column in zip(*sizes, strict=True)
-        )
+        steps, entities, chain = (sorted(column)[int(0.998 * len(column))] for column in zip(*sizes, strict=True))
         return cls(trigrams=sorted(trigrams), most_steps=steps, most_entities=entities, longest_chain=chain)
 
     def objection(self, story: LinkedStory, texts: Sequence[str], certainties: Sequence[float]) -> str | None:
@@ -47,7 +45,9 @@ class Scope(BaseModel):
                 return f"The PBM is calibrated for up to {most} {what}, and this has {size}."
         familiar = set(self.trigrams)
         for step, line in enumerate((*story.lines, story.question)):
-            which = f"{'sentence ' + str(step + 1) if step < len(story.lines) else 'the question'}, {quoted(texts[step])}"
+            which = (
+                f"{'sentence ' + str(step + 1) if step < len(story.lines) else 'the question'}, {quoted(texts[step])}"
+            )
             names = (story.entities[entity].name for _, entity in line.links)
             if not familiar.issuperset(_trigrams(line, story)):
                 return f"The PBM was not trained on wording like that of {which}."

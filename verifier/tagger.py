@@ -26,19 +26,14 @@ class Tagged:
 
 def word_features(encoder: Encoder, texts: Sequence[str]) -> list[Tensor]:
     sentences = [WORD.findall(text) or [""] for text in texts]
-    shapes = (
-        torch.tensor([[w[:1].isupper(), "_" in w, at == 0] for at, w in enumerate(words)])
-        for words in sentences
-    )
+    shapes = (torch.tensor([[w[:1].isupper(), "_" in w, at == 0] for at, w in enumerate(words)]) for words in sentences)
     return [torch.cat(pair, 1) for pair in zip(encoder.words_in_context(sentences), shapes, strict=True)]
 
 
 def word_tags(sentence: Sentence) -> Tensor:
     def tag(word: re.Match[str]) -> int:
         inside = next((m for m in sentence.mentions if m.start <= word.start() < m.end), None)
-        return (
-            OUTSIDE if inside is None else BEGINS + inside.kind if inside.start == word.start() else CONTINUES
-        )
+        return OUTSIDE if inside is None else BEGINS + inside.kind if inside.start == word.start() else CONTINUES
 
     return torch.tensor([tag(word) for word in WORD.finditer(sentence.text)])
 
@@ -51,7 +46,7 @@ class Tagger(nn.Module):
         self.output = nn.Linear(4 * width, BEGINS + len(Kind))
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
-        packed = pack_sequence(list(features), enforce_sorted=False).to(self.output.weight.device)
+        packed = pack_sequence(list(features), enforce_sorted=False).to(device=self.output.weight.device)
         words = packed._replace(data=self.word(packed.data))
         in_context = self.context(words)[0]
         return unpack_sequence(packed._replace(data=self.output(torch.cat([words.data, in_context.data], 1))))
@@ -60,9 +55,7 @@ class Tagger(nn.Module):
     def tag(self, encoder: Encoder, texts: Sequence[str]) -> list[Tagged]:
         distinct = list(dict.fromkeys(texts))
         logits = self(word_features(encoder, distinct))
-        tagged = {
-            text: _decode(text, rows.softmax(-1).cpu()) for text, rows in zip(distinct, logits, strict=True)
-        }
+        tagged = {text: _decode(text, rows.softmax(-1).cpu()) for text, rows in zip(distinct, logits, strict=True)}
         return [tagged[text] for text in texts]
 
 

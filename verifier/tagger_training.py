@@ -18,9 +18,7 @@ _EPOCHS = 4
 _SYLLABLES = "ba ren tor mi lak so vin dra el on ku sha pol it ner gu fa zel".split()
 # A tagger that has never seen a stray word takes it for part of a name, and hides it from the scope check.
 _BEFORE = "yesterday, maybe perhaps if unless suddenly earlier, supposedly only even once, sometimes".split()
-_BETWEEN = (
-    "never almost nearly quietly probably had will might often accidentally reluctantly allegedly".split()
-)
+_BETWEEN = "never almost nearly quietly probably had will might often accidentally reluctantly allegedly".split()
 _AFTER = (
     "unnoticed secretly unseen yesterday earlier again instead alone tomorrow blindfolded twice briefly "
     "beforehand halfway outside upstairs together anyway silently unobserved first too"
@@ -68,9 +66,7 @@ def _roughened(sentence: Sentence, rng: Random) -> Sentence:
             if kind is Kind.PERSON:
                 phrase = invented.capitalize()
             else:
-                phrase = rng.choice(
-                    [invented, f"{invented}_{phrase.split()[-1]}", f"{phrase.split()[0]}_{invented}"]
-                )
+                phrase = rng.choice([invented, f"{invented}_{phrase.split()[-1]}", f"{phrase.split()[0]}_{invented}"])
         mentions.append(Mention(len(text), len(text) + len(phrase), kind))
         text += phrase
         position = end

@@ -61,18 +61,14 @@ class Tracker(nn.Module):
     def forward(self, batch: Batch) -> Logits:
         words, sentences = self._read(batch)
         asked = (
-            self.question(sentences[batch.questions])
-            + self.convention(batch.conventions)
-            + self.order(batch.orders)
+            self.question(sentences[batch.questions]) + self.convention(batch.conventions) + self.order(batch.orders)
         )
         steps = self.sentence(sentences)[batch.steps] + asked[:, None]
         track, step, wording, position = batch.mentions
         length = batch.steps.shape[1]
         mentioned = track * length + step
         cells = self.role(batch.roles).repeat_interleave(length, 0)
-        cells = cells.index_add(0, mentioned, self.mention(words[wording, position])).unflatten(
-            0, (-1, length)
-        )
+        cells = cells.index_add(0, mentioned, self.mention(words[wording, position])).unflatten(0, (-1, length))
         for block in self.blocks:
             cells, steps = block(cells, steps, batch, mentioned, batch.track_stories[track] * length + step)
 
@@ -85,13 +81,9 @@ class Tracker(nn.Module):
         return Logits(belief, reality, per_step[..., -1], per_cell[..., 2])
 
     def _read(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        vocabulary = self.word(batch.word_vectors) * (batch.word_slots == 0)[:, None] + self.slot(
-            batch.word_slots
-        )
+        vocabulary = self.word(batch.word_vectors) * (batch.word_slots == 0)[:, None] + self.slot(batch.word_slots)
         lengths = batch.wording_lengths.cpu()
-        packed = pack_padded_sequence(
-            vocabulary[batch.wordings], lengths, batch_first=True, enforce_sorted=False
-        )
+        packed = pack_padded_sequence(vocabulary[batch.wordings], lengths, batch_first=True, enforce_sorted=False)
         words, _ = pad_packed_sequence(self.wording(packed)[0], batch_first=True, padding_value=-1.0)
         return words, words.amax(1)
 
@@ -101,11 +93,7 @@ class _Block(nn.Module):
         super().__init__()
         wide = 2 * width
         self.cell_norm, self.mixed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.step_norm, self.summary_norm, self.told_norm = (
-            nn.LayerNorm(wide),
-            nn.LayerNorm(wide),
-            nn.LayerNorm(wide),
-        )
+        self.step_norm, self.summary_norm, self.told_norm = (nn.LayerNorm(wide), nn.LayerNorm(wide), nn.LayerNorm(wide))
         self.from_mention = nn.Sequential(nn.Linear(width, wide), nn.ReLU())
         self.from_chain = nn.Sequential(nn.Linear(width, width), nn.ReLU())
         self.summary = _mlp(3 * wide, wide, wide)
@@ -126,9 +114,7 @@ class _Block(nn.Module):
         seen = self.cell_norm(cells)
         stories, length, _ = steps.shape
         named = self.from_mention(seen.flatten(0, 1).index_select(0, mentioned))
-        named = (
-            steps.new_zeros(stories * length, named.shape[-1]).index_add(0, mentioning, named).view_as(steps)
-        )
+        named = steps.new_zeros(stories * length, named.shape[-1]).index_add(0, mentioning, named).view_as(steps)
         blank = steps.new_zeros(stories, length, cells.shape[-1])
         members = self.from_chain(seen.index_select(0, batch.chain_tracks))
         chain = blank.index_add(0, batch.track_stories[batch.chain_tracks], members)

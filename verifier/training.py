@@ -32,12 +32,12 @@ def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monito
         Muon([p for p in tracker.parameters() if p in matrices], settings.learning_rate, weight_decay=0.02),
         torch.optim.AdamW([p for p in tracker.parameters() if p not in matrices], weight_decay=0),
     ]
+    # Tiny gradients become denormal numbers, which are slow on most processors.
+    torch.set_flush_denormal(True)
     done = _restore(state, tracker, optimisers) if state.exists() else 0
     while done < settings.stories:
         numbers = range(done, min(done + _ROUND, settings.stories))
-        examples = sorted(
-            (example(write_story(settings.seed, n)) for n in numbers), key=lambda e: len(e.belief)
-        )
+        examples = sorted((example(write_story(settings.seed, n)) for n in numbers), key=lambda e: len(e.belief))
         batches = [examples[at : at + _BATCH] for at in range(0, len(examples), _BATCH)]
         Random(done).shuffle(batches)
         for batch in batches:
@@ -74,9 +74,7 @@ def _restore(path: Path, tracker: Tracker, optimisers: list[torch.optim.Optimize
     moments: list[dict[int, dict[str, Tensor]]] = [{} for _ in optimisers]
     for key, tensor in tensors.items():
         owner, *place, name = key.split("/")
-        (weights if owner == "tracker" else moments[int(owner)].setdefault(int(place[0]), {}))[name] = (
-            tensor.clone()
-        )
+        (weights if owner == "tracker" else moments[int(owner)].setdefault(int(place[0]), {}))[name] = tensor.clone()
     tracker.load_state_dict(weights)
     for optimiser, state in zip(optimisers, moments, strict=True):
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

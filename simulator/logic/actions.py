@@ -32,10 +32,7 @@ class ActionModel:
         """The witnesses see it together. The others think that nothing happens."""
         nothing, seeing = Action(), frozenset(witnesses)
         access = {
-            agent: {
-                action: frozenset([action if agent in seeing else nothing]),
-                nothing: frozenset([nothing]),
-            }
+            agent: {action: frozenset([action if agent in seeing else nothing]), nothing: frozenset([nothing])}
             for agent in agents
         }
         return cls((action, nothing), access, frozenset([action]))

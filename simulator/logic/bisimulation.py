@@ -10,20 +10,14 @@ def contract(model: KripkeModel) -> KripkeModel:
     worlds = _reachable(model)
     blocks = _numbered({world: model.valuation[world] for world in worlds})
     while True:
-        seen = {
-            w: tuple(frozenset(blocks[v] for v in arrows[w]) for arrows in model.access.values())
-            for w in worlds
-        }
+        seen = {w: tuple(frozenset(blocks[v] for v in arrows[w]) for arrows in model.access.values()) for w in worlds}
         finer = _numbered({world: (blocks[world], seen[world]) for world in worlds})
         if finer == blocks:
             break
         blocks = finer
     return KripkeModel(
         {blocks[world]: model.valuation[world] for world in worlds},
-        {
-            agent: {blocks[world]: seen[world][at] for world in worlds}
-            for at, agent in enumerate(model.access)
-        },
+        {agent: {blocks[world]: seen[world][at] for world in worlds} for at, agent in enumerate(model.access)},
         frozenset(blocks[world] for world in model.actual),
     )
 

@@ -70,15 +70,10 @@ class KripkeModel:
 
     def restricted(self, kept: frozenset[World]) -> "KripkeModel":
         valuation = {world: atoms for world, atoms in self.valuation.items() if world in kept}
-        access = {
-            agent: {world: arrows[world] & kept for world in valuation}
-            for agent, arrows in self.access.items()
-        }
+        access = {agent: {world: arrows[world] & kept for world in valuation} for agent, arrows in self.access.items()}
         return KripkeModel(valuation, access, self.actual & kept)
 
-    def to_networkx(
-        self, describe: Callable[[Valuation], str] | None = None
-    ) -> "networkx.MultiDiGraph[World]":
+    def to_networkx(self, describe: Callable[[Valuation], str] | None = None) -> "networkx.MultiDiGraph[World]":
         """Nodes have `atoms`, `label` and `actual`. There is one edge per agent, keyed by the agent."""
         import networkx
 

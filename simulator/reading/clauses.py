@@ -93,9 +93,7 @@ class Interpreter:
             if lexicon.head(thing) not in lexicon.NOUNS:
                 raise Unclear(f'"{thing}" may not be a thing that one holds')
             return [ev.Stay(who)]
-        return events + self._placed(
-            who, ev.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots)
-        )
+        return events + self._placed(who, ev.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots))
 
     def _carry(self, who: Who, slots: Slots) -> list[Event]:
         thing, _ = self._handled(who, slots)
@@ -134,10 +132,7 @@ class Interpreter:
 
     def _narrate(self, who: Who, slots: Slots) -> list[Event]:
         noun = self.props.thing(slots["T"], None)
-        if (
-            noun.name in self.props.holders
-            and split_noun_phrase(slots["H"])[1].casefold() in self.props.homonyms
-        ):
+        if noun.name in self.props.holders and split_noun_phrase(slots["H"])[1].casefold() in self.props.homonyms:
             spot = Spot("in", self.props.room(slots["H"]) or "")
         else:
             spot = self.props.spot(slots["rel"], slots["H"], None)
@@ -181,9 +176,7 @@ class Interpreter:
 
     def _read_label(self, who: Who, slots: Slots) -> list[Event]:
         container = (
-            self.props.holder(slots["C"], who[0])
-            if "C" in slots
-            else only(self.labelled, "which label is meant")
+            self.props.holder(slots["C"], who[0]) if "C" in slots else only(self.labelled, "which label is meant")
         )
         return [ev.ReadLabel(person, container) for person in who]
 
@@ -200,9 +193,7 @@ class Interpreter:
             thing, spot = self.last_placing.thing, self.last_placing.spot
         else:
             # "Ann tells Sue that her key is in the box" may well be about Sue's.
-            owned = slots["T"].casefold().startswith(("his ", "her ")) and self.props.nouns.known(
-                slots["T"][4:]
-            )
+            owned = slots["T"].casefold().startswith(("his ", "her ")) and self.props.nouns.known(slots["T"][4:])
             thing = self.props.thing(f"the {slots['T'][4:]}" if owned else slots["T"], speaker).name
             spot = (
                 self._inside(slots["C"], speaker)
@@ -224,9 +215,7 @@ class Interpreter:
         self.unread.difference_update(who)
         return [ev.ReadMessage(person) for person in who]
 
-    def _believed(
-        self, who: Who, slots: Slots, how: Literal["believed", "doubted"] = "believed"
-    ) -> list[Event]:
+    def _believed(self, who: Who, slots: Slots, how: Literal["believed", "doubted"] = "believed") -> list[Event]:
         speaker = [self.last_claim.person] if self.last_claim else []
         if "P" in slots and list(self.people.group(slots["P"], who, speaker)) != speaker:
             raise Unclear(f"{slots['P']} was not the last to speak")

@@ -5,8 +5,6 @@ C a container, R a room, B people, and `in` a preposition of place.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from doxa.simulator.reading import lexicon
@@ -14,7 +12,7 @@ from doxa.simulator.reading import lexicon
 _WORD = r"\w+(?:-\w+)*"
 _TITLE = r"(?:dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.?"
 PERSON = rf"(?:(?:{_TITLE}|the) )?{_WORD}"
-_PEOPLE = rf"{PERSON}(?:(?:, {PERSON})*,? and {PERSON})?"
+PEOPLE = rf"{PERSON}(?:(?:, {PERSON})*,? and {PERSON})?"
 _DETERMINER = rf"(?:the|an?|some|his|her|their|(?:{_TITLE} )?{_WORD}'s)"
 _NOUN = rf"{_WORD}(?: {_WORD}){{0,2}}?"
 NOUN_PHRASE = re.compile(rf"(?:({_DETERMINER}) )?({_NOUN})", re.IGNORECASE)
@@ -25,15 +23,17 @@ _SLOTS = {
     "S": rf"(?P<S>{_DETERMINER} {_NOUN})",
     "C": rf"(?P<C>it|{_DETERMINER} {_NOUN})",
     "R": rf"(?P<R>the {_NOUN})",
-    "B": rf"(?P<B>{_PEOPLE})",
+    "B": rf"(?P<B>{PEOPLE})",
     "P": rf"(?P<P>{PERSON})",
     "in": r"(?P<rel>in|inside|into|on top of|onto|on|under|underneath|beneath|behind)",
     "is": r"(?:is|are|was|were)",
     "not": r"(?:(?:does|do|did) not|doesn't|don't|didn't)",
     "isn't": r"(?:(?:is|are|was|were) not|isn't|aren't|wasn't|weren't)",
     "this": r"(?: (?:this|that|it|anything|a thing))?",
-    "afar": r"(?:through (?:the|a) (?:window|keyhole|door)|(?:on|through) (?:a|the) camera|from (?:the doorway|outside))",
+    "afar": r"(?:through (?:the|a) (?:window|keyhole|door)|(?:on|through) (?:a|the) camera"
+    r"|from (?:the doorway|outside))",
     "awhile": r"(?: for (?:a while|a moment|(?:\d+|a|one|two|five|ten|a few) minutes?))?",
+    "errand": f"(?:{'|'.join(lexicon.ERRANDS)})",
     "word": r'"?(?P<T>[\w-]+(?: [\w-]+){0,2}?)[.,]?"?',
 }
 _CLAIM = r"(?:that )?{T} {is} (?:now )?{in} {H}"
@@ -56,16 +56,36 @@ PREDICATES = [
     ("enter", r"(?:[come walk step] (?:in|inside)|[come] home|[arrive enter]|[show] up)"),
     ("enter", r"[enter] {R}(?: again| too)?"),
     ("enter known", r"(?:[walk come step hurry wander run go] into|[arrive] (?:in|at)) {R}"),
-    ("asleep", r"(?:[fall] asleep|[doze nod] off|[take] a nap|[go] to sleep|{is} (?:asleep|sleeping))(?: on the (?:sofa|couch|chair|floor))?"),
+    (
+        "asleep",
+        r"(?:[fall] asleep|[doze nod] off|[take] a nap|[go] to sleep|{is} (?:asleep"
+        r"|sleeping))(?: on the (?:sofa|couch|chair|floor))?",
+    ),
     ("go", r"[go walk head drive run](?: off| out)? to {R}"),
-    ("errand", rf"(?:[go walk head drive run](?: off| out)? to|[leave] for|[go] out for) (?:{'|'.join(lexicon.ERRANDS)})"),
-    ("errand", r"[go step walk head run] (?:outside|upstairs|downstairs|home|shopping|(?:out )?for a (?:walk|run))(?: to play)?"),
+    (
+        "errand",
+        r"(?:[go walk head drive run](?: off| out)? to|[leave] for|[go] out for) {errand}",
+    ),
+    (
+        "errand",
+        r"[go step walk head run] (?:outside|upstairs|downstairs|home|shopping|(?:out )?for a (?:walk"
+        r"|run))(?: to play)?",
+    ),
     ("leave", r"(?:[leave exit]|[go step walk run] (?:out|away)(?: to play)?){awhile}"),
     ("leave", r"(?:[leave exit]|[walk step go run] out of) {R}{awhile}"),
     ("stay", r"(?:[make] no movements and )?[stay remain wait] in {R}{awhile}"),
-    ("stay", r"(?:[stay remain wait](?: behind| there| put)?{awhile}|[do] nothing|{is} (?:there|here|present)(?: too)?)"),
-    ("be in", r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?(?:together )?in {R}(?: together| too)?"),
-    ("away", rf"(?:{{is}} (?:still )?(?:away|out|gone|absent|outside|not there|out of the room|at (?:{'|'.join(lexicon.ERRANDS)}))|{{isn't}} there)"),
+    (
+        "stay",
+        r"(?:[stay remain wait](?: behind| there| put)?{awhile}|[do] nothing|{is} (?:there|here|present)(?: too)?)",
+    ),
+    (
+        "be in",
+        r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?(?:together )?in {R}(?: together| too)?",
+    ),
+    (
+        "away",
+        r"(?:{is} (?:still )?(?:away|out|gone|absent|outside|not there|out of the room|at {errand})|{isn't} there)",
+    ),
     ("put", r"(?P<quiet>secretly )?[put place leave hide store drop stash tuck slip set] {T}(?: back)? {in} {H}"),
     ("put", r"(?P<quiet>secretly )?[move transfer shift] {T}(?: back)?(?: (?:from|out of) {S})? (?:to|{in}) {H}"),
     ("carry", r"[carry take bring] {T} (?:to|into) {R}"),
@@ -80,9 +100,16 @@ PREDICATES = [
     ("find", r"(?:[find]|[come] across) {C}"),
     *(("tell", f"{speech} {content}") for speech in _SPEECH for content in (_CLAIM, _HOLDS, "so")),
     ("wake", r"(?:[wake](?: up)?|[look] up|[pay] attention again)"),
-    ("distracted", r"(?:(?:{is}|[get]) distracted(?: by (?:his|her|a|the) (?:phone|phone call|book|noise))?|{isn't} paying attention|[start] daydreaming)"),
+    (
+        "distracted",
+        r"(?:(?:{is}|[get]) distracted(?: by (?:his|her|a|the) (?:phone|phone call|book|noise))?"
+        r"|{isn't} paying attention|[start] daydreaming)",
+    ),
     ("spied", r"(?:secretly )?(?:{is} (?:secretly )?watching|[watch see]{this}) {afar}"),
-    ("spied", r"(?:{is} secretly watching|secretly [watch see]{this}|(?:secretly )?[overhear]{this}|{is} eavesdropping)"),
+    (
+        "spied",
+        r"(?:{is} secretly watching|secretly [watch see]{this}|(?:secretly )?[overhear]{this}|{is} eavesdropping)",
+    ),
     ("watched", r"(?:{is} watching|[watch]|[see] (?:this|everything))"),
     ("missed", r"(?:{not} (?:notice|see|hear){this}|[miss] (?:this|that)|{isn't} (?:looking|watching))"),
     ("believed", r"[believe] (?:this|that|it|{P})"),
@@ -94,45 +121,21 @@ PREDICATES = [
     ("idle", r"(?:[close shut] {C}|[smile yawn laugh sigh]|[hum](?: a tune)?)"),
     ("idle", rf"[see hear] an? (?:{'|'.join(lexicon.ANIMALS)})"),
     ("lose", r"[lose] {T}"),
-]  # fmt: skip
+]
 
 # Clauses with no person for a subject.
 STATEMENTS = [
-    ("scenery", r"(?:it {is} (?:raining|snowing|sunny|a (?:cold|warm|quiet|sunny|rainy) (?:day|morning|afternoon))|(?:time|a few minutes) [pass])"),
+    (
+        "scenery",
+        r"(?:it {is} (?:raining|snowing|sunny|a (?:cold|warm|quiet|sunny|rainy) (?:day|morning|afternoon))"
+        r"|(?:time|a few minutes) [pass])",
+    ),
     ("label", r"(?:(?:the|its) label(?: on {C})?) [say read] {word}"),
     ("label", r"{C} {is} (?:labelled|labeled|marked) {word}"),
     ("narrate", r"there {is} {T} {in} {H}"),
     ("narrate", r"{T} (?:{is}|lies|lay|[sit]) {in} {H}"),
     ("fill", r"{C} (?:{is} (?:full of|filled with)|[contain hold]) {T}"),
-]  # fmt: skip
-
-_SUBJECT = re.compile(rf"({_PEOPLE})(?: |(?='s ))", re.IGNORECASE)
-_MANNER = re.compile(r"^(?:(?:then|also|quickly|carefully|later|both|all|finally) )+", re.IGNORECASE)
-_OPENER = re.compile(
-    r"(?:(?:and |but )?(?:then|later(?: on)?|next|soon|now|first|finally|meanwhile|suddenly|afterwards?|after that|"
-    rf"(?:a moment|a while|a few minutes|moments) later|(?:unknown|unbeknownst) to (?P<unaware>the others|{PERSON})(?=,)),? |but |and )",
-    re.IGNORECASE,
-)
-_SUBORDINATE = re.compile(r"(while|after|when|before) ", re.IGNORECASE)
-_JOINT = re.compile(r"(,? (?:and then|and|but|then|while|after|before) |[,;] )", re.IGNORECASE)
-_LONGEST_SENTENCE = 1_000
-_MOST_JOINTS = 40
-
-
-@dataclass(frozen=True, slots=True)
-class Clause:
-    rule: str
-    subject: str | None
-    """None for a statement, and empty where the subject is that of the clause before."""
-    slots: dict[str, str]
-    joint: str = ""
-    """The conjunction before it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Parse:
-    clauses: tuple[Clause, ...]
-    unaware: str | None
+]
 
 
 @cache
@@ -178,52 +181,4 @@ def _is_noun_phrase(phrase: str) -> bool:
     odd = (lexicon.NEVER_IN_A_NAME | lexicon.NOT_MODELLED) - {"can"}
     # In a longer phrase only a known noun shows where the phrase ends: "the box unnoticed".
     bounded = not modifiers or noun in lexicon.NOUNS
-    return (
-        bounded
-        and noun not in odd
-        and (odd - {"side", "front", "back", "left", "right"}).isdisjoint(modifiers)
-    )
-
-
-def parse(sentence: str) -> Parse | None:
-    if len(sentence) > _LONGEST_SENTENCE:
-        return None
-    text = re.sub(r'[.!]+("?)$', r"\1", sentence)
-    unaware = None
-    while opener := _OPENER.match(text):
-        text, unaware = text[opener.end() :], opener["unaware"] or unaware
-    lead = _SUBORDINATE.match(text)
-    pieces = _JOINT.split(text[lead.end() :] if lead else text)
-    if len(pieces) > 2 * _MOST_JOINTS:
-        return None
-
-    @cache
-    def clauses_from(start: int) -> tuple[Clause, ...] | None:
-        joint = pieces[start - 1].strip(",; ").casefold() if start else lead[1].casefold() if lead else ""
-        for end in range(len(pieces), start, -2):
-            if clause := next(_clauses("".join(pieces[start:end]), joint, may_elide=start > 0), None):
-                rest = () if end == len(pieces) else clauses_from(end + 1)
-                if rest is not None:
-                    return (clause, *rest)
-        return None
-
-    clauses = clauses_from(0)
-    return Parse(clauses, unaware) if clauses else None
-
-
-def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
-    if may_elide:
-        yield from _predicates("", text, joint)
-    if (subject := _SUBJECT.match(text)) and are_people(subject[1]):
-        rest = text[subject.end() :]
-        yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
-    for rule, pattern in STATEMENTS:
-        if (slots := slots_of(pattern, text)) is not None:
-            yield Clause(rule, None, slots, joint)
-
-
-def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:
-    text = _MANNER.sub("", text)
-    for rule, pattern in PREDICATES:
-        if (slots := slots_of(pattern, text)) is not None:
-            yield Clause(rule, subject, slots, joint)
+    return bounded and noun not in odd and (odd - {"side", "front", "back", "left", "right"}).isdisjoint(modifiers)

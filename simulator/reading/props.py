@@ -5,14 +5,7 @@ from doxa.simulator.events import Spot
 from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.references import Noun, Nouns, People, only, split_noun_phrase
 
-_RELATIONS = {
-    "inside": "in",
-    "into": "in",
-    "onto": "on",
-    "on top of": "on",
-    "underneath": "under",
-    "beneath": "under",
-}
+_RELATIONS = {"inside": "in", "into": "in", "onto": "on", "on top of": "on", "underneath": "under", "beneath": "under"}
 
 
 class Props:
@@ -87,14 +80,8 @@ class Props:
             return phrase.casefold()
         name = self.nouns.known(words)
         if name not in self.rooms:
-            furniture = lexicon.head(words) in lexicon.SURFACES | lexicon.THINGS and not lexicon.is_room(
-                words
-            )
-            if (
-                name in self.spots
-                or furniture
-                or not (lexicon.is_room(words) or (verb_shows_it and name is None))
-            ):
+            furniture = lexicon.head(words) in lexicon.SURFACES | lexicon.THINGS and not lexicon.is_room(words)
+            if name in self.spots or furniture or not (lexicon.is_room(words) or (verb_shows_it and name is None)):
                 raise Unclear(f"it is not clear whether the {words} is another room")
             name = self.nouns.resolve(phrase).name
             self.rooms.add(name)

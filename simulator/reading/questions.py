@@ -19,11 +19,7 @@ def read_question(text: str, story: Interpreter) -> Question:
     opening = re.match(r"(?i)(where|what)('s| is| are| was| were| does| do| did| will| would) ", plain)
     if opening is None:
         raise Unclear("it reads questions about where something is, or what a container holds")
-    where, auxiliary, rest = (
-        opening[1].casefold() == "where",
-        opening[2].strip().casefold(),
-        plain[opening.end() :],
-    )
+    where, auxiliary, rest = (opening[1].casefold() == "where", opening[2].strip().casefold(), plain[opening.end() :])
     if auxiliary in ("'s", "is", "are", "was", "were"):
         start = re.search(rf"(?i) {_START}$", rest)
         if auxiliary in ("was", "were") and not start and not _EMPHASIS.search(text):
@@ -69,9 +65,7 @@ def _person(story: Interpreter, phrase: str) -> str:
         raise Unclear(f'it is not clear who "{phrase}" is')
     if name := story.people.known(phrase):
         return name
-    raise InputError(
-        f"{phrase} is not in the story. Ask about one of: {', '.join(story.people.names.values())}."
-    )
+    raise InputError(f"{phrase} is not in the story. Ask about one of: {', '.join(story.people.names.values())}.")
 
 
 def _thing(story: Interpreter, phrase: str) -> str:

@@ -1,13 +1,15 @@
 """Reads a whole problem into events and a question."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from doxa.simulator.errors import NotUnderstood, Unclear
 from doxa.simulator.events import Aside, Event, Place, Question, Step
 from doxa.simulator.problem import Problem
 from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.clauses import Interpreter
-from doxa.simulator.reading.grammar import Clause, Parse, are_people, parse
+from doxa.simulator.reading.grammar import are_people
+from doxa.simulator.reading.parser import Clause, Parse, parse
 from doxa.simulator.reading.questions import read_question
 from doxa.simulator.reading.references import split_noun_phrase
 
@@ -27,10 +29,10 @@ class Reading:
 def read(problem: Problem, guess: str = "in") -> Reading:
     """Raises `NotUnderstood` at the first sentence that it cannot read in full."""
     parses = [parse(text) for text in problem.steps]
-    story = Interpreter(
-        guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses])
-    )
-    steps, guesses, losses = [], [], []
+    story = Interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
+    steps: list[Step] = []
+    guesses: list[int] = []
+    losses: list[tuple[int, str]] = []
     for index, (text, parsed) in enumerate(zip(problem.steps, parses, strict=True)):
         try:
             steps.append(Step(text, tuple(_sentence(parsed, story))))
@@ -95,32 +97,20 @@ def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:
 
 def _check_scopes(clauses: tuple[Clause, ...]) -> None:
     """A negation or a claim may or may not cover the clause after it."""
-    for before, clause in zip(clauses, clauses[1:], strict=False):
+    for before, clause in pairwise(clauses):
         if before.rule == "tell" and clause.subject != "" and "T" in before.slots:
             raise Unclear("it is not clear where the claim ends")
-        if (
-            before.rule in _NEGATED
-            and clause.subject == ""
-            and clause.joint != "but"
-            and clause.rule not in _NEGATED
-        ):
+        if before.rule in _NEGATED and clause.subject == "" and clause.joint != "but" and clause.rule not in _NEGATED:
             raise Unclear("it is not clear how much is denied")
 
 
 def _in_time_order(clauses: tuple[Clause, ...], groups: list[list[Event]]) -> list[list[Event]]:
-    subordinate = [
-        at for at, clause in enumerate(clauses) if clause.joint in ("while", "after", "when", "before")
-    ]
+    subordinate = [at for at, clause in enumerate(clauses) if clause.joint in ("while", "after", "when", "before")]
     if not subordinate:
         return groups
     at, clause = subordinate[0], clauses[subordinate[0]]
     main_has_subject = at > 0 or (len(clauses) > 1 and clauses[1].subject != "" and clauses[1].joint == "")
-    if (
-        len(subordinate) > 1
-        or at not in (0, len(clauses) - 1)
-        or not main_has_subject
-        or clause.subject == ""
-    ):
+    if len(subordinate) > 1 or at not in (0, len(clauses) - 1) or not main_has_subject or clause.subject == "":
         raise Unclear("the order of its events is not clear")
     if clause.joint == "while" and clause.rule not in _BACKGROUND | _ONLOOKING:
         raise Unclear("it is not clear who sees what while both things happen")
@@ -136,9 +126,12 @@ def _without_handovers(events: list[Event]) -> list[Event]:
     merged: list[Event] = []
     for event in events:
         last = merged[-1] if merged else None
-        if isinstance(event, Place) and isinstance(last, Place) and last.thing == event.thing:
-            if last.spot == ("with", event.person):
-                event = replace(event, secret=event.secret or last.secret)
-                merged.pop()
+        if (
+            isinstance(event, Place)
+            and isinstance(last, Place)
+            and (last.thing, *last.spot) == (event.thing, "with", event.person)
+        ):
+            event = replace(event, secret=event.secret or last.secret)
+            merged.pop()
         merged.append(event)
     return merged

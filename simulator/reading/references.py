@@ -21,9 +21,7 @@ class People:
     def next_sentence(self) -> None:
         self.earlier, self.current = self.current or self.earlier, []
 
-    def group(
-        self, phrase: str, besides: Collection[str] = (), likely: Collection[str] = ()
-    ) -> tuple[str, ...]:
+    def group(self, phrase: str, besides: Collection[str] = (), likely: Collection[str] = ()) -> tuple[str, ...]:
         """`likely` is whom a pronoun must be among, where the clause shows that."""
         if phrase.casefold() in ("they", "them"):
             everyone = tuple(name for name in self.names.values() if name not in besides)
@@ -33,11 +31,7 @@ class People:
         else:
             words = split_people(phrase)
             named = [self._named(word) for word in words if word.casefold() not in _GENDERS]
-            pronouns = [
-                self.pronoun(word, [*besides, *named], likely)
-                for word in words
-                if word.casefold() in _GENDERS
-            ]
+            pronouns = [self.pronoun(word, [*besides, *named], likely) for word in words if word.casefold() in _GENDERS]
             people = tuple(dict.fromkeys(pronouns + named))
         self.current += people
         return people
@@ -50,9 +44,7 @@ class People:
     def pronoun(self, word: str, besides: Collection[str] = (), likely: Collection[str] = ()) -> str:
         gender = _GENDERS[word.casefold()]
         fitting = [
-            n
-            for n in likely or self.names.values()
-            if n not in besides and self.genders.get(n, gender) == gender
+            n for n in likely or self.names.values() if n not in besides and self.genders.get(n, gender) == gender
         ]
         if len(fitting) > 1:
             nearby = set(self.current or self.earlier).intersection(fitting)
@@ -83,11 +75,7 @@ class People:
         gender = "f" if first in lexicon.FEMALE else "m" if first in lexicon.MALE else None
         if last in self.names:
             raise Unclear(f"it is not clear whether {phrase} is {self.names[last]}")
-        if (
-            first == last
-            and not gender
-            and (phrase[0].islower() or key.endswith("fully") or not key[0].isalpha())
-        ):
+        if first == last and not gender and (phrase[0].islower() or key.endswith("fully") or not key[0].isalpha()):
             raise Unclear(f'"{phrase}" does not look like a name')
         self.names[key] = key if first == "the" else phrase[0].upper() + phrase[1:]
         if gender:
@@ -131,8 +119,7 @@ class Nouns:
             raise Unclear(f"it is not clear which {words} is meant")
         if (
             not longer
-            and {key + "s", key.removesuffix("s"), key.replace(" ", "_"), key.replace("_", " ")}
-            & self.names.keys()
+            and {key + "s", key.removesuffix("s"), key.replace(" ", "_"), key.replace("_", " ")} & self.names.keys()
         ):
             raise Unclear(f'"{words}" may be another name for something already mentioned')
         return self.names[longer[0]] if longer else None

@@ -77,6 +77,4 @@ class Bank:
 def bank(split: Split) -> Bank:
     """Every sixth word is kept for held-out stories."""
     lists = (WOMEN, MEN, THINGS, CONTAINERS, SURFACES, ROOMS)
-    return Bank(
-        *([w for i, w in enumerate(words) if (i % 6 == 0) == (split == "held-out")] for words in lists)
-    )
+    return Bank(*([w for i, w in enumerate(words) if (i % 6 == 0) == (split == "held-out")] for words in lists))

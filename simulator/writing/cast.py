@@ -31,7 +31,7 @@ def draw_cast(rng: Random, bank: Bank, people: int, things: int, containers: int
 
     def nouns(pool: list[str], count: int) -> list[str]:
         # Two nouns with one head, such as "table" and "side table", might be one thing.
-        drawn = []
+        drawn: list[str] = []
         for noun in rng.sample(pool, min(len(pool), count + 3)):
             if (head := noun.rsplit(" ", 1)[-1]) not in heads and len(drawn) < count:
                 heads.add(head)
@@ -41,20 +41,12 @@ def draw_cast(rng: Random, bank: Bank, people: int, things: int, containers: int
     if rng.random() < 0.35:
         plain = [noun for noun in bank.containers if " " not in noun]
         kinds = nouns(plain, containers // 2 + 1)
-        boxes = rng.sample(
-            [f"{word}{glue}{kind}" for word in rng.sample(MODIFIERS, 3) for kind in kinds], containers
-        )
+        boxes = rng.sample([f"{word}{glue}{kind}" for word in rng.sample(MODIFIERS, 3) for kind in kinds], containers)
     else:
         boxes = nouns(bank.containers, containers)
     names = rng.sample(bank.women + bank.men, people)
     objects = nouns(bank.things, things + 3)
     women = frozenset(name for name in names if name in bank.women)
     return Cast(
-        names,
-        women,
-        objects[:things],
-        objects[things:],
-        boxes,
-        nouns(bank.surfaces, surfaces),
-        nouns(bank.rooms, 4),
+        names, women, objects[:things], objects[things:], boxes, nouns(bank.surfaces, surfaces), nouns(bank.rooms, 4)
     )

@@ -51,9 +51,7 @@ class _Troupe:
                 if rng.random() < 0.15:
                     self.beats.append(idling(rng, self.cast))
                 if person in group or rng.random() < 0.7:
-                    self._arrive(
-                        (person,), self.room if person in group else self.side_room, rng.random() < 0.1
-                    )
+                    self._arrive((person,), self.room if person in group else self.side_room, rng.random() < 0.1)
                 if rng.random() < 0.15:
                     self._leave()
         else:
@@ -118,13 +116,9 @@ class _Troupe:
             pair = person, companions[0]
             del self.where[companions[0]]
             named = room if self.named else None
-            self.beats.append(
-                Beat("leave room" if named else "leave", ev.Leave(pair, named), pair, {"R": room})
-            )
+            self.beats.append(Beat("leave room" if named else "leave", ev.Leave(pair, named), pair, {"R": room}))
         elif way < 0.2 and room == self.room:
-            self.beats.append(
-                self._say("go", ev.Leave((person,), None, self.side_room), person, R=self.side_room)
-            )
+            self.beats.append(self._say("go", ev.Leave((person,), None, self.side_room), person, R=self.side_room))
             self.where[person] = self.side_room
         elif self.named and way < 0.85:
             self.beats.append(self._say("leave room", ev.Leave((person,), room), person, R=room))
@@ -135,20 +129,14 @@ class _Troupe:
         rng, awake = self.rng, self._awake()
         thing = rng.choice(self.cast.things)
         before = self.spots.get(thing)
-        narrated = (
-            before is None and (self.locates or rng.random() < 0.4) and (self.locates or not self.spots)
-        )
+        narrated = before is None and (self.locates or rng.random() < 0.4) and (self.locates or not self.spots)
         if not awake and not narrated:
             return
-        spot = self.cast.spot(
-            rng, [holder for holder in self.holders if not before or holder != before.holder]
-        )
+        spot = self.cast.spot(rng, [holder for holder in self.holders if not before or holder != before.holder])
         person = None if narrated else rng.choice(awake)
         secret = bool(before) and self.everyday and len(awake) > 1 and rng.random() < 0.08
         source = (
-            before.holder
-            if before and not secret and spot.relation in ("in", "on") and rng.random() < 0.15
-            else None
+            before.holder if before and not secret and spot.relation in ("in", "on") and rng.random() < 0.15 else None
         )
         absent = self._absent()
         if person and self.everyday and absent and rng.random() < 0.25:
@@ -242,9 +230,7 @@ class _Troupe:
     def _stay(self) -> None:
         if awake := self._awake():
             person, room = self.rng.choice(awake), self.room if self.named else None
-            self.beats.append(
-                self._say("stay" if room else "stay put", ev.Stay((person,), room), person, R=self.room)
-            )
+            self.beats.append(self._say("stay" if room else "stay put", ev.Stay((person,), room), person, R=self.room))
 
     def _plan(self) -> None:
         if self.spots and (awake := self._awake()):

@@ -15,9 +15,7 @@ Plot = tuple[Cast, list[Beat]]
 def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
     """In each chapter a group meets, moves a thing about, leaves, and talks elsewhere."""
     chapters = rng.choices([1, 2, 3, 4], [8, 5, 4, 1])[0]
-    cast = draw_cast(
-        rng, bank, rng.randint(3, 6), chapters, rng.randint(4, 5 + 2 * chapters), rng.choice([0, 0, 1])
-    )
+    cast = draw_cast(rng, bank, rng.randint(3, 6), chapters, rng.randint(4, 5 + 2 * chapters), rng.choice([0, 0, 1]))
     lobby, *rooms = cast.rooms
     holders = cast.containers + cast.surfaces
     sites: dict[str, str] = {}
@@ -60,9 +58,7 @@ def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
             claim = spot if rng.random() < 0.25 else cast.spot(rng, holders)
             private = rng.random() < 0.5
             beats.append(
-                telling(
-                    ev.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud")
-                )
+                telling(ev.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud"))
             )
     for _ in range(rng.randint(0, 2 + chapters)):
         beats.insert(rng.randint(1, len(beats)), idling(rng, cast))
@@ -90,9 +86,7 @@ def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
             beats.append(Beat("read label", ev.ReadLabel(person, box), subject, slots))
         elif deed < 0.5:
             secret = len(here) > 1 and rng.random() < 0.4
-            beats.append(
-                Beat("look secretly" if secret else "look", ev.Look(person, box, secret), subject, slots)
-            )
+            beats.append(Beat("look secretly" if secret else "look", ev.Look(person, box, secret), subject, slots))
         elif deed < 0.62:
             beats.append(Beat("not look", None, subject, slots))
         elif deed < 0.78:
@@ -100,9 +94,7 @@ def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
             beats.append(Beat("leave", ev.Leave(subject), subject))
         elif deed < 0.9 and len(here) > 1:
             listener = rng.choice([who for who in here if who != person])
-            beats.append(
-                telling(ev.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True))
-            )
+            beats.append(telling(ev.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True)))
         elif deed < 0.94:
             beats.append(placing(rng, ev.Place(thing, Spot("in", other), person), moved=True))
         else:

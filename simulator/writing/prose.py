@@ -9,9 +9,8 @@ from doxa.simulator.writing.beats import Beat
 from doxa.simulator.writing.cast import Cast
 from doxa.simulator.writing.wordings import JOINS, OPENERS, Wording, wordings
 
-_JOINABLE = frozenset(
-    "enter arrive return leave go put move look find asleep wake carry".split()
-    + ["return to", "leave room", "move to", "move from", "read label", "tell private", "tell aloud"]
+_JOINABLE = frozenset("enter arrive return leave go put move look find asleep wake carry".split()).union(
+    ["return to", "leave room", "move to", "move from", "read label", "tell private", "tell aloud"]
 )
 _HANDLING = frozenset(["put", "move", "move to", "move from", "move secretly"])
 _PLURAL_VERBS = {"goes": "go", "hurries": "hurry"}
@@ -45,7 +44,8 @@ class Narrator:
         self.previous = Draft()
 
     def tell(self, beats: list[Beat]) -> list[Draft]:
-        drafts, waiting = [], beats[::-1]
+        drafts: list[Draft] = []
+        waiting = beats[::-1]
         while waiting:
             draft, beat = Draft(), waiting.pop()
             following = waiting[-1] if waiting else None
@@ -70,11 +70,7 @@ class Narrator:
         rng, draft, chain = self.rng, Draft(), question.chain
         if question.matter == "contents":
             endings = ["is in the {C}", "is inside the {C}", "the {C} contains"]
-            direct = (
-                ["was in the {C} at the start"]
-                if question.at_start
-                else ["is really in the {C}", *endings[:2]]
-            )
+            direct = ["was in the {C} at the start"] if question.at_start else ["is really in the {C}", *endings[:2]]
         elif question.matter == "person":
             endings, direct = ["{P} is"], ["is {P}", "is {P} really", "is {P} now"]
         else:
@@ -84,8 +80,7 @@ class Narrator:
             )
             if question.at_start:
                 direct = [
-                    f"was the {{T}} {when}"
-                    for when in ("at the beginning", "at the start", "at first", "originally")
+                    f"was the {{T}} {when}" for when in ("at the beginning", "at the start", "at first", "originally")
                 ]
         think = "think" if rng.random() < 0.8 else "believe"
         that = " that" if rng.random() < 0.25 else ""
@@ -99,11 +94,7 @@ class Narrator:
             else:
                 seeks = rng.choice(["will look", "will search", "searches", "looks"])
                 pattern = " ".join(
-                    [
-                        f"does {{0}} {think}{that}",
-                        *clauses[:-1],
-                        f"{{{len(chain) - 1}}} {seeks} for the {{T}}",
-                    ]
+                    [f"does {{0}} {think}{that}", *clauses[:-1], f"{{{len(chain) - 1}}} {seeks} for the {{T}}"]
                 )
         else:
             really = " really" if rng.random() < 0.2 else ""
@@ -127,10 +118,7 @@ class Narrator:
     def _joinable(self, first: Beat, second: Beat) -> bool:
         same_subject = first.subject == second.subject and len(first.subject) == 1
         return (
-            same_subject
-            and first.kind in _JOINABLE
-            and second.kind in _JOINABLE
-            and not first.kind.startswith("tell")
+            same_subject and first.kind in _JOINABLE and second.kind in _JOINABLE and not first.kind.startswith("tell")
         )
 
     def _meanwhile(self, draft: Draft, absence: Beat, deed: Beat) -> None:
@@ -162,13 +150,9 @@ class Narrator:
     def _fill(self, draft: Draft, beat: Beat, slot: str) -> None:
         woman = bool(beat.subject) and beat.subject[0] in self.cast.women
         if slot == "A":
-            familiar = (
-                not draft.people and self.previous.people == set(beat.subject) and len(beat.subject) == 1
-            )
+            familiar = not draft.people and self.previous.people == set(beat.subject) and len(beat.subject) == 1
             familiar = familiar and not beat.subject[0].startswith(("Dr.", "Prof."))
-            self._names(
-                draft, (("she" if woman else "he"),) if familiar and self._chance(1) else beat.subject
-            )
+            self._names(draft, (("she" if woman else "he"),) if familiar and self._chance(1) else beat.subject)
             draft.people.update(beat.subject)
         elif slot == "B":
             self._names(draft, beat.others)
@@ -191,11 +175,7 @@ class Narrator:
         if slot not in "TX":
             draft.mention(noun, Kind.SURFACE if noun in self.cast.surfaces else Kind.PLACE)
             return
-        familiar = (draft.things or self.previous.things) == {noun} and beat.kind in (
-            "move to",
-            "move from",
-            "move",
-        )
+        familiar = (draft.things or self.previous.things) == {noun} and beat.kind in ("move to", "move from", "move")
         if familiar and draft.text.endswith(" the ") and " up the " not in draft.text and self._chance(1):
             draft.text = draft.text.removesuffix("the ")
             draft.mention("it", Kind.THING)

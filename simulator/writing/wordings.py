@@ -19,10 +19,7 @@ WORDINGS: dict[str, list[str]] = {
         "{A} (walks/walked|comes/came|steps/stepped|hurries/hurried|wanders/wandered) into the {R}",
         "{A} arrives/arrived (in|at) the {R}",
     ],
-    "arrive": [
-        "{A} (comes/came|walks/walked) in",
-        "{A} (arrives/arrived|enters/entered the room|shows/showed up)",
-    ],
+    "arrive": ["{A} (comes/came|walks/walked) in", "{A} (arrives/arrived|enters/entered the room|shows/showed up)"],
     "return": ["{A} (comes/came back|returns/returned|comes/came back in|gets/got back)"],
     "return to": ["{A} (returns/returned|comes/came back) to the {R}", "{A} re-enters/re-entered the {R}"],
     "leave room": [
@@ -59,9 +56,7 @@ WORDINGS: dict[str, list[str]] = {
         "{A} takes/took the {T} and (puts/put|hides/hid|places/placed) {it} {in} the {H}",
         "{A} (takes/took the {T} out|picks/picked up the {T}) and (puts/put|hides/hid) {it} {in} the {H}",
     ],
-    "move to": [
-        "{A} (moves/moved|moves/moved|moves/moved|transfers/transferred|shifts/shifted) the {T} to the {H}"
-    ],
+    "move to": ["{A} (moves/moved|moves/moved|moves/moved|transfers/transferred|shifts/shifted) the {T} to the {H}"],
     "move from": [
         "{A} (moves/moved|transfers/transferred) the {T} from the {S} to the {H}",
         "{A} takes/took the {T} from the {S} and (puts/put|places/placed) {it} {in} the {H}",
@@ -140,9 +135,7 @@ Wording = tuple[str, ...]
 def _expand(pattern: str) -> list[str]:
     if not (choice := _CHOICE.search(pattern)):
         return [" ".join(pattern.split())]
-    options = (
-        pattern[: choice.start()] + option + pattern[choice.end() :] for option in choice[1].split("|")
-    )
+    options = (pattern[: choice.start()] + option + pattern[choice.end() :] for option in choice[1].split("|"))
     return [expanded for option in options for expanded in _expand(option)]
 
 

@@ -1,5 +1,6 @@
 """Seeded stories with a question and the simulator's belief after each step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -12,13 +13,13 @@ from doxa.simulator.mentions import Sentence
 from doxa.simulator.problem import Problem
 from doxa.simulator.stage import stage
 from doxa.simulator.timeline import Timeline
-from doxa.simulator.writing.bank import Split, bank
+from doxa.simulator.writing.bank import Bank, Split, bank
 from doxa.simulator.writing.improvising import improvisation
-from doxa.simulator.writing.plots import gatherings, mislabelling
+from doxa.simulator.writing.plots import Plot, gatherings, mislabelling
 from doxa.simulator.writing.prose import Narrator
 
 _CONVENTIONS = {Convention.EVERYDAY: 4.5, Convention.HITOM: 3.5, Convention.TOMI: 2}
-_PLOTS = {
+_PLOTS: dict[Convention, dict[Callable[[Random, Bank, Convention], Plot], float]] = {
     Convention.EVERYDAY: {improvisation: 8, mislabelling: 1.2, gatherings: 0.8},
     Convention.HITOM: {improvisation: 1.5, gatherings: 8.5},
     Convention.TOMI: {improvisation: 9, gatherings: 1},
@@ -47,15 +48,11 @@ class LabelledStory:
             "answer": self.beliefs[-1] or UNKNOWN,
             "convention": self.convention.value,
             "order": len(self.question.chain),
-            "steps": [
-                {"text": s.text, "belief": b} for s, b in zip(self.sentences, self.beliefs, strict=True)
-            ],
+            "steps": [{"text": s.text, "belief": b} for s, b in zip(self.sentences, self.beliefs, strict=True)],
         }
 
 
-def write_story(
-    seed: int, index: int, split: Split = "train", convention: Convention | None = None
-) -> LabelledStory:
+def write_story(seed: int, index: int, split: Split = "train", convention: Convention | None = None) -> LabelledStory:
     """Story number `index` of a seed. The two splits share no names or nouns."""
     rng = Random(f"{split} {seed} {index}")
     convention = convention or rng.choices(list(_CONVENTIONS), list(_CONVENTIONS.values()))[0]
@@ -98,17 +95,13 @@ def _draw_question(
         listener = rng.choice(claim.listeners or [who for who in timeline.people if who != claim.person])
         chain = ((listener, claim.person) if order == 1 or luck < 0.7 else (claim.person, listener))[:order]
         question = (
-            Question(chain, "contents", claim.spot.holder)
-            if claim.only
-            else Question(chain, "place", claim.thing)
+            Question(chain, "contents", claim.spot.holder) if claim.only else Question(chain, "place", claim.thing)
         )
         return question, tuple(timeline.beliefs(question))
     for _ in range(3):
         chain = _draw_chain(rng, timeline.people, order)
         if containers and luck < (0.85 if labelled else 0.05):
-            question = Question(
-                chain, "contents", rng.choice(labelled or containers), not chain and luck < 0.01
-            )
+            question = Question(chain, "contents", rng.choice(labelled or containers), not chain and luck < 0.01)
         elif luck > 0.95:
             question = Question(chain, "person", rng.choice(timeline.people))
         else:

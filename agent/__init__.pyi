@@ -1,0 +1,2 @@
+from .asking import ask as ask
+from .settings import Settings as Settings

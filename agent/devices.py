@@ -1,0 +1,38 @@
+"""Where a model runs, and in which number format."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+
+import torch
+
+from doxa.simulator.errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+    with suppress(RuntimeError):
+        device = torch.device(name)
+        counts = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": torch.mps.device_count()}
+        if (device.index or 0) < counts.get(device.type, 0):
+            return device
+    raise InputError(f"There is no device {name!r} here. Use auto or cpu.")
+
+
+def choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    """A processor without native bfloat16 runs it a hundred times slower, so only CUDA gets it unasked."""
+    if name == "auto":
+        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float32
+    dtype: torch.dtype = getattr(torch, name)
+    return dtype
+
+
+def idle_gpu_warning() -> str | None:
+    if torch.cuda.is_available() or not (tool := shutil.which("nvidia-smi")):
+        return None
+    with suppress(OSError, subprocess.TimeoutExpired):
+        if subprocess.run([tool, "-L"], capture_output=True, timeout=5).stdout.startswith(b"GPU"):
+            return "A GPU is present but this torch cannot use it. Install a CUDA build: see pytorch.org/get-started."
+    return None

@@ -1,0 +1,1 @@
+"""Generators propose the steps of a trace."""

@@ -1,0 +1,34 @@
+"""What the search needs from a generator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from doxa.simulator.problem import Problem
+from doxa.simulator.trace import TraceStep
+
+Proposals = dict[TraceStep, int]
+"""Next steps, with how often each was drawn."""
+
+OptionSource = Callable[[Problem], Sequence[Sequence[str | None]]]
+"""For each step of a problem, the beliefs that a generator may choose among."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    seed: int
+    temperature: float
+    """Zero takes the likeliest."""
+    distinct: bool
+    """Draw without replacement where possible, since a beam has no use for the same step twice."""
+
+
+class Proposer(Protocol):
+    """A generator at work on one problem."""
+
+    def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
+        """Draw `counts[i]` next steps for `traces[i]`. The traces are all of one length."""
+
+
+class Generator(Protocol):
+    def proposer(self, problem: Problem, sampling: Sampling) -> Proposer: ...

@@ -1,0 +1,74 @@
+"""Finds a model's files: in a folder, in the cache, or on the Hugging Face hub."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, snapshot_download
+from tqdm import tqdm
+
+from doxa.simulator.errors import Cancelled, DoxaError, InputError, quoted
+from doxa.simulator.progress import Monitor, Progress
+
+_FILES: dict[str, Any] = {
+    "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
+    "ignore_patterns": ["*/*", "consolidated*"],
+}
+_UNKNOWN = "There is no model {}. Check the id on huggingface.co, give a folder, or set HF_TOKEN if it is private."
+
+
+def model_folder(name: str, monitor: Monitor) -> Path:
+    """A cached model is used as it is, so that a second start needs no network."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    try:
+        with suppress(errors.LocalEntryNotFoundError):
+            if _is_whole(folder := Path(str(snapshot_download(name, local_files_only=True, **_FILES)))):
+                return folder
+        monitor.emit(Progress(f"Downloading {name}"))
+        folder = Path(str(snapshot_download(name, tqdm_class=_reporter(name, monitor), **_FILES)))
+    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        raise InputError(_UNKNOWN.format(quoted(name))) from None
+    except Cancelled:
+        raise
+    except Exception as error:
+        # The hub client's transport errors come from whichever HTTP library it uses, and share no base.
+        raise _explained(name, error) from error
+    if not _is_whole(folder):
+        raise DoxaError(f"{name} has no complete safetensors weights. Check the connection, or choose another model.")
+    return folder
+
+
+def revision(folder: Path) -> str | None:
+    """The hub commit of a cached model."""
+    return folder.name if folder.parent.name == "snapshots" else None
+
+
+def _is_whole(folder: Path) -> bool:
+    return all(any(folder.glob(pattern)) for pattern in ("config.json", "*.safetensors", "tokenizer*"))
+
+
+def _explained(name: str, error: BaseException) -> DoxaError:
+    refusal = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+    if isinstance(refusal, errors.HfHubHTTPError) and refusal.response.status_code in (401, 403, 404):
+        return InputError(_UNKNOWN.format(quoted(name)))
+    if (isinstance(error, OSError) and error.filename is not None) or getattr(error, "errno", None) == 28:
+        return DoxaError(f"Cannot store {name}: {error}. Free some space, or set HF_HOME to another folder.")
+    return DoxaError(
+        f"Cannot reach the model hub to download {name}. Connect once, or use `doxa solve`, which needs no model."
+    )
+
+
+def _reporter(name: str, monitor: Monitor) -> type[Any]:
+    class Reporter(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n or 0)
+            if self.unit == "B" and self.total:
+                monitor.emit(Progress(f"Downloading {name} (MB)", int(self.n) >> 20, int(self.total) >> 20))
+
+    return Reporter

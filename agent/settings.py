@@ -1,0 +1,87 @@
+"""How to answer a question. Light enough to import without torch."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from doxa.simulator import limits
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import DoxaError, InputError
+from doxa.simulator.files import absolute_if_there, read_text
+from doxa.simulator.home import doxa_home
+from doxa.simulator.options import Options
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
+FORMAT = 1
+_WIDEST_BRANCH = 16
+
+Search = Literal["greedy", "vote", "bon", "beam"]
+Aggregate = Literal["last", "min", "avg", "prod"]
+
+
+class Settings(Options):
+    model: str = Field(DEFAULT_MODEL, min_length=1, description="A Hugging Face causal LM: its id, or a folder")
+    search: Search | None = Field(None, description="How to select. Default: beam, or greedy with no verifier")
+    n: int = Field(32, ge=1, description="Traces to sample, or in beam search candidates per step")
+    aggregate: Aggregate | None = Field(None, description="A trace's score. Default: prod for beam, else last")
+    weighted: bool = Field(False, description="Sum the scores of traces that give the same answer")
+    verifier: str = Field("auto", min_length=1, description="auto, pbm, exact, none, or a checkpoint folder")
+    convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
+    seed: int = Field(0, description="Seed of the sampling")
+    generator: Literal["guided", "free", "uniform"] = Field("guided", description="Who writes how much of a step")
+    temperature: float = Field(0.8, ge=0, description="Sampling temperature")
+    beams: int | None = Field(None, ge=1, description="Partial traces that beam search keeps. Default: N / branch")
+    branch: int | None = Field(None, ge=1, description="Candidate steps per beam. Default: N / beams, or up to 16")
+    prompt: Path | None = Field(None, description="A text file that replaces the model's instructions")
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
+    device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
+    verifier_device: str = Field("cpu", description="The same, for the verifier")
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        beams, branch = self.beam_shape
+        size = max(self.n, beams * branch) if self.strategy == "beam" else self.n
+        limits.refuse_over(limits.SAMPLES, size, "N is {}", "Use a smaller -n, --beams or --branch.")
+        if self.verifier == "none" and self.strategy in ("bon", "beam"):
+            raise InputError(f"--search {self.strategy} needs a verifier. Use --search vote, or --verifier pbm.")
+        return self
+
+    def anchored(self) -> Self:
+        verifier = self.verifier if self.verifier in NAMED_VERIFIERS else absolute_if_there(self.verifier)
+        prompt = self.prompt.expanduser().resolve() if self.prompt else None
+        return self.model_copy(update={"model": absolute_if_there(self.model), "verifier": verifier, "prompt": prompt})
+
+    @property
+    def strategy(self) -> Search:
+        return self.search or ("greedy" if self.verifier == "none" else "beam")
+
+    @property
+    def aggregation(self) -> Aggregate:
+        return self.aggregate or ("prod" if self.strategy == "beam" else "last")
+
+    @property
+    def beam_shape(self) -> tuple[int, int]:
+        branch = self.branch or (max(1, self.n // self.beams) if self.beams else min(self.n, _WIDEST_BRANCH))
+        return self.beams or max(1, self.n // branch), branch
+
+
+def settings_file() -> Path:
+    return doxa_home() / "settings.toml"
+
+
+def saved_defaults() -> dict[str, Any]:
+    """The user's own defaults, checked."""
+    path = settings_file()
+    if not path.exists():
+        return {}
+    try:
+        values = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct or delete it.") from None
+    if (version := values.pop("format", FORMAT)) != FORMAT:
+        raise DoxaError(f"{path} has format {version}, which this Doxa cannot read. Upgrade Doxa.")
+    Settings.checked(values, str(path))
+    return values

@@ -1,0 +1,2 @@
+from .catalogue import bench as bench
+from .settings import BenchSettings as BenchSettings

@@ -1,0 +1,63 @@
+"""`doxa bench`: answers each question of a set, and stores a row for it."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from doxa.analysis.datasets import Shortcut, load_dataset
+from doxa.analysis.items import Item
+from doxa.analysis.runs import Row, open_run
+from doxa.analysis.settings import BenchSettings
+from doxa.simulator.answers import answer_key
+from doxa.simulator.errors import InputError
+from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.trace import FAILED
+
+if TYPE_CHECKING:
+    from doxa.agent.reasoner import Reasoner
+
+
+def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
+    dataset = load_dataset(settings.data, settings.limit, monitor)
+    # A broken file is reported before the seconds that these imports take.
+    from doxa.agent.reasoner import Reasoner
+    from doxa.analysis.scores import summarise
+
+    reasoner = Reasoner(settings, monitor, monitor.notices_only())
+    with open_run(out, "bench", settings, reasoner.models | {"data": {"sha256": dataset.sha256}}) as run:
+        done = {row["id"] for row in run.rows()}
+        for item in dataset.items:
+            if item.id not in done:
+                monitor.emit(Progress("Answering", len(done), len(dataset.items)))
+                run.append(_answered(item, reasoner, settings, dataset.shortcut))
+                done.add(item.id)
+        return run.finish(summarise(run.rows()))
+
+
+def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings, shortcut: Shortcut | None) -> Row:
+    def grade(answer: str | None) -> bool | None:
+        return None if item.gold is None else answer_key(answer) == answer_key(item.gold)
+
+    row: Row = {
+        "id": item.id,
+        "question": item.question,
+        "choices": item.choices,
+        "order": item.order,
+        "gold": item.gold,
+    }
+    started = time.perf_counter()
+    try:
+        problem = item.problem(settings.convention)
+        result = reasoner.answer(problem)
+    except InputError as error:
+        return row | {
+            "answer": None,
+            "status": FAILED,
+            "reason": str(error),
+            "correct": None if item.gold is None else False,
+        }
+    row |= result.to_json() | {"seconds": round(time.perf_counter() - started, 3)}
+    # A trace with no readable belief says "unknown" only for want of anything else.
+    guessed = not result.steps[-1].parsed and result.simulated is None
+    row["correct"] = grade(result.answer) and not guessed
+    return row | ({"shortcut_correct": grade(shortcut(item.problem()))} if shortcut else {})

@@ -1,0 +1,62 @@
+"""The analyses. The command line and the app make a command and a form from each entry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from doxa.agent.settings import Settings, saved_defaults
+from doxa.analysis.runs import Run, check_destination
+from doxa.analysis.settings import BenchSettings, SynthSettings
+from doxa.simulator.errors import DoxaError
+from doxa.simulator.options import Options
+from doxa.simulator.progress import Monitor, Progress
+from doxa.verifier.settings import TrainSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    name: str
+    summary: str
+    settings: type[Options]
+    function: str
+    """Imported only when it runs. It takes settings, a folder or None, and a monitor."""
+
+    def defaults(self) -> dict[str, Any]:
+        """The user's defaults for asking, less the two that an analysis chooses for itself."""
+        saved = saved_defaults() if issubclass(self.settings, Settings) else {}
+        return {name: value for name, value in saved.items() if name not in ("verifier", "convention")}
+
+    def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:
+        """Start a run, or resume the one in `out`. Returns its summary and folder."""
+        settings = self.settings.checked(values).anchored()
+        check_destination(out, self.name, settings)
+        monitor.emit(Progress("Starting"))
+        outcome: dict[str, Any] = resolve_name(self.function)(settings, out, monitor)
+        return outcome
+
+
+ANALYSES = {
+    analysis.name: analysis
+    for analysis in (
+        Analysis("bench", "Answer and score a set of questions.", BenchSettings, "doxa.analysis.benching:run_bench"),
+        Analysis("synth", "Write stories, labelled at each step.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
+        Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
+    )
+}
+
+
+def resume(run: Run, monitor: Monitor) -> dict[str, Any]:
+    if run.manifest.summary is not None:
+        return run.outcome()
+    if run.manifest.analysis not in ANALYSES:
+        raise DoxaError(f"This Doxa has no analysis called {run.manifest.analysis}. Upgrade Doxa.")
+    return ANALYSES[run.manifest.analysis].run(run.manifest.settings, run.folder, monitor)
+
+
+def bench(
+    data: str | Path, *, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any
+) -> dict[str, Any]:
+    """Answer and score a named set or a file. `options` are the fields of `BenchSettings`."""
+    return ANALYSES["bench"].run(options | {"data": str(data)}, Path(out) if out else None, monitor or Monitor())

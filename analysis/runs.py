@@ -1,0 +1,180 @@
+"""Run folders: `run.json` says what was run, and `items.jsonl` gains a row as each item finishes."""
+
+import json
+import os
+import platform
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from doxa.simulator.errors import Cancelled, DoxaError, InputError
+from doxa.simulator.files import read_record, write_atomically
+from doxa.simulator.home import doxa_home
+from doxa.simulator.options import Options, flag
+
+FORMAT = 1
+MANIFEST, ITEMS, _LOCK = "run.json", "items.jsonl", ".lock"
+_LIBRARIES = ("doxa", "torch", "transformers", "langgraph")
+
+Row = dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    analysis: str
+    settings: dict[str, Any]
+    started: str
+    sources: dict[str, Any]
+    """Model revisions and data checksums. A run is only resumed on the same ones."""
+    libraries: dict[str, str]
+    summary: dict[str, Any] | None = None
+    """None until the run is finished."""
+
+
+class Run:
+    """A run folder, for reading."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{folder} is no run folder. `doxa runs list` shows the runs.")
+        self.folder = folder
+        self.manifest = read_record(folder / MANIFEST, Manifest, FORMAT)
+
+    def rows(self) -> Iterator[Row]:
+        """The finished rows. A last line that a kill cut short does not count."""
+        if not (path := self.folder / ITEMS).exists():
+            return
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):
+                    return
+                try:
+                    yield json.loads(line)
+                except ValueError:
+                    raise DoxaError(f"Line {number} of {path} is damaged. Delete that line, then resume.") from None
+
+    @property
+    def subject(self) -> str:
+        """The name of the data that it ran on, if any."""
+        return Path(self.manifest.settings.get("data", "")).name
+
+    @property
+    def headline(self) -> str:
+        summary = self.manifest.summary
+        if summary is None:
+            return "unfinished"
+        return "finished" if summary.get("accuracy") is None else f"{summary['accuracy']:.1%} of {summary['n']:,}"
+
+    def outcome(self) -> dict[str, Any]:
+        return (self.manifest.summary or {}) | {"run": str(self.folder)}
+
+
+class ActiveRun(Run):
+    """A run folder that this process has locked."""
+
+    def __init__(self, folder: Path, items: BinaryIO) -> None:
+        super().__init__(folder)
+        self._items = items
+
+    def append(self, row: Row) -> None:
+        self._items.write(json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
+        self._items.flush()
+
+    def finish(self, summary: dict[str, Any]) -> dict[str, Any]:
+        os.fsync(self._items.fileno())
+        self.manifest.summary = summary
+        _write_manifest(self.folder, self.manifest)
+        return self.outcome()
+
+
+def runs_home() -> Path:
+    return doxa_home() / "runs"
+
+
+def find_run(name: str) -> Run:
+    """By its folder, or by its name in the list."""
+    folder = Path(name).expanduser()
+    return Run((folder if folder.exists() or not (runs_home() / name).exists() else runs_home() / name).resolve())
+
+
+def stored_runs() -> list[Run | DoxaError]:
+    """Newest first. A run that cannot be opened is listed as the reason why."""
+    runs: list[Run] = []
+    broken: list[DoxaError] = []
+    for manifest in runs_home().glob(f"*/{MANIFEST}"):
+        try:
+            runs.append(Run(manifest.parent))
+        except DoxaError as error:
+            broken.append(error)
+    return [*sorted(runs, key=lambda run: run.manifest.started, reverse=True), *broken]
+
+
+def check_destination(out: Path | None, analysis: str, settings: Options) -> Run | None:
+    """The run to resume in `out`, if there is one. Anything else in the way is refused."""
+    if out is None or not out.exists():
+        return None
+    if not (out / MANIFEST).exists():
+        if not out.is_dir() or any(not entry.name.startswith(".") for entry in out.iterdir()):
+            raise InputError(f"{out} exists and is no run folder. Give --out a new or empty folder.")
+        return None
+    run = Run(out)
+    if run.manifest.analysis != analysis:
+        raise InputError(f"{out} holds a {run.manifest.analysis} run. Give --out a new folder.")
+    before = type(settings).checked(run.manifest.settings, str(out / MANIFEST))
+    for name, value in settings:
+        if (earlier := getattr(before, name)) != value:
+            raise InputError(
+                f"{out} was run with {flag(name)} {earlier}. Use the same settings, or a new --out folder."
+            )
+    return run
+
+
+@contextmanager
+def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[str, Any]) -> Iterator[ActiveRun]:
+    """Start a run, or resume the one in `out`."""
+    now = datetime.now().astimezone()
+    folder = (out or runs_home() / f"{analysis}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}").resolve()
+    check_destination(folder, analysis, settings)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder} is in use by another run. Wait for it, or give --out a new folder.") from None
+    with lock:
+        if earlier := check_destination(folder, analysis, settings):
+            for name, source in sources.items():
+                if earlier.manifest.sources.get(name) != source:
+                    raise InputError(f"The {name} has changed since {folder} was started. Give --out a new folder.")
+        else:
+            libraries = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+            stored = settings.model_dump(mode="json")
+            started = now.isoformat(timespec="milliseconds")
+            manifest = Manifest(
+                analysis=analysis, settings=stored, started=started, sources=sources, libraries=libraries
+            )
+            _write_manifest(folder, manifest)
+        resume = f'Nothing finished is lost: go on with `doxa runs resume "{folder}"`.'
+        try:
+            with (folder / ITEMS).open("a+b") as items:
+                _drop_torn_line(items)
+                yield ActiveRun(folder, items)
+        except (KeyboardInterrupt, Cancelled):
+            raise Cancelled(resume) from None
+        except OSError as error:
+            raise DoxaError(f"Cannot write to {folder}: {error.strerror}. {resume}") from None
+
+
+def _drop_torn_line(items: BinaryIO) -> None:
+    items.seek(0)
+    items.truncate(sum(len(line) for line in items if line.endswith(b"\n")))
+
+
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")

@@ -1,0 +1,58 @@
+"""A run's summary as tables of plain text, for whichever display shows them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+_TITLES = {
+    "shortcut": "Beside the shallow rule",
+    "steps_by_order": "Held-out steps by order",
+    "answers": "Held-out answers",
+}
+_ROWS: dict[tuple[str, str], str] = {
+    ("shortcut", "alone"): "the rule alone",
+    ("shortcut", "misses"): "Doxa, where the rule fails",
+}
+_SCORE_KEYS = ("n", "accuracy", "interval")
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreRow:
+    label: str
+    n: int
+    accuracy: float | None
+    interval: list[float] | None
+
+    @property
+    def cells(self) -> tuple[str, str, str, str]:
+        spread = f"{100 * self.interval[0]:.1f}–{100 * self.interval[1]:.1f}" if self.interval else ""
+        return self.label, f"{self.n:,}", "" if self.accuracy is None else f"{self.accuracy:.1%}", spread
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreTable:
+    title: str
+    rows: list[ScoreRow]
+
+    @property
+    def columns(self) -> tuple[str, str, str, str]:
+        return self.title, "n", "accuracy", "95% interval"
+
+
+def score_tables(summary: dict[str, Any]) -> list[ScoreTable]:
+    """Any entry that maps labels to scores becomes a table."""
+
+    def row(label: str, score: dict[str, Any]) -> ScoreRow:
+        return ScoreRow(label, score["n"], score["accuracy"], score.get("interval"))
+
+    tables = [ScoreTable("Overall", [row("all", summary)])] if "accuracy" in summary else []
+    for name, group in summary.items():
+        if isinstance(group, dict) and all(isinstance(s, dict) and "accuracy" in s for s in group.values()):
+            rows = [row(_ROWS.get((name, label), str(label)), score) for label, score in group.items()]
+            tables.append(ScoreTable(_TITLES.get(name, name.replace("_", " ").capitalize()), rows))
+    return tables
+
+
+def plain_facts(summary: dict[str, Any]) -> dict[str, str]:
+    """The entries that no table shows."""
+    shown = _SCORE_KEYS if "accuracy" in summary else ()
+    return {name: str(value) for name, value in summary.items() if name not in shown and not isinstance(value, dict)}

@@ -1,0 +1,15 @@
+from .conventions import Convention as Convention
+from .errors import Cancelled as Cancelled
+from .errors import DoxaError as DoxaError
+from .errors import InputError as InputError
+from .errors import NotUnderstood as NotUnderstood
+from .problem import Problem as Problem
+from .progress import Monitor as Monitor
+from .progress import Notice as Notice
+from .progress import Progress as Progress
+from .progress import Report as Report
+from .progress import StepChosen as StepChosen
+from .simulation import solve as solve
+from .trace import Result as Result
+from .trace import Status as Status
+from .trace import TraceStep as TraceStep

@@ -1,0 +1,81 @@
+"""Cuts a sentence into the grammar's clauses."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from doxa.simulator.reading.grammar import PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
+
+_SUBJECT = re.compile(rf"({PEOPLE})(?: |(?='s ))", re.IGNORECASE)
+_MANNER = re.compile(r"^(?:(?:then|also|quickly|carefully|later|both|all|finally) )+", re.IGNORECASE)
+_OPENER = re.compile(
+    r"(?:(?:and |but )?(?:then|later(?: on)?|next|soon|now|first|finally|meanwhile|suddenly|afterwards?|after that|"
+    rf"(?:a moment|a while|a few minutes|moments) later|"
+    rf"(?:unknown|unbeknownst) to (?P<unaware>the others|{PERSON})(?=,)),? |but |and )",
+    re.IGNORECASE,
+)
+_SUBORDINATE = re.compile(r"(while|after|when|before) ", re.IGNORECASE)
+_JOINT = re.compile(r"(,? (?:and then|and|but|then|while|after|before) |[,;] )", re.IGNORECASE)
+_LONGEST_SENTENCE = 1_000
+_MOST_JOINTS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    rule: str
+    subject: str | None
+    """None for a statement, and empty where the subject is that of the clause before."""
+    slots: dict[str, str]
+    joint: str = ""
+    """The conjunction before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parse:
+    clauses: tuple[Clause, ...]
+    unaware: str | None
+
+
+def parse(sentence: str) -> Parse | None:
+    if len(sentence) > _LONGEST_SENTENCE:
+        return None
+    text = re.sub(r'[.!]+("?)$', r"\1", sentence)
+    unaware = None
+    while opener := _OPENER.match(text):
+        text, unaware = text[opener.end() :], opener["unaware"] or unaware
+    lead = _SUBORDINATE.match(text)
+    pieces = _JOINT.split(text[lead.end() :] if lead else text)
+    if len(pieces) > 2 * _MOST_JOINTS:
+        return None
+
+    @cache
+    def clauses_from(start: int) -> tuple[Clause, ...] | None:
+        joint = pieces[start - 1].strip(",; ").casefold() if start else lead[1].casefold() if lead else ""
+        for end in range(len(pieces), start, -2):
+            if clause := next(_clauses("".join(pieces[start:end]), joint, may_elide=start > 0), None):
+                rest = () if end == len(pieces) else clauses_from(end + 1)
+                if rest is not None:
+                    return (clause, *rest)
+        return None
+
+    clauses = clauses_from(0)
+    return Parse(clauses, unaware) if clauses else None
+
+
+def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
+    if may_elide:
+        yield from _predicates("", text, joint)
+    if (subject := _SUBJECT.match(text)) and are_people(subject[1]):
+        rest = text[subject.end() :]
+        yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
+    for rule, pattern in STATEMENTS:
+        if (slots := slots_of(pattern, text)) is not None:
+            yield Clause(rule, None, slots, joint)
+
+
+def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:
+    text = _MANNER.sub("", text)
+    for rule, pattern in PREDICATES:
+        if (slots := slots_of(pattern, text)) is not None:
+            yield Clause(rule, subject, slots, joint)

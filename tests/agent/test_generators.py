@@ -1,0 +1,105 @@
+import pytest
+import torch
+
+from doxa.agent import ask
+from doxa.agent.generators import guided, prompts
+from doxa.agent.generators.choosing import Chooser
+from doxa.agent.generators.free import FreeGenerator, parse_step
+from doxa.agent.generators.protocol import Sampling
+from doxa.agent.token_tree import plain_logits
+from doxa.simulator import InputError, Monitor, NotUnderstood, Problem
+
+SHORT = Problem(("Ida puts the key in the red box.",), "Where is the key?")
+
+
+def test_the_chocolate_story_on_the_real_model_without_the_reader(chocolate, chocolate_beliefs, monkeypatch):
+    monkeypatch.delattr("doxa.simulator.simulation.read")
+    result = ask(chocolate, verifier="pbm")
+    assert [step.belief for step in result.steps] == chocolate_beliefs
+    assert (result.answer, result.status) == ("table", "verified")
+    assert 0.95 < result.confidence < 1
+
+
+def test_prose_that_neither_checker_can_judge_is_unverified():
+    story = "Ida tosses her key into the bowl. While she naps, her brother whisks it off to the shed."
+    result = ask(story, "Where will Ida look for the key?", generator="uniform")
+    assert (result.status, result.confidence) == ("unverified", None)
+    assert "sentence 1" in result.reason
+    with pytest.raises(NotUnderstood):
+        ask(story, "Where will Ida look for the key?", verifier="exact")
+
+
+def test_choices_are_answered_in_their_own_words(chocolate):
+    result = ask(chocolate, choices=["In the drawer", "On the table"], verifier="pbm", generator="uniform")
+    assert (result.answer, result.status) == ("On the table", "verified")
+
+
+def test_samples_depend_on_the_seed_and_on_nothing_else(chocolate):
+    def pool(seed):
+        return ask(chocolate, generator="uniform", search="bon", n=4, seed=seed).candidates
+
+    first = pool(1)
+    torch.rand(9)
+    assert pool(2) != first == pool(1)
+
+
+def test_guided_weights_are_those_of_plain_constrained_decoding(lm):
+    options = [None, "red box", "red jar", "red", "tin"]
+    scaffold = guided._Scaffold(guided.GuidedGenerator(lm, lambda _: [options], Monitor()), SHORT, [options])
+    prompt = scaffold.opening + scaffold.sentences[0] + scaffold.cues["tin"]
+    spellings = list(scaffold.spellings.values())
+    expected = torch.zeros(len(options))
+    for option, spelling in enumerate(spellings):
+        for at, token in enumerate(spelling):
+            allowed = sorted({other[at] for other in spellings if other[:at] == spelling[:at]})
+            logits = plain_logits(lm.model, [[*prompt, *spelling[:at]]])[0]
+            expected[option] += logits[allowed].log_softmax(0)[allowed.index(token)]
+    tolerance = 1e-3 if lm.model.dtype == torch.float32 else 0.5
+    torch.testing.assert_close(scaffold.weigh(0, [None, "tin"])[1], expected, atol=tolerance, rtol=0)
+
+
+def test_choices_are_sampled_from_the_tempered_distribution():
+    def drawn(count, temperature, distinct=False):
+        weights = torch.tensor([0.8, 0.2]).log()
+        chooser = Chooser(SHORT, [["a", "b"]], Sampling(0, temperature, distinct), lambda *_: [weights])
+        return {step.belief: times for step, times in chooser.propose([()], [count])[0].items()}
+
+    assert drawn(4000, 1)["a"] / 4000 == pytest.approx(0.8, abs=0.02)
+    assert drawn(4000, 2)["a"] / 4000 == pytest.approx(2 / 3, abs=0.02)
+    assert drawn(9, 0) == {"a": 9}
+    assert drawn(9, 1, distinct=True) == {"a": 1, "b": 1}
+
+
+def test_free_greedy_writes_what_transformers_would(lm):
+    (step,) = FreeGenerator(lm, Monitor()).proposer(SHORT, Sampling(0, 0, False)).propose([()], [1])[0]
+    tokens = prompts.encode(lm, prompts.free_opening(lm, SHORT, None) + prompts.free_cue(1, SHORT.steps[0]))
+    output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=24, do_sample=False)
+    assert step.parsed
+    assert step == parse_step(SHORT.steps[0], lm.tokenizer.decode(output[0, len(tokens) :]))
+
+
+def test_free_traces_through_the_graph():
+    result = ask("Ida puts the key in the box. Ida leaves. Where is the key?", generator="free", search="bon", n=3)
+    assert result.traces == 3
+    assert all(step.remark and step.score is not None for step in result.steps)
+
+
+@pytest.mark.parametrize(
+    ("written", "belief", "parsed"),
+    [
+        (" She saw it. [red box]\n", "red box", True),
+        ("[Null]", None, True),
+        (" It is [", None, False),
+        ("[ ]", None, False),
+    ],
+)
+def test_parsing_a_step(written, belief, parsed):
+    step = parse_step("Text.", written)
+    assert (step.belief, step.parsed) == (belief, parsed)
+
+
+@pytest.mark.parametrize("generator", ["guided", "free"])
+def test_a_prompt_longer_than_the_context_is_refused(generator):
+    story = "Ida moves the key from the wooden chest to the metal locker. " * 700
+    with pytest.raises(InputError, match="limit of 8,192"):
+        ask(story, "Where is the key?", generator=generator, verifier="none")

@@ -1,0 +1,74 @@
+import threading
+
+import pytest
+import torch
+
+from doxa.agent import devices
+from doxa.agent.pool import Turnstile, shared_pool
+from doxa.simulator import Cancelled, InputError, Monitor
+
+
+def test_a_model_is_loaded_once(lm):
+    assert shared_pool().get(lm.name, "generator", Monitor()) is lm
+    assert len(lm.record()["revision"]) == 40
+
+
+def test_a_cancel_stops_a_pass_between_layers_and_the_hooks_end_with_the_lease(lm):
+    monitor, layers = Monitor(), lm.model.model.layers
+    with (
+        layers[3].register_forward_hook(lambda *_: monitor.stop.set()),
+        layers[4].register_forward_hook(lambda *_: pytest.fail("the pass went on")),
+        pytest.raises(Cancelled),
+        lm.lease(monitor) as model,
+    ):
+        model(torch.tensor([[1, 2]], device=model.device))
+    assert not any(layer._forward_pre_hooks for layer in layers)
+
+
+def test_urgent_work_goes_first_and_a_waiter_can_be_cancelled():
+    turnstile, order, threads, monitors = Turnstile(), [], [], {}
+
+    def work(name):
+        try:
+            with turnstile.turn(monitors[name]):
+                order.append(name)
+        except Cancelled:
+            order.append(f"{name} cancelled")
+
+    with turnstile.turn(Monitor()):
+        for name in ("run", "chat", "other"):
+            waiting = threading.Event()
+            monitors[name] = Monitor(lambda _, waiting=waiting: waiting.set(), urgent=name == "chat")
+            threads.append(threading.Thread(target=work, args=(name,)))
+            threads[-1].start()
+            assert waiting.wait(10)
+        monitors["other"].stop.set()
+        threads[-1].join(10)
+    for thread in threads:
+        thread.join(10)
+    assert order == ["other cancelled", "chat", "run"]
+
+
+@pytest.mark.parametrize("name", ["cuda:99", "toaster"])
+def test_an_absent_device_is_refused(name):
+    with pytest.raises(InputError, match="no device"):
+        devices.choose_device(name)
+
+
+def test_a_gpu_is_used_where_torch_has_one_and_warned_of_where_not(monkeypatch, tmp_path):
+    tool = tmp_path / "nvidia-smi"
+    tool.write_text("#!/bin/sh\necho 'GPU 0: Test'\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert "GPU is present" in devices.idle_gpu_warning()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert devices.idle_gpu_warning() is None
+    assert devices.choose_device("auto").type == "cuda"
+
+
+def test_a_folder_without_a_language_model_is_refused(tmp_path, pbm):
+    with pytest.raises(InputError, match="Cannot load"):
+        shared_pool().get(str(tmp_path), "generator", Monitor())
+    with pytest.raises(InputError, match="no causal language model"):
+        shared_pool().get(pbm.pooled.name, "generator", Monitor())

@@ -1,0 +1,54 @@
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from doxa.agent import token_tree
+from doxa.agent.token_tree import TokenTree, plain_logits, suits_tree
+
+SIZES = {"vocab_size": 16, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
+SIZES |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.5}
+CONFIGS = {
+    "llama": transformers.LlamaConfig(**SIZES),
+    "qwen3": transformers.Qwen3Config(**SIZES, head_dim=4),
+    "gpt2": transformers.GPT2Config(vocab_size=16, n_embd=16, n_layer=2, n_head=2, initializer_range=0.5),
+    "sliding": transformers.MistralConfig(**SIZES, sliding_window=3),
+    "alibi": transformers.BloomConfig(vocab_size=16, hidden_size=16, n_layer=2, n_head=2),
+}
+sequences = st.lists(st.lists(st.integers(3, 5), min_size=1, max_size=7), max_size=5)
+
+
+def tiny(name):
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(CONFIGS[name]).eval()
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+@settings(max_examples=20)
+@given(calls=st.lists(st.tuples(sequences.filter(bool), sequences), min_size=1, max_size=4))
+def test_the_tree_gives_the_plain_logits(name, calls):
+    model = tiny(name)
+    assert suits_tree(model) == (name not in ("sliding", "alibi"))
+    tree = TokenTree(model)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(token_tree, "_CHUNK", 6)
+        for asked, kept in calls:
+            torch.testing.assert_close(tree.logits(asked, kept), plain_logits(model, asked), atol=1e-3, rtol=1e-3)
+
+
+def test_a_shared_prefix_is_computed_once():
+    model, fed = tiny("llama"), []
+    model.register_forward_pre_hook(lambda _, inputs: fed.append(inputs[0].numel()))
+    tree, prefix = TokenTree(model), [3] * 50
+    tree.logits([[*prefix, 4], [*prefix, 5]])
+    tree.logits([[*prefix, 4, 6], [*prefix, 5, 6], [*prefix, 5, 7]])
+    assert fed == [52, 3]
+
+
+def test_the_tree_on_the_real_model(lm):
+    asked = [lm.tokenizer.encode(f"Ida put the lamp in the {end}") for end in ("red box. Then", "red", "net")]
+    tree = TokenTree(lm.model)
+    tree.logits(asked[1:])
+    tolerance = 1e-3 if lm.model.dtype == torch.float32 else 0.5
+    torch.testing.assert_close(tree.logits(asked), plain_logits(lm.model, asked), atol=tolerance, rtol=0)

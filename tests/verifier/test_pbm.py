@@ -1,0 +1,112 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from doxa.simulator import DoxaError, Problem, TraceStep
+from doxa.simulator.writing.writer import write_story
+from doxa.verifier.batch import collate
+from doxa.verifier.checkpoint import CARD, SHIPPED, WEIGHTS, read_card
+from doxa.verifier.evaluation import step_accuracy
+from doxa.verifier.exact import ExactVerifier
+from doxa.verifier.labels import example
+from doxa.verifier.pbm import CompactPBM
+
+
+def scored_trace(scorer, problem, beliefs):
+    steps = [TraceStep(text, belief) for text, belief in zip(problem.steps, beliefs, strict=True)]
+    scores = scorer.score([steps[: length + 1] for length in range(len(steps))])
+    return [replace(step, score=score) for step, score in zip(steps, scores, strict=True)]
+
+
+@pytest.mark.parametrize("kind", ["pbm", "exact"])
+def test_a_verifier_passes_the_right_trace_and_finds_the_wrong_step(kind, pbm, chocolate, chocolate_beliefs):
+    problem = Problem.from_text(chocolate)
+    scorer = (pbm if kind == "pbm" else ExactVerifier()).scorer(problem)
+    right = scored_trace(scorer, problem, chocolate_beliefs)
+    assert min(step.score for step in right) > 0.9
+    assert scorer.verdict(right).objection is None
+    wrong = scored_trace(scorer, problem, [*chocolate_beliefs[:-1], "the cupboard"])
+    assert wrong[-1].score < 0.1
+    assert "step 6" in scorer.verdict(wrong).objection
+
+
+def test_step_accuracy_on_fresh_held_out_stories(pbm):
+    stories = [write_story(99, number, "held-out") for number in range(200)]
+    by_order = step_accuracy(((story, pbm.scorer(story.problem)) for story in stories), seed=0)
+    assert all(by_order[str(order)]["accuracy"] > 0.98 for order in range(5))
+
+
+def test_renaming_changes_no_score(pbm, chocolate):
+    renamed = chocolate.replace("Mary", "Oluwaseun").replace("chocolate", "sextant").replace("drawer", "red_coffer")
+    before, after = (pbm.scorer(Problem.from_text(text)).probabilities for text in (chocolate, renamed))
+    assert after["red coffer"] == pytest.approx(before["drawer"], abs=1e-5)
+
+
+def test_the_convention_is_an_input(pbm):
+    story = "Ida and Ulf enter the den. The key is in the box. Ida leaves. Ulf moves it to the jar. Ida enters the den."
+    for convention, belief in (("everyday", "box"), ("tomi", "jar")):
+        problem = Problem.from_text(story, "Where will Ida look for the key?", convention)
+        assert pbm.scorer(problem).probability(belief, 4) > 0.9
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Mary never moved the chocolate to the bin.",
+        "Mary meant to move the chocolate to the bin.",
+        "Alice moved the chocolate to the bin unobserved.",
+        "Alice ate the chocolate.",
+        "Mary saw a chocolate.",
+        "Marie déplace le chocolat dans le tiroir.",
+    ],
+)
+def test_unfamiliar_wording_is_out_of_scope(pbm, chocolate, sentence):
+    problem = Problem.from_text(chocolate.replace("Where", f"{sentence} Where"))
+    assert "sentence 7" in pbm.scorer(problem).out_of_scope
+
+
+def test_a_story_longer_than_any_calibrated_is_out_of_scope(pbm, chocolate):
+    problem = Problem.from_text(chocolate.replace("Where", "Alice smiled. " * 200 + "Where"))
+    assert "steps" in pbm.scorer(problem).out_of_scope
+
+
+@pytest.mark.parametrize("story", ["Hm. Why?", "word " * 900 + "end. Why?", "It. Is it?"], ids=range(3))
+def test_text_with_nothing_to_track_is_out_of_scope(pbm, story):
+    assert pbm.scorer(Problem.from_text(story)).out_of_scope
+
+
+def test_an_uncalibrated_pbm_verifies_nothing(pbm, chocolate, chocolate_beliefs):
+    problem = Problem.from_text(chocolate)
+    scorer = replace(pbm.scorer(problem), calibration=None)
+    verdict = scorer.verdict(scored_trace(scorer, problem, chocolate_beliefs))
+    assert verdict.confidence is None
+    assert "calibrated" in verdict.objection
+
+
+def test_a_story_scores_the_same_alone_and_in_a_batch(pbm):
+    stories = [example(write_story(0, number)).story for number in range(60)]
+    alike = [story for story in stories if len(story.lines) == len(stories[0].lines)] * 2
+    with torch.no_grad():
+        together = pbm.pbm.tracker(collate(alike, pbm.encoder)).belief
+        for story, row in zip(alike, together, strict=True):
+            alone = pbm.pbm.tracker(collate([story], pbm.encoder)).belief[0]
+            torch.testing.assert_close(row[:, : alone.shape[1]], alone, atol=1e-3, rtol=1e-3)
+
+
+def test_the_shipped_weights_are_small_and_say_what_made_them():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10_000_000
+    card = read_card(SHIPPED)
+    assert card.command == f"doxa train --stories {card.settings.stories} --seed {card.settings.seed}"
+
+
+def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
+    folder = shutil.copytree(SHIPPED, tmp_path / "copy")
+    (folder / WEIGHTS).write_bytes((folder / WEIGHTS).read_bytes()[:999])
+    with pytest.raises(DoxaError, match="damaged"):
+        CompactPBM.load(folder, 384)
+    (folder / CARD).write_text(json.dumps({"format": 2}))
+    with pytest.raises(DoxaError, match="newer Doxa"):
+        read_card(folder)

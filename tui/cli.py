@@ -1,0 +1,156 @@
+"""The command line."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from doxa.agent.asking import answer
+from doxa.agent.settings import Settings, saved_defaults
+from doxa.analysis.catalogue import ANALYSES, Analysis, resume
+from doxa.analysis.runs import Run, find_run, stored_runs
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import Cancelled, DoxaError
+from doxa.simulator.files import decode, read_text
+from doxa.simulator.problem import Problem
+from doxa.simulator.simulation import solve_problem
+from doxa.simulator.trace import Result
+from doxa.tui.console import console_monitor
+from doxa.tui.parameters import AsJson, Out, given, with_settings
+from doxa.tui.rendering import answer_lines, plain, printable, summary_view, trace_table
+
+app = typer.Typer(
+    help="Who believes what? Doxa answers with a belief trace, and checks each step.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+runs = typer.Typer(help="List, show and resume runs.", no_args_is_help=True, rich_markup_mode=None)
+
+Text = Annotated[str, typer.Argument(help="The story and then the question or, with --story, the question alone")]
+Story = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Read the story from a file, or from standard input with -")
+]
+Choices = Annotated[list[str] | None, typer.Option("--choice", help="An option to choose among. Repeat it for each")]
+RunName = Annotated[str, typer.Argument(help="A run folder, or a name from `doxa runs list`")]
+
+
+@app.command()
+@with_settings(Settings)
+def ask(text: Text = "", story: Story = None, choices: Choices = None, as_json: AsJson = False, **values: Any) -> None:
+    """Answer a question by verified search."""
+    settings = Settings.checked(saved_defaults() | given(values))
+    problem = _problem(text, story, settings.convention, choices)
+    with console_monitor() as monitor:
+        result = answer(problem, settings, monitor)
+    _print_result(problem, result, as_json)
+
+
+@app.command()
+def solve(
+    text: Text = "",
+    story: Story = None,
+    choices: Choices = None,
+    convention: Annotated[Convention | None, typer.Option(help="What people perceive. Default: everyday")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer with the simulator alone. No model is loaded."""
+    problem = _problem(text, story, convention or saved_defaults().get("convention"), choices)
+    _print_result(problem, solve_problem(problem), as_json)
+
+
+def _add_command(analysis: Analysis) -> None:
+    @app.command(analysis.name, help=analysis.summary)
+    @with_settings(analysis.settings)
+    def command(out: Out = None, as_json: AsJson = False, **values: Any) -> None:
+        with console_monitor() as monitor:
+            outcome = analysis.run(analysis.defaults() | given(values), out, monitor)
+        _print_outcome(outcome, as_json)
+
+
+for _analysis in ANALYSES.values():
+    _add_command(_analysis)
+app.add_typer(runs, name="runs")
+
+
+@runs.command("list")
+def list_runs(as_json: AsJson = False) -> None:
+    """List the runs under DOXA_HOME, newest first."""
+    stored = stored_runs()
+    readable = [run for run in stored if isinstance(run, Run)]
+    for error in stored[len(readable) :]:
+        Console(stderr=True).print(plain(str(error), "yellow"))
+    if as_json:
+        print(json.dumps({"runs": [run.manifest.model_dump() | {"run": str(run.folder)} for run in readable]}))
+        return
+    table = Table("run", "data", "result", box=None, pad_edge=False)
+    for run in readable:
+        table.add_row(plain(run.folder.name), plain(run.subject), plain(run.headline))
+    Console().print(table if readable else "There are no runs yet. Try `doxa bench hitom --limit 20`.")
+
+
+@runs.command("show")
+def show_run(run: RunName, as_json: AsJson = False) -> None:
+    """Show a run's results."""
+    found = find_run(run)
+    unfinished = {"finished": False, "done": sum(1 for _ in found.rows())} if found.manifest.summary is None else {}
+    _print_outcome(unfinished | found.outcome(), as_json)
+
+
+@runs.command("resume")
+def resume_run(run: RunName, as_json: AsJson = False) -> None:
+    """Go on with a run that was stopped."""
+    with console_monitor() as monitor:
+        outcome = resume(find_run(run), monitor)
+    _print_outcome(outcome, as_json)
+
+
+def _problem(text: str, story: str | None, convention: Convention | None, choices: list[str] | None) -> Problem:
+    how = convention or Convention.EVERYDAY, choices or ()
+    if story is None:
+        return Problem.from_text(text, None, *how)
+    told = decode(sys.stdin.buffer.read(), "Standard input") if story == "-" else read_text(Path(story).expanduser())
+    return Problem.from_text(told, text or None, *how)
+
+
+def _print_result(problem: Problem, result: Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_json()))
+    else:
+        console = Console()
+        console.print(plain(problem.question, "bold"), "", trace_table(result), "", sep="\n")
+        console.print(answer_lines(result), soft_wrap=True)
+
+
+def _print_outcome(outcome: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(outcome))
+    else:
+        Console().print(summary_view({name: value for name, value in outcome.items() if name != "run"}))
+        print(f"run: {printable(outcome['run'])}")
+
+
+def main() -> None:
+    try:
+        app()
+    except KeyboardInterrupt:
+        _fail(Cancelled())
+    except DoxaError as error:
+        _fail(error)
+    except OSError as error:
+        _fail(
+            DoxaError(
+                f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check its permissions and the free space."
+            )
+        )
+
+
+def _fail(error: DoxaError) -> None:
+    print(printable(" ".join(str(error).splitlines())), file=sys.stderr)
+    sys.exit(error.exit_status)

@@ -1,0 +1,91 @@
+"""Results as Rich renderables, shared by the command line and the app. Users' text is never markup."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from doxa.analysis.tables import plain_facts, score_tables
+from doxa.simulator.answers import answer_key
+from doxa.simulator.trace import Result, Status, TraceStep
+
+STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_REJECTED_SHOWN = 2
+
+
+def printable(text: str) -> str:
+    """With control characters made visible, so that none reaches the terminal."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def belief_words(step: TraceStep) -> str:
+    return step.belief or ("null" if step.parsed else "(unparsed)")
+
+
+def score_words(step: TraceStep) -> str:
+    return "" if step.score is None else f"{step.score:.2f}"
+
+
+def status_words(result: Result) -> str:
+    if result.status is Status.EXACT or result.confidence is None:
+        return result.status.value
+    return f"{result.status.value}, confidence {result.confidence:.1%}"
+
+
+def trace_table(result: Result) -> Table:
+    steps = result.steps
+    columns: dict[str, Sequence[Text]] = {
+        "#": [plain(str(number), "dim") for number in range(1, len(steps) + 1)],
+        "step": [plain(step.text) + plain(f"\n{step.remark}" if step.remark else "", "dim italic") for step in steps],
+        "belief": [plain(belief_words(step), "bold") for step in steps],
+    }
+    if steps[-1].score is not None:
+        columns["score"] = [plain(score_words(step), "green" if (step.score or 0) >= 0.5 else "red") for step in steps]
+    simulated = result.simulated or ()
+    if any(answer_key(exact) != answer_key(step.belief) for exact, step in zip(simulated, steps, strict=False)):
+        columns["simulator"] = [plain(belief or "null") for belief in simulated]
+    if any(result.rejected):
+        columns["rejected"] = [plain(_rivals(rivals), "dim") for rivals in result.rejected]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*row)
+    return table
+
+
+def _rivals(rivals: Sequence[TraceStep]) -> str:
+    named = ", ".join(f"{belief_words(step)} {score_words(step)}".strip() for step in rivals[:_REJECTED_SHOWN])
+    return named + (f", +{len(rivals) - _REJECTED_SHOWN}" if len(rivals) > _REJECTED_SHOWN else "")
+
+
+def answer_lines(result: Result) -> Text:
+    lines = [
+        Text("Answer: ") + plain(result.answer, "bold"),
+        Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status]),
+        *([plain(result.reason)] if result.reason else []),
+        *([plain(f"{result.unparsed} of the generator's attempts could not be parsed.")] if result.unparsed else []),
+    ]
+    return Text("\n").join(lines)
+
+
+def summary_view(summary: dict[str, Any]) -> RenderableType:
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for justify in ("left", "right", "right", "right"):
+        table.add_column(justify=justify)
+    for scores in score_tables(summary):
+        table.add_row(*map(plain, scores.columns), style="bold")
+        for row in scores.rows:
+            table.add_row(*map(plain, row.cells))
+        table.add_row()
+    facts = (plain(f"{name}: {value}") for name, value in plain_facts(summary).items())
+    return Group(*([table] if table.rows else []), *facts)
