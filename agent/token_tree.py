@@ -30,8 +30,13 @@ def suits_tree(model: PreTrainedModel) -> bool:
     """Not with sliding windows, recurrent layers or ALiBi, which go by position in the cache."""
     accepted = inspect.signature(model.forward).parameters
     plain = all(type(layer) is DynamicLayer for layer in DynamicCache(config=model.config).layers)
-    positional = {"position_ids", "logits_to_keep", "past_key_values"} <= accepted.keys()
+    positional = {"position_ids", "logits_to_keep", _cache_argument(model)} <= accepted.keys()
     return plain and positional and not getattr(model.config, "alibi", False)
+
+
+def _cache_argument(model: PreTrainedModel) -> str:
+    """Its name changed within transformers 5."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
 @dataclass(slots=True)
@@ -120,9 +125,9 @@ class TokenTree:
                 torch.tensor([[tokens[node] for node in nodes]], device=device),
                 position_ids=torch.tensor([[trie.depths[node] for node in nodes]], device=device),
                 attention_mask=mask[None, None].to(device),
-                past_key_values=self._cache,
                 use_cache=True,
                 logits_to_keep=torch.tensor(needed, dtype=torch.long, device=device),
+                **{_cache_argument(self.model): self._cache},
             )
             rows.update(zip((nodes[at] for at in needed), output.logits[0].float().cpu(), strict=True))
         return rows

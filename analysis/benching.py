@@ -1,6 +1,7 @@
 """`doxa bench`: answers each question of a set, and stores a row for it."""
 
 import time
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,10 @@ from doxa.analysis.datasets import Shortcut, load_dataset
 from doxa.analysis.items import Item
 from doxa.analysis.runs import Row, open_run
 from doxa.analysis.settings import BenchSettings
-from doxa.simulator.answers import answer_key
+from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.trace import FAILED
+from doxa.simulator.trace import FAILED, Result
 
 if TYPE_CHECKING:
     from doxa.agent.reasoner import Reasoner
@@ -57,7 +58,18 @@ def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings, shortcu
             "correct": None if item.gold is None else False,
         }
     row |= result.to_json() | {"seconds": round(time.perf_counter() - started, 3)}
+    if settings.strategy in ("vote", "bon"):
+        row["votes"] = _votes(result)
     # A trace with no readable belief says "unknown" only for want of anything else.
     guessed = not result.steps[-1].parsed and result.simulated is None
     row["correct"] = grade(result.answer) and not guessed
     return row | ({"shortcut_correct": grade(shortcut(item.problem()))} if shortcut else {})
+
+
+def _votes(result: Result) -> dict[str, int]:
+    """How many samples ended on each answer. In alphabetical order, so that ties owe nothing to the verifier."""
+    votes: Counter[str] = Counter()
+    for candidate in result.candidates:
+        if candidate.steps[-1].parsed:
+            votes[candidate.steps[-1].belief or UNKNOWN] += candidate.count
+    return dict(sorted(votes.items()))

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from pydantic import BaseModel
 
@@ -12,6 +11,7 @@ PASS_MARK = 0.5
 PRECISION = 0.99
 _EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.9, 0.97, 0.99)
 _LEAST_SUPPORT = 100
+_LEAST_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,20 +35,23 @@ class Calibration(BaseModel):
 
     @classmethod
     def fit(cls, outcomes: Sequence[Outcome]) -> "Calibration":
-        """The threshold is the lowest from which answers are 99% right in every cell."""
-        bins: list[list[bool]] = [[] for _ in _EDGES]
-        for outcome in outcomes:
-            bins[bisect_right(_EDGES, outcome.weakest) - 1].append(outcome.right)
-        # Laplace's rule keeps a small bin from claiming certainty. A lower bin never claims more than a higher.
-        smoothed = [(sum(rights) + 1) / (len(rights) + 2) for rights in bins]
-        confidences = list(accumulate(smoothed[::-1], min))[::-1]
+        """The threshold is the lowest from which answers are 99% right in every cell, and 95% right at its very edge."""
+        from scipy.optimize import isotonic_regression
+
+        bins: dict[float, list[bool]] = {0.0: []}
+        for outcome in sorted(outcomes, key=lambda outcome: outcome.weakest):
+            bins.setdefault(_EDGES[bisect_right(_EDGES, outcome.weakest) - 1], []).append(outcome.right)
+        # Laplace's rule keeps a small bin from claiming certainty.
+        sizes = [len(rights) + 2 for rights in bins.values()]
+        smoothed = [(sum(rights) + 1) / size for rights, size in zip(bins.values(), sizes, strict=True)]
+        confidences = isotonic_regression(smoothed, weights=sizes).x.tolist()
         safe = (
             edge
-            for edge, confidence in zip(_EDGES, confidences, strict=True)
-            if edge >= PASS_MARK and confidence >= 0.95 and _is_safe(edge, outcomes)
+            for edge, confidence in zip(bins, confidences, strict=True)
+            if edge >= PASS_MARK and confidence >= _LEAST_CONFIDENCE and _is_safe(edge, outcomes)
         )
         rounded = [round(confidence, 4) for confidence in confidences]
-        return cls(threshold=next(safe, None), edges=list(_EDGES), confidences=rounded, searches=len(outcomes))
+        return cls(threshold=next(safe, None), edges=list(bins), confidences=rounded, searches=len(outcomes))
 
 
 def _is_safe(threshold: float, outcomes: Sequence[Outcome]) -> bool:

@@ -33,9 +33,9 @@ class Encoder:
         """One vector per word, out of context."""
         table = self.model.get_input_embeddings().weight
         assert isinstance(table, Tensor)
-        for word in words:
-            if word not in self._word_vectors:
-                with self.lease():
+        if new := set(words) - self._word_vectors.keys():
+            with self.lease():
+                for word in new:
                     pieces = self.tokenizer.encode(word, add_special_tokens=False) or [0]
                     self._word_vectors[word] = table[pieces].float().mean(0).cpu()
         return torch.stack([self._word_vectors[word] for word in words])

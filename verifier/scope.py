@@ -69,4 +69,6 @@ def _trigrams(line: Line, story: LinkedStory) -> Iterator[str]:
             words[position + 1] += "?"
     if line is story.question:
         words[0] = "<question>"
-    return (f"{story.convention} {' '.join(words[at : at + 3])}" for at in range(len(words) - 2))
+    # Any clause may follow any other, so it is enough that each side of a joint is familiar.
+    starts = (at for at in range(len(words) - 2) if words[at + 1] not in ("and", ",", "then"))
+    return (f"{story.convention} {' '.join(words[at : at + 3])}" for at in starts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, unpack_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_sequence, unpack_sequence
 
 from doxa.simulator.mentions import Kind, Mention, Sentence
 from doxa.verifier.encoder import Encoder
@@ -38,6 +38,10 @@ def word_tags(sentence: Sentence) -> Tensor:
     return torch.tensor([tag(word) for word in WORD.finditer(sentence.text)])
 
 
+def packed(sentences: Sequence[Tensor]) -> PackedSequence:
+    return pack_sequence(list(sentences), enforce_sorted=False)
+
+
 class Tagger(nn.Module):
     def __init__(self, encoder_width: int, width: int) -> None:
         super().__init__()
@@ -45,16 +49,16 @@ class Tagger(nn.Module):
         self.context = nn.GRU(2 * width, width, bidirectional=True)
         self.output = nn.Linear(4 * width, BEGINS + len(Kind))
 
-    def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
-        packed = pack_sequence(list(features), enforce_sorted=False).to(device=self.output.weight.device)
-        words = packed._replace(data=self.word(packed.data))
+    def forward(self, features: Sequence[Tensor]) -> PackedSequence:
+        words = packed(features).to(device=self.output.weight.device)
+        words = words._replace(data=self.word(words.data))
         in_context = self.context(words)[0]
-        return unpack_sequence(packed._replace(data=self.output(torch.cat([words.data, in_context.data], 1))))
+        return words._replace(data=self.output(torch.cat([words.data, in_context.data], 1)))
 
     @torch.no_grad()
     def tag(self, encoder: Encoder, texts: Sequence[str]) -> list[Tagged]:
         distinct = list(dict.fromkeys(texts))
-        logits = self(word_features(encoder, distinct))
+        logits = unpack_sequence(self(word_features(encoder, distinct)))
         tagged = {text: _decode(text, rows.softmax(-1).cpu()) for text, rows in zip(distinct, logits, strict=True)}
         return [tagged[text] for text in texts]
 

@@ -1,5 +1,7 @@
 """Trains the tagger on written sentences, roughened so that it copes with words it has never met."""
 
+from collections.abc import Iterable
+from dataclasses import astuple
 from random import Random
 
 import torch
@@ -7,15 +9,18 @@ from torch.nn.functional import cross_entropy
 
 from doxa.simulator.mentions import Kind, Mention, Sentence
 from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.writing.bank import bank
+from doxa.simulator.writing.wordings import OPENERS, WORDINGS
 from doxa.simulator.writing.writer import write_story
 from doxa.verifier.encoder import Encoder
+from doxa.verifier.entities import WORD
 from doxa.verifier.settings import TrainSettings
-from doxa.verifier.tagger import Tagger, word_features, word_tags
+from doxa.verifier.tagger import Tagger, packed, word_features, word_tags
 
 _MOST_STORIES = 7_000
 _BATCH = 64
 _EPOCHS = 4
-_SYLLABLES = "ba ren tor mi lak so vin dra el on ku sha pol it ner gu fa zel".split()
+_TITLES = "Mr. Mrs. Ms. Dr. Prof.".split()
 # A tagger that has never seen a stray word takes it for part of a name, and hides it from the scope check.
 _BEFORE = "yesterday, maybe perhaps if unless suddenly earlier, supposedly only even once, sometimes".split()
 _BETWEEN = "never almost nearly quietly probably had will might often accidentally reluctantly allegedly".split()
@@ -27,11 +32,12 @@ _AFTER = (
 
 def train_tagger(encoder: Encoder, settings: TrainSettings, monitor: Monitor) -> Tagger:
     rng = Random(settings.seed)
+    roughener = _Roughener(encoder.tokenizer.get_vocab(), rng)
     sentences = []
     for number in range(min(settings.stories, _MOST_STORIES)):
         story = write_story(settings.seed, number)
         chosen = rng.sample(story.sentences, min(4, len(story.sentences))) + [story.asking] * (number % 2)
-        sentences += [_roughened(sentence, rng) for sentence in chosen]
+        sentences += map(roughener.roughen, chosen)
     features = []
     for at in range(0, len(sentences), 1_024):
         monitor.emit(Progress("Encoding sentences", at, len(sentences)))
@@ -43,34 +49,52 @@ def train_tagger(encoder: Encoder, settings: TrainSettings, monitor: Monitor) ->
         tagger = Tagger(encoder.width, settings.width)
         batches = [batch for _ in range(_EPOCHS) for batch in torch.randperm(len(sentences)).split(_BATCH)]
         optimiser = torch.optim.AdamW(tagger.parameters(), weight_decay=0.05)
-        for done, batch in enumerate(batches):
-            monitor.emit(Progress("Training the tagger", done, len(batches)))
+        for done in monitor.track("Training the tagger", range(len(batches))):
             optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done / len(batches))
             optimiser.zero_grad()
-            logits = tagger([features[row] for row in batch])
-            cross_entropy(torch.cat(logits), torch.cat([tags[row] for row in batch])).backward()
+            rows = batches[done].tolist()
+            cross_entropy(
+                tagger([features[row] for row in rows]).data, packed([tags[row] for row in rows]).data
+            ).backward()
             optimiser.step()
     return tagger.eval()
 
 
-def _roughened(sentence: Sentence, rng: Random) -> Sentence:
-    text, position = "", 0
-    mentions: list[Mention] = []
-    if rng.random() < 0.04:
-        text = rng.choice(_BEFORE).capitalize() + " "
-    for start, end, kind in sentence.mentions:
-        text += sentence.text[position:start]
-        phrase = sentence.text[start:end]
-        if len(phrase) > 3 and kind is not Kind.SURFACE and rng.random() < 0.15:
-            invented = "".join(rng.choices(_SYLLABLES, k=rng.randint(1, 3)))
-            if kind is Kind.PERSON:
-                phrase = invented.capitalize()
-            else:
-                phrase = rng.choice([invented, f"{invented}_{phrase.split()[-1]}", f"{phrase.split()[0]}_{invented}"])
-        mentions.append(Mention(len(text), len(text) + len(phrase), kind))
-        text += phrase
-        position = end
-        if sentence.text[end] in " ." and rng.random() < 0.04:
-            text += " " + rng.choice(_BETWEEN if kind is Kind.PERSON else _AFTER)
-    text += sentence.text[position : -1 if rng.random() < 0.1 else None]
-    return Sentence(text.lower() if rng.random() < 0.1 else text, tuple(mentions))
+class _Roughener:
+    """Swaps names for words of the encoder's vocabulary, so that a mention is known by its place."""
+
+    def __init__(self, vocabulary: Iterable[str], rng: Random) -> None:
+        self.rng = rng
+        reserved = [*OPENERS, *_BEFORE, *_BETWEEN, *_AFTER, *(text for texts in WORDINGS.values() for text in texts)]
+        reserved += [name for names in astuple(bank("held-out")) for name in names]
+        words = {word for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 3}
+        words -= set(WORD.findall(" ".join(reserved).lower()))
+        self.strays = sorted(word for word in words if word.endswith(("ly", "ed")))
+        self.nouns = sorted(words.difference(self.strays))
+
+    def roughen(self, sentence: Sentence) -> Sentence:
+        rng, position = self.rng, 0
+        text = rng.choice(_BEFORE).capitalize() + " " if rng.random() < 0.04 else ""
+        mentions: list[Mention] = []
+        for start, end, kind in sentence.mentions:
+            text += sentence.text[position:start]
+            phrase = sentence.text[start:end]
+            # Only the noun itself shows that "moved to the shelf" means on it.
+            noun_matters = kind is Kind.SURFACE and not text.endswith((" on the ", " under the ", " behind the "))
+            if phrase.lower() not in ("he", "she", "it") and not noun_matters and rng.random() < 0.4:
+                phrase = self._renamed(phrase, kind)
+            mentions.append(Mention(len(text), len(text) + len(phrase), kind))
+            text += phrase
+            position = end
+            if sentence.text[end] in " ." and rng.random() < 0.05:
+                text += " " + rng.choice(rng.choice([_BETWEEN if kind is Kind.PERSON else _AFTER, self.strays]))
+        text += sentence.text[position : -1 if rng.random() < 0.1 else None]
+        return Sentence(text.lower() if rng.random() < 0.1 else text, tuple(mentions))
+
+    def _renamed(self, phrase: str, kind: Kind) -> str:
+        word, other = self.rng.choices(self.nouns, k=2)
+        if kind is Kind.PERSON:
+            shapes = [word.title(), (word[:3] + other[2:]).title(), f"{self.rng.choice(_TITLES)} {word.title()}"]
+            return self.rng.choices(shapes, [6, 3, 1])[0]
+        shapes = [word, f"{word}_{other}", f"{word} {phrase.split()[-1]}", f"{word} {other}", f"{word[0]}-{other}"]
+        return self.rng.choices(shapes, [12, 3, 3, 1, 0.3])[0]

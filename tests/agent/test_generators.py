@@ -71,11 +71,12 @@ def test_choices_are_sampled_from_the_tempered_distribution():
 
 
 def test_free_greedy_writes_what_transformers_would(lm):
-    (step,) = FreeGenerator(lm, Monitor()).proposer(SHORT, Sampling(0, 0, False)).propose([()], [1])[0]
-    tokens = prompts.encode(lm, prompts.free_opening(lm, SHORT, None) + prompts.free_cue(1, SHORT.steps[0]))
+    problem = Problem(("Ann and Bob are in the hall.",), "Where does Ann think the key is?")
+    (step,) = FreeGenerator(lm, Monitor()).proposer(problem, Sampling(0, 0, False)).propose([()], [1])[0]
+    tokens = prompts.encode(lm, prompts.free_opening(lm, problem, None) + prompts.free_cue(1, problem.steps[0]))
     output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=24, do_sample=False)
     assert step.parsed
-    assert step == parse_step(SHORT.steps[0], lm.tokenizer.decode(output[0, len(tokens) :]))
+    assert step == parse_step(problem.steps[0], lm.tokenizer.decode(output[0, len(tokens) :]))
 
 
 def test_free_traces_through_the_graph():

@@ -66,7 +66,11 @@ def test_everyday_perception(story, chains, expected):
             "tin, jar, jar, tin, tin",
         ),
         ("Ann returns. Bob tells Ann that the key is in the tin. Ann doesn't believe Bob.", "Ann, Bob Ann", "box, tin"),
-        ("Cy puts a cup on the desk. Ann returns. Bob tells Ann that the key is on the desk.", "Ann, Bob Ann", "box, desk"),
+        (
+            "Cy puts a cup on the desk. Ann returns. Bob tells Ann that the key is on the desk.",
+            "Ann, Bob Ann",
+            "box, desk",
+        ),
         ("Bob leaves. Ann calls Bob to say that the key is in the box.", "Bob, Ann Bob", "jar, box"),
         ("Bob texts Ann that the key is in the jar.", "Ann, Bob Ann", "box, jar"),
         ("Bob texts Ann that the key is in the jar. Ann reads the message.", "Ann, Ann Bob", "jar, jar"),

@@ -21,4 +21,4 @@ def test_confidence_is_the_share_right_and_never_falls_as_scores_rise():
     fitted = Calibration.fit(outcomes("a", 1.0, 998, 0) + outcomes("a", 0.95, 7, 1) + outcomes("a", 0.8, 50, 0))
     assert fitted.confidence(1.0) == 0.999
     assert fitted.confidences == sorted(fitted.confidences)
-    assert fitted.confidence(0.8) <= fitted.confidence(0.95) <= 0.8
+    assert fitted.confidence(0.8) == fitted.confidence(0.95) == round(59 / 62, 4)

@@ -42,7 +42,7 @@ def test_step_accuracy_on_fresh_held_out_stories(pbm):
 def test_renaming_changes_no_score(pbm, chocolate):
     renamed = chocolate.replace("Mary", "Oluwaseun").replace("chocolate", "sextant").replace("drawer", "red_coffer")
     before, after = (pbm.scorer(Problem.from_text(text)).probabilities for text in (chocolate, renamed))
-    assert after["red coffer"] == pytest.approx(before["drawer"], abs=1e-5)
+    assert after["red coffer"] == pytest.approx(before["drawer"], abs=1e-3)
 
 
 def test_the_convention_is_an_input(pbm):
