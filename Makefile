@@ -10,7 +10,7 @@ Alice moved the chocolate to the cupboard. Where does Mary think Alice thinks th
 .PHONY: run install test lint
 
 run: install
-	$(BIN)/doxa ask "$(STORY)"
+	@if [ -t 0 ] && [ -t 1 ]; then $(BIN)/doxa; else $(BIN)/doxa ask "$(STORY)"; fi
 
 install: .venv/installed
 

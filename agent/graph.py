@@ -8,14 +8,11 @@ Beam search goes round once per step. The other searches propose whole traces, a
 """
 
 import hashlib
-import os
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from typing import Any, Literal
 
-import langsmith
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
@@ -25,6 +22,7 @@ from doxa.agent.branches import Branch
 from doxa.agent.generators.protocol import Generator, Proposer, Sampling
 from doxa.agent.selection import ranked, select
 from doxa.agent.settings import Settings
+from doxa.agent.tracing import untraced
 from doxa.agent.verdicts import conclude
 from doxa.simulator.answers import answer_key
 from doxa.simulator.errors import NotUnderstood
@@ -168,11 +166,6 @@ def search(problem: Problem, tools: Toolkit) -> Result:
         final = search_graph().invoke(SearchState(problem=problem), {"recursion_limit": limit}, context=tools)
     result: Result = final["result"]
     return result
-
-
-def untraced() -> AbstractContextManager[None]:
-    """LangGraph uploads its state wherever LANGSMITH_TRACING is set. Doxa wants its own opt-in too."""
-    return langsmith.tracing_context(enabled=None if os.environ.get("DOXA_TRACING") == "1" else False)
 
 
 def _seed(seed: int, problem: Problem) -> int:

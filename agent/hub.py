@@ -64,7 +64,8 @@ def _reporter(name: str, monitor: Monitor) -> type[Any]:
     class Reporter(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n or 0)

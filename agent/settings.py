@@ -1,21 +1,18 @@
 """How to answer a question. Light enough to import without torch."""
 
-import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from doxa.simulator import limits
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.files import absolute_if_there, read_text
-from doxa.simulator.home import doxa_home
+from doxa.simulator.errors import InputError
+from doxa.simulator.files import absolute_if_there
 from doxa.simulator.options import Options
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
-FORMAT = 1
 _WIDEST_BRANCH = 16
 
 Search = Literal["greedy", "vote", "bon", "beam"]
@@ -66,22 +63,3 @@ class Settings(Options):
     def beam_shape(self) -> tuple[int, int]:
         branch = self.branch or (max(1, self.n // self.beams) if self.beams else min(self.n, _WIDEST_BRANCH))
         return self.beams or max(1, self.n // branch), branch
-
-
-def settings_file() -> Path:
-    return doxa_home() / "settings.toml"
-
-
-def saved_defaults() -> dict[str, Any]:
-    """The user's own defaults, checked."""
-    path = settings_file()
-    if not path.exists():
-        return {}
-    try:
-        values = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct or delete it.") from None
-    if (version := values.pop("format", FORMAT)) != FORMAT:
-        raise DoxaError(f"{path} has format {version}, which this Doxa cannot read. Upgrade Doxa.")
-    Settings.checked(values, str(path))
-    return values

@@ -6,11 +6,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from doxa.agent.settings import Settings, saved_defaults
+from doxa.agent.saved import saved_defaults
+from doxa.agent.settings import Settings
 from doxa.analysis.runs import Run, check_destination
 from doxa.analysis.settings import BenchSettings, SynthSettings
 from doxa.simulator.errors import DoxaError
-from doxa.simulator.options import Options
+from doxa.simulator.options import Options, command_line
 from doxa.simulator.progress import Monitor, Progress
 from doxa.verifier.settings import TrainSettings
 
@@ -45,6 +46,16 @@ ANALYSES = {
         Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
     )
 }
+
+
+def command_of(run: Run) -> str:
+    """The command line that repeats a run. Empty for one that a newer Doxa made."""
+    try:
+        return command_line(
+            run.manifest.analysis, ANALYSES[run.manifest.analysis].settings.checked(run.manifest.settings)
+        )
+    except (KeyError, DoxaError):
+        return ""
 
 
 def resume(run: Run, monitor: Monitor) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from doxa.simulator.writing.bank import Split
 
 
 class BenchSettings(Settings):
-    data: str = Field(min_length=1, description=f"{', '.join(NAMED_SETS)}, or a JSON Lines file")
+    data: str = Field(min_length=1, examples=["hitom"], description=f"{', '.join(NAMED_SETS)}, or a JSON Lines file")
     limit: int | None = Field(None, ge=1, description="Only a fixed sample of a named set, or a file's first rows")
     # Under `auto` the simulator would answer, and every model would score the same.
     verifier: str = Field("pbm", min_length=1, description="pbm, auto, exact, none, or a checkpoint folder")

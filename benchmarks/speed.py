@@ -43,7 +43,9 @@ def main() -> None:
         print(f"doxa --help: {seconds(lambda: doxa('--help'), 5):.2f} s")
         print(f"doxa solve: {seconds(lambda: doxa('solve', STORY), 5):.2f} s")
         with tempfile.TemporaryDirectory() as folder:
-            print(f"doxa synth, 20,000 stories: {seconds(lambda: doxa('synth', '-n', '20000', '--out', folder), 1):.1f} s")
+            print(
+                f"doxa synth, 20,000 stories: {seconds(lambda: doxa('synth', '-n', '20000', '--out', folder), 1):.1f} s"
+            )
     print(f"first answer, with loading: {seconds(lambda: ask(STORY, model=arguments.model), 1):.1f} s")
     print(f"answer to 10 sentences: {seconds(lambda: ask(STORY, model=arguments.model), 3):.1f} s")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

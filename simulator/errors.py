@@ -35,6 +35,17 @@ class Cancelled(DoxaError):
         super().__init__(f"Cancelled. {remedy}".strip())
 
 
+def explained(error: BaseException) -> DoxaError:
+    """Any failure, as a message for the user."""
+    if isinstance(error, DoxaError):
+        return error
+    if isinstance(error, OSError):
+        return DoxaError(
+            f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check the path and the free space."
+        )
+    return DoxaError(f"Something unexpected went wrong: {type(error).__name__}: {error}. Please report it.")
+
+
 def quoted(text: str, width: int = 160) -> str:
     """The user's text, short enough for a one-line message."""
     text = " ".join(text.split())

@@ -1,7 +1,7 @@
 """A story and a question, as text. This is all that a generator or a learned verifier is given."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from doxa.simulator import limits
@@ -13,7 +13,7 @@ _OPENS_QUESTION = re.compile(
     r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE
 )
 _BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
-_BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
+BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,17 +32,24 @@ class Problem:
         choices: Iterable[str] = (),
     ) -> "Problem":
         """Cut and check the user's text. Without `question`, the story's last sentence is the question."""
-        size = len(story.encode(errors="replace")) + len((question or "").encode(errors="replace"))
-        limits.refuse_over(limits.STORY_BYTES, size, "The story has {} bytes", "Shorten or split it.")
+        _check_size(story + (question or ""))
         steps = split_sentences(story)
         if question is None and steps and is_question(steps[-1]):
             question = steps.pop()
-        if not steps:
-            raise InputError("The story is empty. Give at least one sentence before the question.")
+        return cls.from_steps(steps, question, convention, choices)
+
+    @classmethod
+    def from_steps(
+        cls,
+        steps: Sequence[str],
+        question: str | None,
+        convention: Convention | str = Convention.EVERYDAY,
+        choices: Iterable[str] = (),
+    ) -> "Problem":
+        check_story(steps)
         question = re.sub(r"(?i)^(?:question|q):\s*", "", " ".join(split_sentences(question or "")))
         if not question:
             raise InputError('There is no question. End with one, such as "Where does Sally think the marble is?"')
-        limits.refuse_over(limits.STORY_STEPS, len(steps), "The story has {} steps", "Shorten or split it.")
         _check_chain(question, " ".join(steps))
         if convention not in list(Convention):
             raise InputError(f"There is no convention {quoted(convention)}. Use one of: {', '.join(Convention)}.")
@@ -56,8 +63,20 @@ def is_question(sentence: str) -> bool:
     return sentence.endswith("?") or (bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!")))
 
 
+def check_story(steps: Sequence[str]) -> None:
+    if not steps:
+        raise InputError("The story is empty. Give at least one sentence before the question.")
+    _check_size("".join(steps))
+    limits.refuse_over(limits.STORY_STEPS, len(steps), "The story has {} steps", "Shorten or split it.")
+
+
+def _check_size(text: str) -> None:
+    size = len(text.encode(errors="replace"))
+    limits.refuse_over(limits.STORY_BYTES, size, "The story has {} bytes", "Shorten or split it.")
+
+
 def _check_chain(question: str, story: str) -> None:
-    believers = _BELIEVER.findall(question)
+    believers = BELIEVER.findall(question)
     limits.refuse_over(limits.CHAIN_LENGTH, len(believers), "The question chains {} people", "Ask about fewer.")
     words = set(re.findall(r"\w+", story.casefold()))
     for name in believers:

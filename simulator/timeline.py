@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from doxa.simulator.answers import NOTHING
 from doxa.simulator.events import Question, Spot
-from doxa.simulator.updates import Fact, Update, Value, revised
+from doxa.simulator.updates import Fact, Update, Value, View, revised
 
 History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
 
@@ -32,6 +32,17 @@ class Timeline:
             first: str | None = None
             return [first := first or belief for belief in beliefs]
         return beliefs
+
+    def news(self, question: Question) -> list[list[View]]:
+        """For each step, the views of its updates that bear on the question's matter."""
+
+        def bears(update: Update) -> bool:
+            if question.matter != "contents":
+                return Fact(question.matter, question.subject) in update.shown
+            about_it = any(fact.subject == question.subject and fact.kind != "place" for fact in update.shown)
+            return about_it or Spot("in", question.subject) in update.shown.values()
+
+        return [[update.view for update in updates if bears(update)] for updates in self.updates]
 
     def _places(self, fact: Fact, chain: tuple[str, ...], history: History) -> list[str | None]:
         places = [spot.answer if isinstance(spot, Spot) else None for spot in history(fact, chain)]

@@ -67,6 +67,7 @@ class Result:
             "convention": self.convention.value,
             "steps": [asdict(step) for step in self.steps],
             "simulated": None if self.simulated is None else list(self.simulated),
+            "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
             "unparsed": self.unparsed,
         }

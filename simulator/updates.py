@@ -32,11 +32,14 @@ class View:
     def of(self, person: str) -> "View":
         return self if person in self.shared else self.others.get(person, UNAWARE)
 
-    def reaches(self, chain: Iterable[str]) -> bool:
+    def of_chain(self, chain: Iterable[str]) -> "View":
         view = self
         for person in chain:
             view = view.of(person)
-        return view.accepts
+        return view
+
+    def reaches(self, chain: Iterable[str]) -> bool:
+        return self.of_chain(chain).accepts
 
 
 UNAWARE = View(accepts=False)

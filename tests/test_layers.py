@@ -47,3 +47,22 @@ def test_light_commands_import_nothing_heavy(arguments):
     loaded = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not HEAVY & loaded
+
+
+def test_the_first_screen_imports_nothing_heavy():
+    script = """
+import sys
+from doxa.tui.app import DoxaApp
+
+async def leave(pilot):
+    await pilot.pause()
+    pilot.app.exit()
+
+DoxaApp().run(headless=True, auto_pilot=leave)
+print(*sys.modules)
+"""
+    loaded = set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    )
+    assert "textual" in loaded
+    assert not HEAVY & loaded

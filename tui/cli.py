@@ -10,11 +10,12 @@ from rich.console import Console
 from rich.table import Table
 
 from doxa.agent.asking import answer
-from doxa.agent.settings import Settings, saved_defaults
+from doxa.agent.saved import saved_defaults
+from doxa.agent.settings import Settings
 from doxa.analysis.catalogue import ANALYSES, Analysis, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import Cancelled, DoxaError
+from doxa.simulator.errors import Cancelled, DoxaError, explained
 from doxa.simulator.files import decode, read_text
 from doxa.simulator.problem import Problem
 from doxa.simulator.simulation import solve_problem
@@ -24,8 +25,8 @@ from doxa.tui.parameters import AsJson, Out, given, with_settings
 from doxa.tui.rendering import answer_lines, plain, printable, summary_view, trace_table
 
 app = typer.Typer(
-    help="Who believes what? Doxa answers with a belief trace, and checks each step.",
-    no_args_is_help=True,
+    help="Who believes what? Doxa answers with a belief trace, and checks each step.\n\n"
+    "With no command, it opens the app.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -39,6 +40,18 @@ Story = Annotated[
 ]
 Choices = Annotated[list[str] | None, typer.Option("--choice", help="An option to choose among. Repeat it for each")]
 RunName = Annotated[str, typer.Argument(help="A run folder, or a name from `doxa runs list`")]
+
+
+@app.callback(invoke_without_command=True)
+def open_app(context: typer.Context) -> None:
+    if context.invoked_subcommand:
+        return
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        from doxa.tui.app import run_app
+
+        run_app()
+    else:
+        print(context.get_help())
 
 
 @app.command()
@@ -141,14 +154,8 @@ def main() -> None:
         app()
     except KeyboardInterrupt:
         _fail(Cancelled())
-    except DoxaError as error:
-        _fail(error)
-    except OSError as error:
-        _fail(
-            DoxaError(
-                f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check its permissions and the free space."
-            )
-        )
+    except (DoxaError, OSError) as error:
+        _fail(explained(error))
 
 
 def _fail(error: DoxaError) -> None:

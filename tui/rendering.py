@@ -24,7 +24,8 @@ def printable(text: str) -> str:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    # As a span, the style does not spread to text that is added after it.
+    return Text.assemble((printable(text), style))
 
 
 def belief_words(step: TraceStep) -> str:

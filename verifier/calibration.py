@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from doxa.simulator.answers import answer_key
+from doxa.simulator.trace import TraceStep
+
 PASS_MARK = 0.5
 PRECISION = 0.99
 _EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.9, 0.97, 0.99)
@@ -23,6 +26,15 @@ class Outcome:
     right: bool
 
 
+def wrong_steps(trace: Sequence[TraceStep], simulated: Sequence[str | None] | None) -> list[int]:
+    """The steps that the simulator contradicts or, without it, that the verifier fails."""
+    if simulated is None:
+        return [at for at, step in enumerate(trace) if step.score is not None and step.score < PASS_MARK]
+    return [
+        at for at, step in enumerate(trace) if answer_key(step.belief) != answer_key(simulated[at]) or not step.parsed
+    ]
+
+
 class Calibration(BaseModel):
     threshold: float | None
     """The weakest score that may be verified. None if no score is safe."""
@@ -35,7 +47,7 @@ class Calibration(BaseModel):
 
     @classmethod
     def fit(cls, outcomes: Sequence[Outcome]) -> "Calibration":
-        """The threshold is the lowest from which answers are 99% right in every cell, and 95% right at its very edge."""
+        """The lowest threshold from which answers are 99% right in every cell, and 95% right at its edge."""
         from scipy.optimize import isotonic_regression
 
         bins: dict[float, list[bool]] = {0.0: []}

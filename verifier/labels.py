@@ -8,9 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from doxa.simulator.answers import NOTHING
-from doxa.simulator.events import Spot
 from doxa.simulator.nouns import noun_key
-from doxa.simulator.updates import Fact, Update
 from doxa.simulator.writing.writer import LabelledStory
 from doxa.verifier.entities import LinkedStory, link_story
 from doxa.verifier.tracker import Logits, Special
@@ -38,14 +36,7 @@ def example(story: LabelledStory) -> Example:
     def classify(beliefs: Sequence[str | None]) -> list[int]:
         return [classes.get(noun_key(belief or ""), Special.SEVERAL) for belief in beliefs]
 
-    def relevant(update: Update) -> bool:
-        if question.matter != "contents":
-            return Fact(question.matter, question.subject) in update.shown
-        return Spot("in", question.subject) in update.shown.values() or any(
-            fact.subject == question.subject and fact.kind != "place" for fact in update.shown
-        )
-
-    views = [[update.view for update in updates if relevant(update)] for updates in story.timeline.updates]
+    views = story.timeline.news(question)
 
     def learns(chain: tuple[str, ...]) -> list[int]:
         return [any(view.reaches(chain) for view in step) if step else 0 for step in views]

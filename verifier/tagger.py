@@ -50,7 +50,7 @@ class Tagger(nn.Module):
         self.output = nn.Linear(4 * width, BEGINS + len(Kind))
 
     def forward(self, features: Sequence[Tensor]) -> PackedSequence:
-        words = packed(features).to(device=self.output.weight.device)
+        words = packed([rows.to(self.output.weight.device) for rows in features])
         words = words._replace(data=self.word(words.data))
         in_context = self.context(words)[0]
         return words._replace(data=self.output(torch.cat([words.data, in_context.data], 1)))

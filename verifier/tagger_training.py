@@ -33,7 +33,7 @@ _AFTER = (
 def train_tagger(encoder: Encoder, settings: TrainSettings, monitor: Monitor) -> Tagger:
     rng = Random(settings.seed)
     roughener = _Roughener(encoder.tokenizer.get_vocab(), rng)
-    sentences = []
+    sentences: list[Sentence] = []
     for number in range(min(settings.stories, _MOST_STORIES)):
         story = write_story(settings.seed, number)
         chosen = rng.sample(story.sentences, min(4, len(story.sentences))) + [story.asking] * (number % 2)

@@ -1,5 +1,6 @@
 """Generators that choose each belief from a list, and the one that does so blindly."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -43,10 +44,7 @@ class Chooser:
         noisy = weights + max(self.sampling.temperature, 1e-6) * noise
         if self.sampling.distinct:
             return dict.fromkeys(noisy[0].topk(min(count, len(weights))).indices.tolist(), 1)
-        times = noisy.argmax(1).bincount().tolist()
-        return {
-            choice: times[choice] for choice in sorted(range(len(times)), key=lambda c: -weights[c]) if times[choice]
-        }
+        return Counter(noisy.argmax(1).tolist())
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,8 @@ def guided_opening(lm: PooledModel, problem: Problem, instructions: str | None) 
 
 
 def guided_cue(before: str | None) -> str:
-    return f"\nAnswer before the last sentence: [{before or UNKNOWN}]\nAnswer now: ["
+    # Told that the answer was unknown, a small model repeats that to the end of the story.
+    return (f"\nSo far the answer was the [{before}]." if before else "") + "\nNow the answer is the ["
 
 
 def free_opening(lm: PooledModel, problem: Problem, instructions: str | None) -> str:

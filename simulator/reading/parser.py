@@ -26,8 +26,10 @@ class Clause:
     rule: str
     subject: str | None
     """None for a statement, and empty where the subject is that of the clause before."""
+    predicate: str
+    """Its words, less the subject."""
     slots: dict[str, str]
-    joint: str = ""
+    joint: str
     """The conjunction before it."""
 
 
@@ -71,11 +73,11 @@ def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
         yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
     for rule, pattern in STATEMENTS:
         if (slots := slots_of(pattern, text)) is not None:
-            yield Clause(rule, None, slots, joint)
+            yield Clause(rule, None, text, slots, joint)
 
 
 def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:
     text = _MANNER.sub("", text)
     for rule, pattern in PREDICATES:
         if (slots := slots_of(pattern, text)) is not None:
-            yield Clause(rule, subject, slots, joint)
+            yield Clause(rule, subject, text, slots, joint)

@@ -1,5 +1,6 @@
 """Reads a whole problem into events and a question."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -26,28 +27,51 @@ class Reading:
     """Steps that move a thing "to" something which may be a container or a surface."""
 
 
+@dataclass(frozen=True, slots=True)
+class Deed:
+    """A clause, and the people whom its subject stands for."""
+
+    clause: Clause
+    who: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StoryReading:
+    steps: tuple[Step, ...]
+    deeds: tuple[tuple[Deed, ...], ...]
+    guesses: tuple[int, ...]
+    interpreter: Interpreter
+
+
 def read(problem: Problem, guess: str = "in") -> Reading:
     """Raises `NotUnderstood` at the first sentence that it cannot read in full."""
-    parses = [parse(text) for text in problem.steps]
+    story = read_story(problem.steps, guess)
+    try:
+        return Reading(story.steps, read_question(problem.question, story.interpreter), story.guesses)
+    except Unclear as why:
+        raise NotUnderstood(problem.question, str(why)) from None
+
+
+def read_story(sentences: Sequence[str], guess: str = "in") -> StoryReading:
+    parses = [parse(text) for text in sentences]
     story = Interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
-    steps: list[Step] = []
+    steps, deeds = [], []
     guesses: list[int] = []
     losses: list[tuple[int, str]] = []
-    for index, (text, parsed) in enumerate(zip(problem.steps, parses, strict=True)):
+    for index, (text, parsed) in enumerate(zip(sentences, parses, strict=True)):
         try:
-            steps.append(Step(text, tuple(_sentence(parsed, story))))
+            events, done = _sentence(parsed, story)
         except Unclear as why:
             raise NotUnderstood(text, str(why), index + 1) from None
+        steps.append(Step(text, tuple(events)))
+        deeds.append(tuple(done))
         guesses += [index] * (len(story.props.guessed) - len(guesses))
         losses += [(index, noun) for noun in story.lost[len(losses) :]]
     tracked = {lexicon.head(name) for name in story.props.nouns.names}
     for index, noun in losses:
         if lexicon.head(noun) in tracked:
-            raise NotUnderstood(problem.steps[index], f"it does not say where the {noun} went", index + 1)
-    try:
-        return Reading(tuple(steps), read_question(problem.question, story), tuple(guesses))
-    except Unclear as why:
-        raise NotUnderstood(problem.question, str(why)) from None
+            raise NotUnderstood(sentences[index], f"it does not say where the {noun} went", index + 1)
+    return StoryReading(tuple(steps), tuple(deeds), tuple(guesses), story)
 
 
 def _homonyms(clauses: list[Clause]) -> frozenset[str]:
@@ -59,7 +83,7 @@ def _homonyms(clauses: list[Clause]) -> frozenset[str]:
     return frozenset(rooms & located & lexicon.CONTAINERS)
 
 
-def _sentence(parsed: Parse | None, story: Interpreter) -> list[Event]:
+def _sentence(parsed: Parse | None, story: Interpreter) -> tuple[list[Event], list[Deed]]:
     if parsed is None:
         raise Unclear("it has a word or a construction that is not modelled")
     story.people.next_sentence()
@@ -67,6 +91,7 @@ def _sentence(parsed: Parse | None, story: Interpreter) -> list[Event]:
     clauses = parsed.clauses
     _check_scopes(clauses)
     groups: list[list[Event]] = []
+    deeds = []
     who: tuple[str, ...] = ()
     for clause in clauses:
         if clause.subject != "":
@@ -75,12 +100,13 @@ def _sentence(parsed: Parse | None, story: Interpreter) -> list[Event]:
             raise Unclear("it is not clear who does that")
         rule = "spied" if parsed.unaware and clause.rule == "watched" else clause.rule
         groups.append(story.events(rule, who, clause.slots))
+        deeds.append(Deed(clause, who))
     events = _without_handovers([event for group in _in_time_order(clauses, groups) for event in group])
     if parsed.unaware and clauses[0].rule not in _ONLOOKING:
         if not are_people(parsed.unaware) or len(events) != 1 or not isinstance(events[0], Place):
             raise Unclear("it is not clear who misses what")
         events += [Aside(person, "missed") for person in story.people.group(parsed.unaware, besides=who)]
-    return events
+    return events, deeds
 
 
 def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:

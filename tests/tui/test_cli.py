@@ -113,3 +113,9 @@ def test_synth_then_bench_then_runs(doxa):
     name = doxa("runs", "list")[1].splitlines()[1].split()[0]
     assert "100.0%" in doxa("runs", "show", name)[1]
     assert json.loads(doxa("runs", "resume", name, "--json")[1]) == outcome
+
+
+def test_without_a_terminal_it_prints_its_help(doxa):
+    status, out, _ = doxa()
+    assert status == 0
+    assert "Usage:" in out and "solve" in out

@@ -1,0 +1,54 @@
+"""The user's own defaults, in `settings.toml` under `DOXA_HOME`."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from doxa.agent.settings import Settings
+from doxa.simulator.errors import DoxaError, InputError
+from doxa.simulator.files import read_text, write_atomically
+from doxa.simulator.home import doxa_home
+
+FORMAT = 1
+
+
+def saved_defaults() -> dict[str, Any]:
+    values = {name: value for name, value in _read().items() if name != "theme"}
+    Settings.checked(values, str(_path()))
+    return values
+
+
+def save_defaults(settings: Settings) -> None:
+    theme = {name: value for name, value in _read().items() if name == "theme"}
+    _write(settings.model_dump(mode="json", exclude_defaults=True) | theme)
+
+
+def saved_theme() -> str:
+    return str(_read().get("theme", ""))
+
+
+def save_theme(theme: str) -> None:
+    _write(_read() | {"theme": theme})
+
+
+def _path() -> Path:
+    return doxa_home() / "settings.toml"
+
+
+def _read() -> dict[str, Any]:
+    if not _path().exists():
+        return {}
+    try:
+        values = tomllib.loads(read_text(_path()))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{_path()} is not valid TOML: {error}. Correct or delete it.") from None
+    if (version := values.pop("format", FORMAT)) != FORMAT:
+        raise DoxaError(f"{_path()} has format {version}, which this Doxa cannot read. Upgrade Doxa.")
+    return values
+
+
+def _write(values: dict[str, Any]) -> None:
+    doxa_home().mkdir(parents=True, exist_ok=True)
+    write_atomically(_path(), tomli_w.dumps({"format": FORMAT} | values).encode())

@@ -1,0 +1,176 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import ormsgpack
+import pytest
+
+from doxa.agent import Settings, ask
+from doxa.agent.chat import store as store_module
+from doxa.agent.chat.examples import EXAMPLES
+from doxa.agent.chat.exports import to_json, to_markdown
+from doxa.agent.chat.intents import interpret
+from doxa.agent.chat.records import AnswerRecord, Context, Turn
+from doxa.agent.chat.store import ChatStore
+from doxa.simulator import Cancelled, Convention, DoxaError, InputError, Monitor, solve
+from doxa.simulator.sentences import split_sentences
+
+SETTINGS = Settings(generator="uniform")
+STORY = "Sally puts her marble in the basket and leaves. Anne moves the marble to the box. Sally comes back."
+QUESTION = "Where will Sally look for her marble?"
+
+
+def talk(*messages, chat=None):
+    for message in messages:
+        chat, turns = ChatStore().say(chat, message, SETTINGS, Monitor())
+    return chat, turns
+
+
+def meanings(message, question=QUESTION, story=STORY):
+    context = Context(story=split_sentences(story), question=question)
+    return interpret(message, context, [], Convention.EVERYDAY).plans
+
+
+@pytest.mark.parametrize("text", EXAMPLES.values(), ids=EXAMPLES)
+def test_each_example_has_an_exact_false_belief(text):
+    assert solve(text).answer in ("basket", "table", "drawer", "biscuits")
+
+
+@pytest.mark.parametrize(
+    ("last", "message", "questions"),
+    [
+        (QUESTION, "And Anne?", ["Where will Anne look for the marble?"]),
+        (QUESTION, "what about anne", ["Where will Anne look for the marble?"]),
+        (QUESTION, "And really?", ["Where is the marble really?"]),
+        (QUESTION, "And the box?", ["Where will Sally look for the box?"]),
+        (QUESTION, "again", [QUESTION]),
+        ("Where is the marble?", "Anne?", ["Where does Anne think the marble is?"]),
+        ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),
+        (QUESTION, "Where is it? Where is Anne?", ["Where is it?", "Where is Anne?"]),
+        (QUESTION, "And Zed?", []),
+        (None, "And Anne?", []),
+        (QUESTION, "hello", []),
+    ],
+)
+def test_follow_ups(last, message, questions):
+    assert [plan.context.question for plan in meanings(message, last)] == questions
+
+
+@pytest.mark.parametrize("message", ["And Anne leaves.", "Anne leaves", "Will leaves."])
+def test_a_short_sentence_continues_the_story(message):
+    (plan,) = meanings(message)
+    assert (plan.action, plan.context.story[-1]) == ("tell", message)
+
+
+def test_a_conversation():
+    _, turns = talk(STORY, QUESTION, "Why?", "What if Sally had stayed?", "back", "Sally looks in the box.", "again")
+    told, asked, why, what_if, back, _, again = turns
+    assert "3 steps" in told.reply
+    assert "Sally missed step 2" in why.reply
+    assert [turn.answer.answer for turn in (asked, what_if, back, again)] == ["basket", "box", "basket", "box"]
+    assert what_if.changes[0].model_dump() == {"whose": "Sally thinks", "before": "basket", "after": "box"}
+    assert back.context.story == told.context.story
+
+
+def test_a_second_what_if_starts_from_the_original_and_an_edit_from_the_branch():
+    *_, second, edited = talk(STORY, "What if Sally had stayed?", "What if Anne had moved it to the jar?", "delete 3")[
+        1
+    ]
+    assert second.context.story == split_sentences(STORY.replace("the marble to the box", "it to the jar"))
+    assert edited.context.story == second.context.story[:2]
+
+
+def test_it_asks_when_it_cannot_tell(chocolate):
+    *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{STORY} {QUESTION}", "1")[1]
+    assert len(asking.options) == 3
+    assert (picked.answer.question, picked.answer.answer) == (asking.options[1].label, "drawer")
+    assert other.answer is None
+    assert started.context.story == split_sentences(STORY)
+
+
+def test_why_is_an_estimate_where_the_simulator_declines():
+    _, (_, why, what_if) = talk(f"{STORY} Sally dances. {QUESTION}", "why", "What if Sally had stayed?")
+    assert "estimate" in why.reply
+    assert "sentence 4" in what_if.reply
+
+
+def test_a_failed_or_cancelled_turn_leaves_no_trace():
+    with pytest.raises(InputError):
+        talk(f"{STORY} Where will Zed look?")
+    assert ChatStore().listings() == []
+    chat, before = talk(STORY)
+    stopping = Monitor(lambda report: stopping.stop.set())
+    with pytest.raises(Cancelled):
+        ChatStore().say(chat, QUESTION, SETTINGS, stopping)
+    assert ChatStore().turns(chat) == before
+    assert talk(QUESTION, chat=chat)[1][-1].answer.answer == "basket"
+
+
+def test_list_rename_and_delete():
+    store = ChatStore()
+    (first, turns), (second, _) = talk(STORY), talk("Al puts a pen in the cup.")
+    assert [listing.id for listing in store.listings()] == [second, first]
+    store.rename(first, "Marbles")
+    assert store.turns(first) == turns
+    talk("Anne leaves.", chat=first)
+    store.delete(second)
+    assert [(listing.id, listing.title) for listing in store.listings()] == [(first, "Marbles")]
+
+
+def test_each_turn_is_one_checkpoint_of_plain_versioned_data():
+    talk(STORY, QUESTION)
+    with closing(sqlite3.connect(ChatStore().path)) as database:
+        blobs = [blob for (blob,) in database.execute("SELECT checkpoint FROM checkpoints")]
+    # Without LangGraph's hooks, unpacking fails on anything that is stored by its class.
+    assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [1, 1]
+
+
+def test_a_newer_format_and_a_damaged_file_are_explained(monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(store_module, "FORMAT", 2)
+        chat, _ = talk(STORY)
+    with pytest.raises(DoxaError, match="newer Doxa"):
+        ChatStore().turns(chat)
+    ChatStore().path.write_bytes(b"not a database" * 99)
+    with pytest.raises(DoxaError, match="Cannot use"):
+        ChatStore().listings()
+
+
+def test_a_kill_loses_no_finished_turn():
+    script = f"""
+import os
+from doxa.agent import Settings
+from doxa.agent.chat.store import ChatStore
+from doxa.simulator import Monitor
+chat, _ = ChatStore().say(None, {STORY!r}, Settings(), Monitor())
+ChatStore().say(chat, {QUESTION!r}, Settings(), Monitor(lambda report: os._exit(9)))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    (listing,) = ChatStore().listings()
+    assert [turn.said for turn in talk("Anne leaves.", chat=listing.id)[1]] == [STORY, "Anne leaves."]
+
+
+def test_two_writers_lose_none_of_each_others_turns():
+    chat, _ = talk(STORY)
+    messages = [[f"{name} waits for {n} minutes." for n in range(2, 7)] for name in ("Sally", "Anne")]
+    with ThreadPoolExecutor(2) as writers:
+        list(writers.map(lambda own: talk(*own, chat=chat), messages))
+    assert sorted(turn.said for turn in ChatStore().turns(chat)[1:]) == sorted(messages[0] + messages[1])
+
+
+def test_a_stored_answer_comes_back_whole(chocolate):
+    result = ask(chocolate, generator="uniform", search="bon", n=50)
+    record = AnswerRecord.model_validate_json(AnswerRecord.of("Where?", result).model_dump_json())
+    assert record.result().to_json() == result.to_json()
+    assert tuple(map(record.candidate, range(len(record.candidates)))) == result.candidates
+
+
+def test_exports():
+    _, turns = talk(f"<b>Al</b> | *sings*. {STORY} {QUESTION}")
+    assert [Turn.model_validate(turn) for turn in json.loads(to_json("T", turns))["turns"]] == turns
+    markdown = to_markdown("T", turns)
+    assert r"| 1 | \<b\>Al\</b\> \| \*sings\*. |" in markdown
+    assert "(unverified)" in markdown

@@ -1,0 +1,103 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from doxa.simulator import Convention, Problem
+from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
+from doxa.simulator.rewriting import rewrites
+from doxa.simulator.sentences import split_sentences
+from doxa.simulator.simulation import simulate
+from doxa.simulator.worlds import Worlds, worlds_by_step
+from doxa.simulator.writing.writer import write_story
+
+SALLY = (
+    "Sally puts her marble in the basket and goes outside. "
+    "While she's away, Anne takes it out and hides it in the box. Sally comes back."
+)
+PUT, HIDE = "Sally puts her marble in the basket", "Anne takes it out and hides it in the"
+
+
+def simulated(story, question=None):
+    return simulate(Problem.from_text(story, question))
+
+
+def rewritten(story, supposition):
+    return [" ".join(way.steps) for way in rewrites(split_sentences(story), supposition, Convention.EVERYDAY)]
+
+
+@pytest.mark.parametrize(
+    ("supposition", "story"),
+    [
+        ("Sally had stayed", f"{PUT}. {HIDE} box."),
+        ("sally hadn't left", f"{PUT}. {HIDE} box."),
+        ("Anne had not moved it", f"{PUT} and goes outside. While Sally is away, Anne does nothing. Sally comes back."),
+        (
+            "Anne had hidden it in the jar",
+            f"{PUT} and goes outside. While Sally is away, {HIDE} jar. Sally comes back.",
+        ),
+        ("Sally had been watching", SALLY.replace("box.", "box. Sally was secretly watching.")),
+        ("Sally never came back", SALLY.removesuffix(" Sally comes back.")),
+        ("Sally looks in the box", SALLY + " Sally looks in the box."),
+    ],
+)
+def test_a_supposition_rewrites_the_story(supposition, story):
+    assert rewritten(SALLY, supposition) == [story]
+
+
+def test_an_earlier_return_is_moved_not_doubled():
+    story = "Al puts the pen in the cup. Al leaves. Bo moves it to the jar. Al returns."
+    assert rewritten(story, "Al had come back earlier") == [
+        "Al puts the pen in the cup. Al leaves. Al came back. Bo moves it to the jar."
+    ]
+
+
+def test_only_the_one_person_of_a_group_stays():
+    story = "Al, Bo and Cy are in the den. The pen is in the cup. Al and Bo left the den."
+    assert rewritten(story, "Al had stayed") == [story.replace("Al and Bo left", "Bo left")]
+
+
+def test_each_of_two_departures_is_offered_and_nonsense_is_not():
+    assert len(rewritten("Al puts the pen in the cup. Al leaves. Al returns. Al leaves.", "Al had stayed")) == 2
+    assert rewritten(SALLY, "Sally had wings") == rewritten(SALLY, "Zed had stayed") == []
+
+
+def test_which_beliefs_changed():
+    question = "Where will Sally look?"
+    changes = changed_beliefs(simulated(SALLY, question), simulated(f"{PUT}. {HIDE} box.", question))
+    assert [whose for whose, *_ in changes] == ["Sally thinks", "Sally thinks Anne thinks", "Anne thinks Sally thinks"]
+    assert {(before, after) for _, before, after in changes} == {("basket", "box")}
+
+
+def test_why_names_the_forming_step_and_those_missed(chocolate):
+    formed, missed = explanation(simulated(chocolate)).splitlines()
+    assert "formed at step 4" in formed
+    assert missed.startswith("Mary missed step 6")
+    assert "Anne thinks Sally missed step 2" in explanation(simulated(SALLY, "Where does Anne think Sally will look?"))
+    doubted = SALLY + " Anne tells Sally that it is in the jar. Sally doesn't believe Anne."
+    assert "Sally was not swayed by step 4" in explanation(simulated(doubted, "Where will Sally look?"))
+
+
+def test_the_grid_marks_false_beliefs(chocolate):
+    grid = BeliefGrid(simulated(chocolate))
+    chains = [("Alice",), ("Mary",), ("Alice", "Mary"), ("Mary", "Alice")]
+    assert [grid.cell(chain, 5).false for chain in chains] == [False, True, False, True]
+    assert not grid.cell(("Mary",), 3).false
+
+
+def test_following_the_arrows_gives_the_answer():
+    stories = [write_story(4, number, convention=Convention.HITOM) for number in range(60)]
+    for story in (s for s in stories if s.question.matter != "contents" and not s.question.at_start):
+        worlds, here = worlds_by_step(simulate(story.problem))[-1], 0
+        for person in story.question.chain:
+            (here,) = (
+                target for (source, target), people in worlds.arrows.items() if source == here and person in people
+            )
+        assert worlds.labels[here] == (story.beliefs[-1] or "unknown")
+
+
+def test_exports_keep_names_as_text():
+    worlds = Worlds(['<b>"box"', "jar"], {(0, 1): ["A&B"], (1, 1): ["A&B"]})
+    texts = [node.text for node in ElementTree.fromstring(worlds.to_svg()).iter("{http://www.w3.org/2000/svg}text")]
+    assert texts == ["A&B", "A&B", '<b>"box" (actual)', "jar"]
+    assert r'w0 [label="<b>\"box\"", peripheries=2];' in worlds.to_dot()
+    assert 'w0 -> w1 [label="A&B"];' in worlds.to_dot()

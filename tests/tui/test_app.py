@@ -1,0 +1,249 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from pydantic import Field
+
+from doxa.agent.saved import saved_defaults, saved_theme
+from doxa.analysis import catalogue
+from doxa.analysis.runs import stored_runs
+from doxa.simulator import Monitor
+from doxa.simulator.options import Options
+
+STORY = "Sally puts her marble in the basket.\nSally leaves.\nAnne moves the marble to the box.\nSally comes back."
+QUESTION = "Where will Sally look for her marble?"
+
+
+def answers(user):
+    return [turn.answer.answer for turn in user.app.chat.turns if turn.answer]
+
+
+def test_an_example_runs_with_one_key_on_the_real_model(session):
+    async def script(user):
+        await user.press("2")
+        await user.sees("table  [exact]")
+        await user.press("ctrl+t", "end")
+        await user.sees("Claimed: table   Score: 1.00   Simulator: table (agrees)")
+
+    session(script)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
+def test_paste_follow_up_why_what_if_quit_and_reopen(session, no_model, size):
+    async def first(user):
+        await user.says(STORY.replace("\n", "\r"))
+        await user.sees("4 steps")
+        await user.says(QUESTION)
+        for follow_up in ("And Anne?", "And really?", "And Sally?"):
+            await user.says(follow_up, typed=True)
+        assert answers(user) == ["basket", "box", "box", "basket"]
+        await user.says("Why?", typed=True)
+        await user.sees("Sally missed step 3")
+        await user.says("What if Sally had stayed?")
+        await user.sees("+ Sally stays.")
+        await user.sees("Changed beliefs")
+        await user.press("ctrl+q")
+
+    async def second(user):
+        await user.press("ctrl+l")
+        await user.sees("Sally puts her marble")
+        await user.press("enter")
+        await user.sees("+ Sally stays.")
+        await user.says("back")
+        assert answers(user)[-2:] == ["box", "basket"]
+
+    session(first, size)
+    session(second, size)
+
+
+def test_step_browse_export_and_edit_a_trace(session, no_model, tmp_path):
+    async def script(user):
+        await user.says(f"{STORY} {QUESTION}")
+        await user.press("ctrl+t", "right", "right")
+        await user.sees("Really: box")
+        assert "✗basket" in user.screen
+        assert "Sally ─▶ (w1 basket)" in user.screen
+        await user.press("left")
+        await user.sees("Really: basket")
+        await user.press("c", "down", "w")
+        await user.sees("(differs)")
+        assert "Rejected trace" in user.screen
+        await user.press("c", "end", "x")
+        await user.says(str(tmp_path / "model.svg"))
+        await user.press("x")
+        await user.says(str(tmp_path / "model.svg"))
+        await user.sees("exists")
+        await user.press("escape", "up", "up", "e")
+        await user.says("Sally waits.")
+        await user.sees("+ Sally waits.")
+
+    session(script)
+    assert "box (actual)" in "".join(ElementTree.parse(tmp_path / "model.svg").getroot().itertext())
+
+
+def test_escape_cancels_a_wait_for_the_model_and_chat_goes_on(session, no_model, pbm):
+    async def script(user):
+        with pbm.pooled.lease(Monitor()):
+            await user.paste(f"{STORY} {QUESTION}")
+            await user.press("enter")
+            await user.sees("Waiting for the model")
+            await user.press("escape")
+            await user.sees("Cancelled.")
+            await user.settles()
+        assert user.app.chat.turns == []
+        await user.press("enter")
+        await user.sees("basket  [exact]")
+
+    session(script)
+
+
+def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_data):
+    public_data("hitom/Hi-ToM_data.json")
+
+    async def script(user):
+        await user.press("f3")
+        await user.sees("doxa bench hitom")
+        await user.press("tab", "tab", "2", "0", "tab", *"none")
+        await user.sees("doxa bench hitom --verifier none --generator uniform --limit 20")
+        await user.press("ctrl+r", "f2")
+        await user.says(f"{STORY} {QUESTION}")
+        await user.press("f4")
+        await user.sees("% of 20")
+        await user.sees("By order, % right")
+        await user.press("enter")
+        await user.sees("wrong of 20")
+        await user.press("enter")
+        await user.sees("Simulator:")
+        await user.press("w")
+        await user.sees("(differs)")
+        assert answers(user) == ["basket"]
+
+    session(script)
+
+
+def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session):
+    async def script(user):
+        await user.press("f3")
+        await user.sees("doxa bench")
+        await user.press("enter", "down", "enter")
+        await user.sees("doxa synth")
+        await user.press("tab", *"3000", "ctrl+r")
+        await user.sees(" left")
+        await user.press("f8")
+        await user.settles()
+        user.app.clear_notifications()
+        await user.press("f4")
+        await user.sees("unfinished")
+        await user.press("r")
+        await user.sees("n: 3000")
+
+    session(script)
+    (run,) = stored_runs()
+    assert sum(1 for _ in run.rows()) == 3000
+
+
+def test_a_new_analysis_gets_a_form_with_no_screen_code(session, monkeypatch):
+    class Probe(Options):
+        depth: int = Field(3, description="How deep")
+        loud: bool = False
+
+    monkeypatch.setitem(catalogue.ANALYSES, "probe", catalogue.Analysis("probe", "Probes.", Probe, "absent:run"))
+
+    async def script(user):
+        await user.press("f3")
+        await user.sees("doxa bench")
+        await user.press("enter", "end", "enter")
+        await user.sees("doxa probe")
+        await user.press("tab", "x")
+        await user.sees("--depth cannot be 'x'")
+        await user.press("backspace", "5", "tab", "enter", "down", "enter")
+        await user.sees("doxa probe --depth 5 --loud")
+        await user.press("ctrl+r")
+        await user.sees("Something unexpected")
+
+    session(script)
+
+
+def test_open_rename_export_and_delete(session, tmp_path):
+    (tmp_path / "story.txt").write_text(STORY, "utf-16")
+
+    async def script(user):
+        await user.press("ctrl+o")
+        await user.says(str(tmp_path / "absent.txt"))
+        await user.sees("Cannot read")
+        await user.press("ctrl+u")
+        await user.says(str(tmp_path / "story.txt"))
+        await user.sees("4 steps")
+        await user.press("ctrl+l")
+        await user.settles()
+        await user.press("r")
+        await user.says("[bold]Marbles")
+        await user.sees("[bold]Marbles")
+        await user.press("x")
+        await user.sees("Export the conversation")
+        await user.says(str(tmp_path / "chat.json"))
+        await user.press("d", "y")
+        await user.sees("no conversations")
+        await user.press("escape")
+        await user.sees("Who believes what?")
+
+    session(script)
+    assert json.loads((tmp_path / "chat.json").read_text("utf-8"))["title"] == "[bold]Marbles"
+
+
+def test_users_text_stays_text_and_an_error_is_a_message(session, no_model):
+    async def script(user):
+        await user.says("[bold]Al[/] \x1b[31m sings [@click=app.quit]. Why?")
+        await user.sees(r"[bold]Al[/] \x1b[31m sings [@click=app.quit].")
+        await user.press("ctrl+t")
+        await user.sees("There is no grid")
+        assert "[bold]Al[/]" in user.screen
+        await user.press("escape")
+        await user.says("Where does Zed think it is?")
+        await user.sees("Zed is not in the story")
+        assert user.app.chat.composer.text == "Where does Zed think it is?"
+
+    session(script)
+
+
+def test_messages_sent_while_busy_are_answered_in_order(session, no_model):
+    async def script(user):
+        for message in (STORY, QUESTION, "And Anne?"):
+            user.app.chat.say(message)
+        await user.sees("box  [exact]")
+        assert answers(user) == ["basket", "box"]
+
+    session(script)
+
+
+def test_help_palette_theme_and_settings(session):
+    async def script(user):
+        await user.press("question_mark")
+        await user.sees("Statuses")
+        await user.press("escape", "ctrl+p", *"light or")
+        await user.sees("Switch the theme")
+        await user.settles()
+        await user.press("enter")
+        await user.settles()
+        await user.press("ctrl+s", "tab", "tab", *"9999", "enter")
+        await user.sees("limit of 4,096")
+        await user.press("backspace", "enter")
+        await user.sees("beam 999")
+
+    session(script)
+    assert (saved_defaults(), saved_theme()) == ({"n": 999}, "textual-light")
+
+
+def test_a_broken_settings_file_or_home_does_not_stop_the_app(session, home):
+    home.mkdir()
+    (home / "settings.toml").write_text("n = ")
+    (home / "chats.sqlite").mkdir()
+
+    async def script(user):
+        await user.sees("TOML")
+        user.app.clear_notifications()
+        await user.says(STORY)
+        await user.sees("Cannot use")
+        assert user.app.chat.composer.text == STORY
+
+    session(script)

@@ -1,0 +1,1 @@
+"""The analyses and runs tabs."""

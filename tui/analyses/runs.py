@@ -1,0 +1,100 @@
+"""The runs tab: past runs, and the results of the one under the cursor."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.message import Message
+from textual.widgets import Static
+from textual_plotext import PlotextPlot
+
+from doxa.analysis.catalogue import command_of
+from doxa.analysis.runs import Run, stored_runs
+from doxa.analysis.tables import score_tables
+from doxa.simulator.errors import DoxaError
+from doxa.tui.analyses.items import ItemsScreen
+from doxa.tui.jobs import Job
+from doxa.tui.rendering import plain, printable, summary_view
+from doxa.tui.widgets.picker import Picker, columns
+
+
+class RunsPane(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "Items"), Binding("r", "resume", "Resume")]
+
+    @dataclass
+    class Resumed(Message):
+        run: Run
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.runs: list[Run | DoxaError] = []
+        self.picker = Picker("runs", "There are no runs yet. F3 starts one.")
+
+    def compose(self) -> ComposeResult:
+        self.picker.border_title = "Runs"
+        yield self.picker
+        yield Static(id="run-command")
+        with Horizontal():
+            yield VerticalScroll(Static(id="summary"), id="tables")
+            yield PlotextPlot()
+
+    @property
+    def current(self) -> Run | None:
+        run = self.runs[self.picker.cursor] if self.runs else None
+        return run if isinstance(run, Run) else None
+
+    def reload(self) -> None:
+        Job(self, lambda _: stored_runs(), self._list)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        run = self.current
+        needs = {"open": run and run.manifest.analysis == "bench", "resume": run and run.manifest.summary is None}
+        return bool(needs.get(action, True))
+
+    @on(Picker.Opened)
+    def action_open(self) -> None:
+        if self.current and self.check_action("open", ()):
+            self.app.push_screen(ItemsScreen(self.current))
+
+    def action_resume(self) -> None:
+        if self.current:
+            self.post_message(self.Resumed(self.current))
+
+    def _list(self, runs: list[Run | DoxaError]) -> None:
+        def row(index: int, width: int) -> Text:
+            if not isinstance(run := runs[index], Run):
+                return plain(str(run), "red")
+            return columns(width, (plain(run.folder.name), 30), (plain(run.subject), None), (plain(run.headline), 16))
+
+        grown = len(runs) != len(self.runs)
+        self.runs = runs
+        self.picker.show(len(runs), row, 0 if grown else None)
+        self._show_run()
+
+    @on(Picker.Moved)
+    def _show_run(self) -> None:
+        run = self.current
+        summary = (run.manifest.summary if run else None) or {}
+        self.query_one("#run-command", Static).update(plain(command_of(run) if run else "", "dim"))
+        unfinished = "This run is unfinished. Unless it is still running, r resumes it." if run else ""
+        self.query_one("#summary", Static).update(summary_view(summary) if summary else unfinished)
+        plot = self.query_one(PlotextPlot)
+        tables = [table for table in score_tables(summary) if all(row.accuracy is not None for row in table.rows)]
+        plot.display = bool(tables)
+        if tables:
+            table = max(tables, key=lambda table: len(table.rows))
+            plot.plt.clear_figure()
+            plot.plt.bar(
+                [printable(row.label) for row in table.rows],
+                [100 * (row.accuracy or 0) for row in table.rows],
+                width=0.5,
+            )
+            plot.plt.ylim(0, 100)
+            plot.plt.yticks([0, 50, 100])
+            plot.plt.title(f"{table.title}, % right")
+            plot.refresh()
+        self.refresh_bindings()

@@ -1,0 +1,178 @@
+"""The app: three tabs, the background run, and the commands that apply everywhere."""
+
+import gc
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+from textual import on
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen, Screen
+from textual.theme import Theme
+from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
+
+from doxa.agent.saved import save_theme, saved_defaults, saved_theme
+from doxa.agent.settings import Settings
+from doxa.analysis.catalogue import resume
+from doxa.simulator.errors import DoxaError
+from doxa.tui.analyses.launcher import LauncherPane
+from doxa.tui.analyses.run_bar import RunBar
+from doxa.tui.analyses.runs import RunsPane
+from doxa.tui.chat.pane import ChatPane
+from doxa.tui.help import HelpScreen
+from doxa.tui.jobs import abandon_all, report_failure
+from doxa.tui.rendering import plain
+from doxa.tui.settings_screen import SettingsScreen
+from doxa.tui.traces.screen import TraceScreen
+
+_CHAT_COMMANDS = {
+    "trace": ("Trace", "Step through the last answer"),
+    "new": ("New conversation", "Start afresh. This one is kept"),
+    "library": ("Conversations", "Reopen, rename, delete or export one"),
+    "export": ("Export conversation", "Save it as Markdown or JSON"),
+    "open_file": ("Open file", "Read a story from a text file"),
+    "cancel": ("Cancel search", "Stop answering this message"),
+}
+
+
+class DoxaApp(App[None]):
+    TITLE = "Doxa"
+    CSS_PATH = "doxa.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f2", "tab('chat')", show=False),
+        Binding("f3", "tab('analyses')", show=False),
+        Binding("f4", "tab('runs')", show=False),
+        Binding("f8", "stop_run", show=False),
+        Binding("ctrl+s", "settings", "Settings"),
+        Binding("f1", "help", "Help"),
+        Binding("question_mark", "help", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trouble: DoxaError | None = None
+        try:
+            settings = Settings.checked(saved_defaults())
+            if (theme := saved_theme()) in self.available_themes:
+                self.theme = theme
+        except DoxaError as error:
+            settings, self.trouble = Settings(), error
+        self.chat, self.launcher, self.runs, self.run_bar = ChatPane(settings), LauncherPane(), RunsPane(), RunBar()
+        self.tabs = TabbedContent()
+        self.summary = Static(id="settings-summary")
+
+    def compose(self) -> ComposeResult:
+        with self.tabs:
+            yield TabPane("[dim]F2[/] Chat", self.chat, id="chat")
+            yield TabPane("[dim]F3[/] Analyses", self.launcher, id="analyses")
+            yield TabPane("[dim]F4[/] Runs", self.runs, id="runs-tab")
+        yield self.summary
+        yield self.run_bar
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self.query_one(Tabs).can_focus = False
+        self.chat.composer.focus()
+        self._use(self.chat.settings)
+        self.theme_changed_signal.subscribe(self, self._keep_theme)
+        if self.trouble:
+            report_failure(self, self.trouble)
+
+    def on_unmount(self) -> None:
+        abandon_all()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return len(self.screen_stack) == 1 if action == "settings" else True
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if len(self.screen_stack) <= 2 and screen is self.screen_stack[0]:
+            for action, (title, purpose) in _CHAT_COMMANDS.items():
+                if self.chat.check_action(action, ()):
+                    yield SystemCommand(title, purpose, partial(self._in_chat, action))
+            yield SystemCommand("Settings", "Model, search, N, verifier and convention", self.action_settings)
+        for tab, purpose in {"chat": "Ask about a story", "analyses": "Launch one", "runs": "See past runs"}.items():
+            yield SystemCommand(tab.title(), purpose, partial(self.action_tab, tab))
+        if self.run_bar.job:
+            yield SystemCommand("Stop run", "It can be resumed later", self.run_bar.stop)
+        yield SystemCommand("Light or dark", "Switch the theme", self.action_toggle_dark)
+        yield SystemCommand("Help", "What to say, and the keys", self.action_help)
+        yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
+
+    def action_tab(self, name: str) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+        # A focused widget would pull its own tab back to the front.
+        if self.tabs.active != (tab := "runs-tab" if name == "runs" else name):
+            self.screen.set_focus(None)
+            self.tabs.active = tab
+
+    def action_stop_run(self) -> None:
+        self.run_bar.stop()
+
+    def action_help(self) -> None:
+        if not isinstance(self.screen, ModalScreen):
+            self.push_screen(HelpScreen("Trace" if isinstance(self.screen, TraceScreen) else "Say"))
+
+    def action_settings(self) -> None:
+        self.push_screen(SettingsScreen(self.chat.settings), self._use)
+
+    @on(TabbedContent.TabActivated)
+    async def _enter_tab(self) -> None:
+        if self.tabs.active == "chat":
+            self.chat.composer.focus()
+        elif self.tabs.active == "analyses":
+            await self.launcher.activate()
+        else:
+            self.runs.reload()
+            self.runs.picker.focus()
+
+    @on(LauncherPane.Launched)
+    def _launch(self, event: LauncherPane.Launched) -> None:
+        self.run_bar.start(event.analysis.name, partial(event.analysis.run, event.values, None))
+
+    @on(RunsPane.Resumed)
+    def _resume(self, event: RunsPane.Resumed) -> None:
+        self.run_bar.start(event.run.manifest.analysis, partial(resume, event.run))
+
+    @on(RunBar.Changed)
+    def _runs_changed(self) -> None:
+        self.runs.reload()
+
+    async def _in_chat(self, action: str) -> None:
+        self.action_tab("chat")
+        await self.chat.run_action(action)
+
+    def _use(self, settings: Settings | None) -> None:
+        if settings:
+            self.chat.settings = settings
+            model = "uniform" if settings.generator == "uniform" else settings.model.rsplit("/", 1)[-1]
+            search = settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}")
+            self.summary.update(
+                plain(
+                    " · ".join(
+                        [
+                            model.removesuffix("-Instruct"),
+                            search,
+                            settings.verifier[-12:],
+                            settings.convention or "everyday",
+                        ]
+                    )
+                )
+            )
+
+    def _keep_theme(self, theme: Theme) -> None:
+        with suppress(DoxaError, OSError):
+            if theme.name != (saved_theme() or "textual-dark"):
+                save_theme(theme.name)
+
+
+def run_app() -> None:
+    # Keys must not wait on a search: hand over the interpreter sooner, and keep the collector from
+    # walking the millions of objects that torch and transformers import.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(5_000, 20, 1_000)
+    DoxaApp().run()

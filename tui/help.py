@@ -1,0 +1,69 @@
+"""The help screen."""
+
+from typing import ClassVar
+
+from rich.table import Table
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Footer, Static
+
+from doxa.tui.widgets.dialogs import Dialog
+
+_TOPICS = {
+    "Say": {
+        "a story": "Type or paste it. A new sentence continues it.",
+        "a question": "Where will Sally look? What does Sam think is in the bag?",
+        "And Anne?": 'The last question, about someone else. Also "And really?"',
+        "Why?": "The step that formed the belief, and those that were missed.",
+        "What if …?": 'Branches the story: "What if Sally had stayed?"',
+        "edit 2: …": 'Branches it with step 2 replaced. Also "delete 2".',
+        "back, again": "Returns to the original story. Repeats the last question.",
+    },
+    "Statuses": {
+        "exact": "The simulator read everything, and this is its answer.",
+        "verified": "The learned verifier passed every step.",
+        "unverified": "A best guess, with the reason why it was not checked.",
+    },
+    "Everywhere": {
+        "F2, F3, F4": "Chat, analyses, runs.",
+        "Ctrl+P": "The command palette, with themes.",
+        "Ctrl+S, Ctrl+Q": "Settings. Quit.",
+        "F8": "Stops the background run. It can be resumed.",
+    },
+    "Chat": {
+        "Enter, Ctrl+J": "Send. New line.",
+        "↑, PgUp, PgDn": "Recall the last message. Scroll.",
+        "Esc": "Cancels the search, and gives the message back.",
+        "Ctrl+T": "The last answer's trace. For another, click it or Shift+Tab to it.",
+        "Ctrl+N, L, O": "New conversation. Stored conversations. Open a file.",
+    },
+    "Trace": {
+        "← →": "Step back and forth.",
+        "c, w": "Browse the other traces. Jump to the first wrong step.",
+        "e, x": "Edit the step. Export the Kripke model as SVG or DOT.",
+        "the grid": 'Row A, column "of B" is what A thinks B thinks. g widens it.',
+        "the arrows": "From a world to the one that a person believes in there.",
+    },
+}
+
+
+class HelpScreen(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q", "dismiss", show=False)]
+
+    def __init__(self, first: str) -> None:
+        super().__init__()
+        self.first = first
+
+    def compose(self) -> ComposeResult:
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        for topic in sorted(_TOPICS, key=lambda topic: topic != self.first):
+            table.add_row(topic, style="bold underline")
+            for keys, meaning in _TOPICS[topic].items():
+                table.add_row(f"[cyan]{keys}", meaning)
+            table.add_row()
+        with VerticalScroll(classes="dialog") as dialog:
+            dialog.border_title = "Help"
+            yield Static(table)
+        yield Footer()

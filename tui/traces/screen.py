@@ -1,0 +1,194 @@
+"""One answer's trace, step by step, beside what the simulator says."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from doxa.agent.chat.records import AnswerRecord
+from doxa.simulator.errors import DoxaError, NotUnderstood
+from doxa.simulator.inspection import BeliefGrid, matter_words
+from doxa.simulator.progress import Monitor
+from doxa.simulator.simulation import simulate
+from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
+from doxa.tui.jobs import Job
+from doxa.tui.rendering import STATUS_COLOURS, belief_words, plain, score_words, status_words
+from doxa.tui.traces.pictures import grid_view, worlds_view
+from doxa.tui.widgets.dialogs import Prompt, ask_to_export
+from doxa.tui.widgets.picker import Picker, columns
+from doxa.verifier.calibration import wrong_steps
+
+
+@dataclass(frozen=True, slots=True)
+class _Simulated:
+    beliefs: tuple[str | None, ...]
+    grid: BeliefGrid
+    worlds: list[Worlds]
+    pictured: str
+
+
+class TraceScreen(Screen[str]):
+    """Closes with a chat message if the user edits a step."""
+
+    AUTO_FOCUS = "#steps"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss", "Back"),
+        Binding("left", "step(-1)", show=False, priority=True),
+        Binding("right", "step(1)", "Step", key_display="←→", priority=True),
+        Binding("w", "first_wrong", "Wrong"),
+        Binding("c", "candidates", "Candidates"),
+        Binding("g", "widen_grid", show=False),
+        Binding("e", "edit", "Edit"),
+        Binding("x", "export", "Export"),
+    ]
+
+    def __init__(self, record: AnswerRecord, editable: bool = False, gold: str | None = None) -> None:
+        super().__init__()
+        self.record, self.editable, self.gold = record, editable, gold
+        self.result = record.result()
+        self.trace = self.result.steps
+        self.wrong: list[int] = []
+        self.simulated: _Simulated | None = None
+        self.steps = Picker("steps")
+        self.candidates = Picker("candidates")
+
+    def compose(self) -> ComposeResult:
+        result = self.result
+        verdict = plain(result.answer, "bold") + plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
+        gold = plain(f"  gold answer: {self.gold}" if self.gold else "")
+        yield Static(plain(self.record.question + "  ") + verdict + gold, id="heading")
+        with Horizontal(id="lists"):
+            yield self.steps
+            yield self.candidates
+        yield Static(id="detail")
+        with Horizontal(id="pictures"):
+            yield VerticalScroll(Static(), id="grid")
+            yield VerticalScroll(Static(), id="worlds")
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.query_one("#grid").border_title = "Who believes what"
+        self.query_one("#worlds").border_title = "Kripke model"
+        self.candidates.border_title = f"{len(self.record.candidates):,} traces: score, draws, beliefs"
+        self.candidates.display = bool(self.record.candidates)
+        chosen = (i for i in range(len(self.record.candidates)) if self.record.candidate(i).steps == self.trace)
+        self.candidates.show(len(self.record.candidates), self._candidate_row, next(chosen, 0))
+        self._show_trace()
+        Job(self, self._simulate, self._simulated, self._declined)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_step)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(
+            {"edit": self.editable, "export": self.simulated, "candidates": self.record.candidates}.get(action, True)
+        )
+
+    def action_step(self, direction: int) -> None:
+        self.steps.action_move(direction)
+
+    def action_first_wrong(self) -> None:
+        if self.wrong:
+            self.steps.action_jump(self.wrong[0])
+        else:
+            self.notify("No step of this trace is known to be wrong.")
+
+    def action_candidates(self) -> None:
+        self.set_class(browsing := not self.candidates.has_focus, "browsing")
+        (self.candidates if browsing else self.steps).focus()
+
+    def action_widen_grid(self) -> None:
+        self.toggle_class("wide-grid")
+        self.call_after_refresh(self._show_step)
+
+    def action_edit(self) -> None:
+        number = self.steps.cursor + 1
+        edits: list[str] = []
+        prompt = Prompt(f"Edit step {number}. The story branches", self.trace[number - 1].text, edits.append)
+        self.app.push_screen(
+            prompt, lambda _: self.call_next(self._leave_with, f"edit {number}: {edits[0]}") if edits else None
+        )
+
+    def action_export(self) -> None:
+        assert self.simulated
+        worlds = self.simulated.worlds[self.steps.cursor]
+        formats = {".svg": worlds.to_svg, ".dot": worlds.to_dot}
+        ask_to_export(self.app, "this step's Kripke model", f"kripke-step-{self.steps.cursor + 1}", formats)
+
+    def _leave_with(self, message: str) -> None:
+        self.dismiss(message)
+
+    def _simulate(self, monitor: Monitor) -> _Simulated:
+        simulation = simulate(self.record.problem())
+        return _Simulated(
+            simulation.beliefs, BeliefGrid(simulation), worlds_by_step(simulation), pictured_fact(simulation).subject
+        )
+
+    def _simulated(self, simulated: _Simulated) -> None:
+        self.simulated = simulated
+        self.query_one("#grid").border_title = plain(f"Beliefs on {matter_words(simulated.grid.question)}")
+        self.query_one("#worlds").border_title = plain(f"Kripke model: {simulated.pictured}")
+        self._show_trace()
+        self.refresh_bindings()
+
+    def _declined(self, error: DoxaError) -> None:
+        self.query_one("#worlds").display = False
+        why = error.cause if isinstance(error, NotUnderstood) else str(error)
+        self.query_one("#grid Static", Static).update(plain(f"There is no grid or Kripke model. {why}", "dim"))
+
+    @on(Picker.Moved, "#candidates")
+    def _browse(self) -> None:
+        self.trace = self.record.candidate(self.candidates.cursor).steps
+        self._show_trace()
+
+    def _show_trace(self) -> None:
+        self.wrong = wrong_steps(self.trace, self.simulated.beliefs if self.simulated else None)
+        self.steps.border_title = "Chosen trace" if self.trace == self.result.steps else "Rejected trace"
+        self.steps.show(len(self.trace), self._step_row)
+        self._show_step()
+
+    @on(Picker.Moved, "#steps")
+    def _show_step(self) -> None:
+        at, simulated = self.steps.cursor, self.simulated
+        step = self.trace[at]
+        claim = Text("Claimed: ") + plain(belief_words(step), "bold")
+        claim += Text(f"   Score: {score_words(step)}" if step.score is not None else "")
+        if simulated:
+            verdict = Text(" (differs)", "red") if at in self.wrong else Text(" (agrees)", "green")
+            claim += Text("   Simulator: ") + plain(simulated.beliefs[at] or "null", "bold") + verdict
+            grid = self.query_one("#grid Static", Static)
+            grid.update(grid_view(simulated.grid, at, grid.content_size.width))
+            self.query_one("#worlds Static", Static).update(worlds_view(simulated.worlds[at]))
+        proposed = [self.result.steps[at], *(self.result.rejected[at] if self.result.rejected else ())]
+        rivals = ", ".join(f"{belief_words(s)} {score_words(s)}".strip() for s in proposed if s.belief != step.belief)
+        lines = [plain(f"{at + 1}. {step.text}") + plain(f"  {step.remark}" if step.remark else "", "italic"), claim]
+        self.query_one("#detail", Static).update(
+            Text("\n").join([*lines, plain(f"Also proposed: {rivals or 'nothing else'}", "dim")])
+        )
+
+    def _step_row(self, index: int, width: int) -> Text:
+        step = self.trace[index]
+        style = "red" if index in self.wrong else ""
+        belief = plain(("✗" if style else "") + belief_words(step), style or "bold")
+        number = Text(f"{index + 1:>{len(str(len(self.trace)))}}", "dim")
+        return columns(
+            width,
+            (number, len(number)),
+            (plain(step.text), None),
+            (belief, min(20, width // 4)),
+            (Text(score_words(step), style), 4),
+        )
+
+    def _candidate_row(self, index: int, width: int) -> Text:
+        candidate = self.record.candidate(index)
+        score = "" if candidate.score is None else f"{candidate.score:#.2g}"
+        path = " → ".join(belief for belief, _ in groupby(map(belief_words, candidate.steps)))
+        mark = Text("★" if candidate.steps == self.result.steps else "")
+        return columns(width, (mark, 1), (Text(score), 7), (Text(f"×{candidate.count}", "dim"), 5), (plain(path), None))

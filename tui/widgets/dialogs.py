@@ -1,0 +1,99 @@
+"""Small questions to the user."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual import on
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.screen import ModalScreen
+from textual.suggester import Suggester
+from textual.widgets import Button, Footer, Input, Static
+
+from doxa.simulator.errors import DoxaError, explained
+from doxa.tui.rendering import plain, printable
+
+Reply = TypeVar("Reply")
+
+
+class Dialog(ModalScreen[Reply]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close")]
+
+
+class Prompt(Dialog[None]):
+    """Asks for a line of text and hands it to `accept`. If that fails, it stays open and says why."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "OK", priority=True)]
+
+    def __init__(self, question: str, value: str, accept: Callable[[str], object], path: bool = False) -> None:
+        super().__init__()
+        self.question, self.accept = question, accept
+        self.input = Input(printable(value), suggester=_Paths() if path else None)
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup(classes="dialog"):
+            yield Static(plain(self.question))
+            yield self.input
+            yield Static(classes="problem")
+        yield Footer()
+
+    def action_submit(self) -> None:
+        try:
+            self.accept(self.input.value.strip())
+        except (DoxaError, OSError, ValueError, RuntimeError) as error:
+            self.query_one(".problem", Static).update(plain(str(explained(error))))
+        else:
+            self.dismiss()
+
+
+class Confirm(Dialog[bool]):
+    AUTO_FOCUS = "#no"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "dismiss(True)", "Yes"), Binding("n", "dismiss", "No")]
+
+    def __init__(self, question: str) -> None:
+        super().__init__()
+        self.question = question
+
+    def compose(self) -> ComposeResult:
+        with VerticalGroup(classes="dialog"):
+            yield Static(plain(self.question))
+            with HorizontalGroup(classes="buttons"):
+                yield Button("Yes", "error", id="yes", compact=True)
+                yield Button("No", id="no", compact=True)
+        yield Footer()
+
+    @on(Button.Pressed)
+    def _answered(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.id == "yes")
+
+
+def ask_to_export(app: App[None], what: str, name: str, formats: dict[str, Callable[[], str]]) -> None:
+    """`formats` maps each file ending to its text. No file is ever overwritten."""
+    endings = " or ".join(formats)
+
+    def save(typed: str) -> None:
+        path = Path(typed).expanduser().resolve()
+        if path.suffix.lower() not in formats:
+            raise DoxaError(f"End the name with {endings}.")
+        if path.exists():
+            raise DoxaError(f"{path} exists already. Choose another name.")
+        path.write_bytes(formats[path.suffix.lower()]().encode(errors="replace"))
+        app.notify(printable(f"Saved {path}"), markup=False)
+
+    app.push_screen(Prompt(f"Export {what} as {endings}", name + next(iter(formats)), save))
+
+
+class _Paths(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        typed = "" if value.endswith(("/", "\\")) else Path(value).name
+        with suppress(OSError, ValueError, RuntimeError):
+            folder = Path(value.removesuffix(typed)).expanduser()
+            if found := min((entry for entry in folder.iterdir() if entry.name.startswith(typed)), default=None):
+                return value + printable(found.name[len(typed) :]) + "/" * found.is_dir()
+        return None

@@ -1,0 +1,76 @@
+"""A form made from a settings class."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from typing import Any, Literal, get_args, get_origin
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalScroll
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input, Label, Select
+
+from doxa.simulator.options import Options
+
+
+class SettingsForm(VerticalScroll, can_focus=False):
+    class Changed(Message):
+        pass
+
+    def __init__(self, settings: type[Options], values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.settings = settings
+        fields = settings.model_fields
+        # What a class adds to the common settings is what its user most wants to set.
+        own = inspect.get_annotations(settings)
+        self.fields = {name: fields[name] for name in [*own, *fields]}
+        self.controls = {name: self._control(name, values.get(name)) for name in self.fields}
+
+    def compose(self) -> ComposeResult:
+        for name, field in self.fields.items():
+            with HorizontalGroup(classes="field"):
+                yield Label(name.replace("_", " "), classes="name")
+                yield self.controls[name]
+                yield Label(field.description or "", classes="hint", markup=False)
+
+    def values(self) -> dict[str, Any]:
+        """What is filled in, unchecked. An empty field is left to its default."""
+        values = {name: control.value for name, control in self.controls.items()}
+        values = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+        return {name: value for name, value in values.items() if value not in ("", Select.NULL)}
+
+    def hint(self, control: Widget | None) -> str:
+        """The description of the field that has the focus."""
+        holders = control.ancestors_with_self if control else []
+        return next((self.fields[name].description or "" for name, c in self.controls.items() if c in holders), "")
+
+    @on(Input.Changed)
+    @on(Select.Changed)
+    def _changed(self, event: Message) -> None:
+        event.stop()
+        self.post_message(self.Changed())
+
+    def _control(self, name: str, value: Any) -> Input | Select[Any]:
+        field, id = self.fields[name], f"field-{name}"
+        default = None if field.is_required() else field.default
+        if field.annotation is bool:
+            chosen = bool(default if value is None else value)
+            return Select([("no", False), ("yes", True)], value=chosen, allow_blank=False, compact=True, id=id)
+        if choices := list(_choices(field.annotation)):
+            picked = Select.NULL if (value or default) is None else str(value or default)
+            options = [(choice, choice) for choice in choices]
+            return Select(options, value=picked, prompt="default", allow_blank=default is None, compact=True, id=id)
+        shown = next(v for v in (value, *(field.examples or ()), "") if v is not None)
+        return Input(str(shown), placeholder="default" if default is None else str(default), compact=True, id=id)
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    if get_origin(annotation) is Literal:
+        yield from map(str, get_args(annotation))
+    elif isinstance(annotation, type) and issubclass(annotation, Enum):
+        yield from (str(member.value) for member in annotation)
+    else:
+        for part in get_args(annotation):
+            yield from _choices(part)
