@@ -12,7 +12,7 @@ from doxa.simulator.errors import InputError
 from doxa.simulator.files import read_text
 
 _SHAPE = 'Each line should be like {"story": "...", "question": "..."}.'
-_BETWEEN_ROWS = re.compile(r"[\s,\[\]\ufeff]*")
+_BETWEEN_ROWS = re.compile(r"(?:[\s,\[\]\ufeff]|(?:```|//|#).*)*")
 
 
 def read_questions(path: Path) -> list[Item]:
@@ -30,7 +30,7 @@ def read_questions(path: Path) -> list[Item]:
 
 
 def _rows(text: str, path: Path) -> Iterator[tuple[int, Any]]:
-    """Each JSON value with its line. Indented rows and a JSON array give the same rows."""
+    """Each JSON value with its line. Indentation, an enclosing array, comments and code fences change nothing."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     decoder = json.JSONDecoder()
     end, counted, line = 0, 0, 1

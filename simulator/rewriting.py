@@ -17,7 +17,8 @@ _RETURNING = frozenset(["return", "enter", "enter known"])
 _MOVING = frozenset(["put", "take", "carry"])
 _DRIFTING = frozenset(["asleep", "distracted"])
 _WATCHING = frozenset(["watched", "spied"])
-_ASIDES = _WATCHING | {"missed", "believed", "doubted"}
+_MISSING = frozenset(["missed", "not looking"])
+_ASIDES = _WATCHING | _MISSING | {"believed", "doubted"}
 _VERBS = {
     form: rules
     for verbs, rules in {
@@ -69,7 +70,7 @@ def rewrites(steps: Sequence[str], supposition: str, convention: Convention) -> 
     if _STAYED.fullmatch(predicate):
         return _undoing(story, person, _LEAVING, "") or _undoing(story, person, frozenset(["away"]), "")
     if rules == _WATCHING:
-        return _undoing(story, person, frozenset(["missed"]), "") or _watching(story, person, convention)
+        return _undoing(story, person, _MISSING, "") or _watching(story, person, convention)
     return _doing(story, person, predicate, instead=bool(match["had"]) or match["rest"].endswith(" instead"))
 
 

@@ -23,6 +23,7 @@ class Interpreter:
         self.on_stage: set[str] = set()
         self.unread: set[str] = set()
         self.labelled: list[str] = []
+        self.in_hand: set[str] = set()
         self.filled: set[str] = set()
         self.last_placing: ev.Place | None = None
         self.last_claim: ev.Tell | None = None
@@ -90,10 +91,21 @@ class Interpreter:
         thing, events = self._handled(who, slots)
         self.props.topics = [thing]
         if thing not in self.props.spots and thing not in self.props.holders:
-            if lexicon.head(thing) not in lexicon.NOUNS:
-                raise Unclear(f'"{thing}" may not be a thing that one holds')
-            return [ev.Stay(who)]
+            return self._holding(who, thing)
         return events + self._placed(who, ev.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots))
+
+    def _own(self, who: Who, slots: Slots) -> list[Event]:
+        thing = self.props.thing(slots["T"], who[0]).name
+        if thing in self.props.spots or thing in self.in_hand:
+            raise Unclear(f"the story does not say how {who[0]} came by the {thing}")
+        return self._holding(who, thing)
+
+    def _holding(self, who: Who, thing: str) -> list[Event]:
+        """A thing that has not been put anywhere yet has no place to believe in."""
+        if lexicon.head(thing) not in lexicon.NOUNS:
+            raise Unclear(f'"{thing}" may not be a thing that one holds')
+        self.in_hand.add(thing)
+        return [ev.Stay(who)]
 
     def _carry(self, who: Who, slots: Slots) -> list[Event]:
         thing, _ = self._handled(who, slots)
@@ -136,8 +148,6 @@ class Interpreter:
             spot = Spot("in", self.props.room(slots["H"]) or "")
         else:
             spot = self.props.spot(slots["rel"], slots["H"], None)
-        if lexicon.head(noun.name) in lexicon.ROLES or self.people.known(noun.name):
-            raise Unclear(f"the {noun.name} seems to be a person")
         return self._placed(who, ev.Place(noun.name, spot))
 
     def _fill(self, who: Who, slots: Slots) -> list[Event]:
@@ -245,6 +255,8 @@ class Interpreter:
 
     def _missed(self, who: Who, slots: Slots) -> list[Event]:
         return [ev.Aside(person, "missed") for person in who]
+
+    _not_looking = _missed
 
     # Clauses that change nothing
 

@@ -82,6 +82,8 @@ PREDICATES = [
         "be in",
         r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?(?:together )?in {R}(?: together| too)?",
     ),
+    ("stay", r"{is} (?:both |all )?(?:together )?in (?:a|the same) room(?: together)?"),
+    ("own", r"[have] {T}"),
     (
         "away",
         r"(?:{is} (?:still )?(?:away|out|gone|absent|outside|not there|out of the room|at {errand})|{isn't} there)",
@@ -111,7 +113,8 @@ PREDICATES = [
         r"(?:{is} secretly watching|secretly [watch see]{this}|(?:secretly )?[overhear]{this}|{is} eavesdropping)",
     ),
     ("watched", r"(?:{is} watching|[watch]|[see] (?:this|everything))"),
-    ("missed", r"(?:{not} (?:notice|see|hear){this}|[miss] (?:this|that)|{isn't} (?:looking|watching))"),
+    ("missed", r"(?:{not} (?:notice|see|hear){this}|[miss] (?:this|that))"),
+    ("not looking", r"{isn't} (?:looking|watching)"),
     ("believed", r"[believe] (?:this|that|it|{P})"),
     ("doubted", r"{not} believe (?:this|that|it|{P})"),
     ("refrain", r"{not} (?:open|look (?:inside|into|in)) {C}"),

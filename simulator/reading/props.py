@@ -32,6 +32,9 @@ class Props:
             noun = Noun(only(self.topics, f'what "{phrase}" is'))
         else:
             noun = self.nouns.resolve(phrase, subject)
+        bare_name = not split_noun_phrase(phrase)[0] and noun.name in lexicon.FEMALE | lexicon.MALE
+        if bare_name or lexicon.head(noun.name) in lexicon.ROLES or self.nouns.people.known(noun.name):
+            raise Unclear(f"{phrase} seems to be a person")
         if noun.name in self.rooms:
             raise Unclear(f"the {noun.name} is a room")
         self.topics = [noun.name] if self._topics_are_stale else [*self.topics, noun.name]

@@ -74,7 +74,7 @@ def _thing(story: Interpreter, phrase: str) -> str:
         return only(props.spots.keys() - props.holders.keys(), "which thing is meant")
     determiner, words = split_noun_phrase(phrase)
     name = props.nouns.known(words)
-    if name is None or (name not in props.spots and name in props.holders.keys() | props.rooms):
+    if name is None or (name not in props.spots and name in props.holders.keys() | props.rooms | story.in_hand):
         raise Unclear(f"the story does not say where the {words} is")
     owner = props.nouns.owners.get(name)
     if owner and determiner.endswith("'s") and story.people.known(determiner[:-2]) != owner:

@@ -15,8 +15,8 @@ from doxa.simulator.reading.questions import read_question
 from doxa.simulator.reading.references import split_noun_phrase
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
-_ONLOOKING = frozenset(["watched", "spied", "missed"])
-_NEGATED = frozenset(["refrain", "missed", "doubted"])
+_ONLOOKING = frozenset(["watched", "spied", "missed", "not looking"])
+_NEGATED = frozenset(["refrain", "missed", "not looking", "doubted"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +123,8 @@ def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:
 
 def _check_scopes(clauses: tuple[Clause, ...]) -> None:
     """A negation or a claim may or may not cover the clause after it."""
+    if any(clause.rule == "not looking" and clause.joint != "while" for clause in clauses):
+        raise Unclear("it is not clear which events go unseen")
     for before, clause in pairwise(clauses):
         if before.rule == "tell" and clause.subject != "" and "T" in before.slots:
             raise Unclear("it is not clear where the claim ends")

@@ -42,8 +42,9 @@ def test_the_simulator_alone(public_data, name, file, size, right):
         CLEAN.replace("\n", "\r\n\r\n").encode(),
         CLEAN.replace('"story"', '" Story"').encode(),
         json.dumps(ROWS, indent=2).encode(),
+        f"```json\n// Mine\n{CLEAN}```".encode(),
     ],
-    ids=["bom", "utf-16", "windows", "crlf", "capitals", "array"],
+    ids=["bom", "utf-16", "windows", "crlf", "capitals", "array", "fenced"],
 )
 def test_however_it_was_saved_a_file_gives_the_same_questions(tmp_path, saved):
     (tmp_path / "clean").write_text(CLEAN, "utf-8")

@@ -59,6 +59,9 @@ def test_plain_sentences(rest, question, answer):
         "Tom puts the ring in the glass jar.",
         "Tom doesn't open the drawer and take the ring.",
         "Tom swallows the ring.",
+        "Tom has the ring.",
+        "Tom takes Mona to the garden.",
+        "Tom is not looking.",
         "Tom loses the ring.",
         "Tom goes to the window.",
         "Mona sees the ring.",
@@ -99,6 +102,14 @@ def test_two_readings_are_refused(story, number):
 def test_a_question_that_it_cannot_answer_is_refused(question):
     with pytest.raises(NotUnderstood, match="the question"):
         solve(OPENING, question)
+
+
+def test_the_classic_wording():
+    story = (
+        "Sally and Anne are in a room. Sally has a basket. Anne has a box. Sally puts a marble in her basket. "
+        "While Sally isn't looking, Anne takes the marble out of the basket and puts it in the box."
+    )
+    assert solve(story, "Where will Sally look for her marble?").answer == "basket"
 
 
 def test_a_noun_can_name_both_a_room_and_a_container():
