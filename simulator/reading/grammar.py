@@ -9,7 +9,7 @@ from functools import cache
 
 from doxa.simulator.reading import lexicon
 
-_WORD = r"\w+(?:-\w+)*"
+_WORD = r"[^\W_]\w*(?:-\w+)*"
 _TITLE = r"(?:dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.?"
 PERSON = rf"(?:(?:{_TITLE}|the) )?{_WORD}"
 PEOPLE = rf"{PERSON}(?:(?:, {PERSON})*,? and {PERSON})?"
