@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from pathlib import Path
+from statistics import median
 
 from doxa.analysis import bench
 from doxa.analysis.runs import Run
@@ -27,7 +28,7 @@ def line(name: str, rows: list[dict], is_right=lambda row: row["correct"], timed
     overall = score(Counter(map(is_right, rows)))
     low, high = overall["interval"]
     hard = [is_right(row) for row in rows if not row["shortcut_correct"]]
-    seconds = f"{sum(row['seconds'] for row in rows) / len(rows):.2f}" if timed else "no model"
+    seconds = f"{median(row['seconds'] for row in rows):.2f}" if timed else "no model"
     spread = f"{100 * low:.1f}–{100 * high:.1f}"
     return f"| {name} | {100 * overall['accuracy']:.1f} | {spread} | {sum(hard)} of {len(hard)} | {seconds} |"
 
@@ -42,7 +43,7 @@ def main() -> None:
         with console_monitor() as monitor:
             bench("hitom", out=arguments.folder / name, limit=arguments.limit, monitor=monitor, **options)
         rows[name] = list(Run(arguments.folder / name).rows())
-    print("| method | accuracy, % | 95% interval | where the rule fails | seconds a question |\n|---|---|---|---|---|")
+    print("| method | accuracy, % | 95% interval | where the rule fails | median seconds |\n|---|---|---|---|---|")
     print(line("shallow rule", rows["beam"], lambda row: row["shortcut_correct"], timed=False))
     print(line("generator alone, greedy", rows["greedy"]))
     print(line("majority vote of 32", rows["bon"], majority_is_right))

@@ -47,7 +47,7 @@ class Terminal:
         started, seen = time.perf_counter(), b""
         self.send(keys)
         while (sign.encode() if isinstance(sign, str) else sign) not in seen:
-            if not select.select([self.descriptor], [], [], 120)[0] or time.perf_counter() - started > 120:
+            if not select.select([self.descriptor], [], [], 40)[0] or time.perf_counter() - started > 40:
                 raise TimeoutError(f"The app did not show {sign!r}.")
             seen = seen[-200:] + os.read(self.descriptor, 1 << 16)
         return time.perf_counter() - started

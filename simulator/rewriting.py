@@ -14,7 +14,7 @@ from doxa.simulator.stage import stage
 
 _LEAVING = frozenset(["leave", "go", "errand"])
 _RETURNING = frozenset(["return", "enter", "enter known"])
-_MOVING = frozenset(["put", "take", "carry"])
+_MOVING = frozenset(["put", "take", "carry", "give"])
 _DRIFTING = frozenset(["asleep", "distracted"])
 _WATCHING = frozenset(["watched", "spied"])
 _MISSING = frozenset(["missed", "not looking"])

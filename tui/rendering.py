@@ -10,8 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from doxa.analysis.tables import plain_facts, score_tables
-from doxa.simulator.answers import answer_key
 from doxa.simulator.trace import Result, Status, TraceStep
+from doxa.verifier.marks import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -50,10 +50,11 @@ def trace_table(result: Result) -> Table:
         "belief": [plain(belief_words(step), "bold") for step in steps],
     }
     if steps[-1].score is not None:
-        columns["score"] = [plain(score_words(step), "green" if (step.score or 0) >= 0.5 else "red") for step in steps]
-    simulated = result.simulated or ()
-    if any(answer_key(exact) != answer_key(step.belief) for exact, step in zip(simulated, steps, strict=False)):
-        columns["simulator"] = [plain(belief or "null") for belief in simulated]
+        columns["score"] = [
+            plain(score_words(step), "green" if (step.score or 0) >= PASS_MARK else "red") for step in steps
+        ]
+    if result.simulated and wrong_steps(steps, result.simulated):
+        columns["simulator"] = [plain(belief or "null") for belief in result.simulated]
     if any(result.rejected):
         columns["rejected"] = [plain(_rivals(rivals), "dim") for rivals in result.rejected]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -69,14 +70,19 @@ def _rivals(rivals: Sequence[TraceStep]) -> str:
     return named + (f", +{len(rivals) - _REJECTED_SHOWN}" if len(rivals) > _REJECTED_SHOWN else "")
 
 
+def caveats(result: Result) -> list[str]:
+    unparsed = result.unparsed and f"{result.unparsed} of the generator's attempts could not be parsed."
+    return [caveat for caveat in (result.reason, unparsed) if caveat]
+
+
 def answer_lines(result: Result) -> Text:
-    lines = [
-        Text("Answer: ") + plain(result.answer, "bold"),
-        Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status]),
-        *([plain(result.reason)] if result.reason else []),
-        *([plain(f"{result.unparsed} of the generator's attempts could not be parsed.")] if result.unparsed else []),
-    ]
-    return Text("\n").join(lines)
+    answer = Text("Answer: ") + plain(result.answer, "bold")
+    status = Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status])
+    return Text("\n").join([answer, status, *map(plain, caveats(result))])
+
+
+def verdict_line(result: Result) -> Text:
+    return plain(result.answer, "bold") + plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
 
 
 def summary_view(summary: dict[str, Any]) -> RenderableType:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, Vertical
@@ -27,14 +27,10 @@ class SettingsScreen(Dialog[Settings]):
         with Vertical(classes="dialog") as dialog:
             dialog.border_title = "Settings"
             yield self.form
-            yield Static(id="field-hint")
             with HorizontalGroup(id="launch"):
                 yield Static(classes="problem")
                 yield Button("Save", "primary", compact=True)
         yield Footer()
-
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        self.query_one("#field-hint", Static).update(plain(self.form.hint(event.widget)))
 
     @on(Button.Pressed)
     @on(Input.Submitted)

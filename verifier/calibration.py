@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from doxa.simulator.answers import answer_key
-from doxa.simulator.trace import TraceStep
+from doxa.verifier.marks import PASS_MARK
 
-PASS_MARK = 0.5
 PRECISION = 0.99
 _EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.9, 0.97, 0.99)
 _LEAST_SUPPORT = 100
@@ -24,15 +22,6 @@ class Outcome:
     cell: str
     weakest: float
     right: bool
-
-
-def wrong_steps(trace: Sequence[TraceStep], simulated: Sequence[str | None] | None) -> list[int]:
-    """The steps that the simulator contradicts or, without it, that the verifier fails."""
-    if simulated is None:
-        return [at for at, step in enumerate(trace) if step.score is not None and step.score < PASS_MARK]
-    return [
-        at for at, step in enumerate(trace) if answer_key(step.belief) != answer_key(simulated[at]) or not step.parsed
-    ]
 
 
 class Calibration(BaseModel):

@@ -5,7 +5,8 @@ The network never sees a name or a noun, so renaming cannot change its scores.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 from doxa.simulator.conventions import Convention
 from doxa.simulator.mentions import Kind, Sentence
@@ -53,6 +54,22 @@ class LinkedStory:
     @property
     def chain(self) -> list[int]:
         return [entity for _, entity in self.question.links[:-1] if self.entities[entity].is_person]
+
+    def narrowed(self, most: int) -> "LinkedStory":
+        """With at most that many entities: the question's, then those met beside its subject, the latest first."""
+        if len(self.entities) <= most:
+            return self
+        named = [[entity for _, entity in line.links] for line in (self.question, *self.lines[::-1])]
+        ranking = dict.fromkeys(chain(named[0], *(line for line in named if self.subject in line), *named))
+        numbers = {entity: number for number, entity in enumerate(sorted(islice(ranking, most)))}
+
+        def renumbered(line: Line) -> Line:
+            return Line(line.words, tuple((at, numbers[entity]) for at, entity in line.links if entity in numbers))
+
+        entities = tuple(self.entities[entity] for entity in numbers)
+        return replace(
+            self, lines=tuple(map(renumbered, self.lines)), question=renumbered(self.question), entities=entities
+        )
 
 
 def link_story(sentences: Sequence[Sentence], question: Sentence, convention: Convention) -> LinkedStory:

@@ -8,7 +8,7 @@ from typing import Any
 
 from doxa.simulator.answers import answer_key
 from doxa.simulator.writing.writer import LabelledStory
-from doxa.verifier.calibration import PASS_MARK
+from doxa.verifier.marks import PASS_MARK
 from doxa.verifier.pbm import PBMScorer
 
 

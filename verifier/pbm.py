@@ -24,6 +24,9 @@ from doxa.verifier.protocol import Verdict
 from doxa.verifier.tagger import Tagger
 from doxa.verifier.tracker import Special, Tracker
 
+_MOST_TRACKS = 64
+"""Memory grows with entities times steps. A story with more is far out of scope, and so unverified, anyway."""
+
 
 class CompactPBM(nn.Module):
     def __init__(self, card: Card, tagger: Tagger, tracker: Tracker) -> None:
@@ -54,6 +57,7 @@ class CompactPBM(nn.Module):
         tagged = self.tagger.tag(encoder, texts)
         story = link_story([t.sentence for t in tagged[:-1]], tagged[-1].sentence, problem.convention)
         objection = self.card.scope.objection(story, texts, [t.certainty for t in tagged])
+        story = story.narrowed(_MOST_TRACKS)
         if story.entities:
             logits = self.tracker(collate([story], encoder).to(encoder.model.device)).belief[0]
         else:

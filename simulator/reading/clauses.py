@@ -94,6 +94,13 @@ class Interpreter:
             return self._holding(who, thing)
         return events + self._placed(who, ev.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots))
 
+    def _give(self, who: Who, slots: Slots) -> list[Event]:
+        thing, _ = self._handled(who, slots)
+        taker = only(self.people.group(slots["P"], besides=who), "who gets it")
+        if self.props.spots.get(thing) != Spot("with", who[0]):
+            raise Unclear(f"{who[0]} was not holding the {thing}")
+        return self._placed((taker,), ev.Place(thing, Spot("with", taker), taker))
+
     def _own(self, who: Who, slots: Slots) -> list[Event]:
         thing = self.props.thing(slots["T"], who[0]).name
         if thing in self.props.spots or thing in self.in_hand:
@@ -216,7 +223,7 @@ class Interpreter:
             self.unread.update(listeners)
         elif "call" in slots:
             channel = "call"
-        elif "quiet" in slots or "aside" in slots:
+        elif slots.keys() & {"quiet", "aside", "only"}:
             channel = "private"
         self.last_claim = ev.Tell(speaker, listeners, thing, spot, channel, "lie" in slots, "C" in slots)
         return [self.last_claim]

@@ -36,16 +36,16 @@ _SLOTS = {
     "errand": f"(?:{'|'.join(lexicon.ERRANDS)})",
     "word": r'"?(?P<T>[\w-]+(?: [\w-]+){0,2}?)[.,]?"?',
 }
-_CLAIM = r"(?:that )?{T} {is} (?:now )?{in} {H}"
+_CLAIM = r"(?:that )?{T} {is} (?:now |still )?{in} {H}"
 _HOLDS = r"(?:that )?{C} (?:[contain hold]|{is} (?:full of|filled with)) {T}"
 _SPEECH = (
-    r"(?P<quiet>privately |secretly )?[tell inform] {B}(?P<aside> privately| in private)?",
+    r"(?P<quiet>privately |secretly )?[tell inform] (?P<only>only )?{B}(?P<aside> privately| in private)?",
     r"(?P<public>publicly )?[claim say state announce](?: to (?:everyone|everybody))?",
     r"(?P<public>[tell] (?:everyone|everybody))",
     r"[say] to {B}",
     r"(?P<quiet>[whisper]) to {B}",
     r"(?P<lie>lies to|lied to|falsely [tell]) {B}",
-    r"(?P<call>[call phone]) {B} (?:to say|and [say])",
+    r"(?P<call>[call phone]) {B} (?:to say|and [say]|(?:to tell|and [tell]) (?:him|her))",
     r"(?P<message>[text email message]) {B}(?: to say)?",
 )
 
@@ -54,7 +54,7 @@ PREDICATES = [
     ("return", r"(?:[come get go walk] back(?: in| inside| home)?|[return](?: home)?)"),
     ("return", r"(?:(?:[come go walk get] back|[return]) (?:to|into)|[re-enter]) {R}"),
     ("enter", r"(?:[come walk step] (?:in|inside)|[come] home|[arrive enter]|[show] up)"),
-    ("enter", r"[enter] {R}(?: again| too)?"),
+    ("enter", r"[enter] {R}"),
     ("enter known", r"(?:[walk come step hurry wander run go] into|[arrive] (?:in|at)) {R}"),
     (
         "asleep",
@@ -68,7 +68,8 @@ PREDICATES = [
     ),
     (
         "errand",
-        r"[go step walk head run] (?:outside|upstairs|downstairs|home|shopping|(?:out )?for a (?:walk"
+        r"[go step walk head run] (?:outside|upstairs|downstairs|home|shopping|swimming|to a meeting"
+        r"|(?:out )?for a (?:walk"
         r"|run))(?: to play)?",
     ),
     ("leave", r"(?:[leave exit]|[go step walk run] (?:out|away)(?: to play)?){awhile}"),
@@ -76,11 +77,12 @@ PREDICATES = [
     ("stay", r"(?:[make] no movements and )?[stay remain wait] in {R}{awhile}"),
     (
         "stay",
-        r"(?:[stay remain wait](?: behind| there| put)?{awhile}|[do] nothing|{is} (?:there|here|present)(?: too)?)",
+        r"(?:[stay remain wait](?: behind| there| put)?{awhile}|[do] nothing|{is} (?:there|here|present))",
     ),
     (
         "be in",
-        r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?(?:together )?in {R}(?: together| too)?",
+        r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?"
+        r"(?:together |alone )?in {R}(?: together)?",
     ),
     ("stay", r"{is} (?:both |all )?(?:together )?in (?:a|the same) room(?: together)?"),
     ("own", r"[have] {T}"),
@@ -92,7 +94,8 @@ PREDICATES = [
     ("put", r"(?P<quiet>secretly )?[move transfer shift] {T}(?: back)?(?: (?:from|out of) {S})? (?:to|{in}) {H}"),
     ("carry", r"[carry take bring] {T} (?:to|into) {R}"),
     ("take", r"(?P<quiet>secretly )?[take remove] {T}(?: out| (?:from|out of|off) {S})?"),
-    ("take", r"[pick] up {T}"),
+    ("take", r"(?:[pick] up|[take] out|[grab]) {T}"),
+    ("give", r"[give hand pass] {T} to {P}"),
     ("take", r"[pick] {T} up"),
     ("read message", r"[read see] (?:the|his|her) (?:message|text|email)"),
     ("read label", r"[read] (?:the|its) label(?: on {C})?"),
@@ -112,13 +115,18 @@ PREDICATES = [
         "spied",
         r"(?:{is} secretly watching|secretly [watch see]{this}|(?:secretly )?[overhear]{this}|{is} eavesdropping)",
     ),
-    ("watched", r"(?:{is} watching|[watch]|[see] (?:this|everything))"),
-    ("missed", r"(?:{not} (?:notice|see|hear){this}|[miss] (?:this|that))"),
+    ("watched", r"(?:{is} watching|[watch](?: (?:him|her|this))?|[see] (?:this|everything))"),
+    (
+        "missed",
+        r"(?:{not} (?:notice|see|hear){this}|{not} see (?:him|her)"
+        r"|[miss] (?:this|that)|[see] (?:none of this|nothing))",
+    ),
     ("not looking", r"{isn't} (?:looking|watching)"),
     ("believed", r"[believe] (?:this|that|it|{P})"),
     ("doubted", r"{not} believe (?:this|that|it|{P})"),
+    ("refrain", r"{not} (?:move|put) {T} (?:to|{in}) {H}"),
     ("refrain", r"{not} (?:open|look (?:inside|into|in)) {C}"),
-    ("refrain", r"(?:{not} look inside|{not} (?:move|touch) {T})"),
+    ("refrain", r"(?:{not} look inside|{not} (?:move|touch|take) {T})"),
     ("refrain", r"(?:[think] (?:about|of)|[consider]) moving {T} to {H},? but {not}"),
     ("idle", r"[like dislike love hate admire] {T}"),
     ("idle", r"(?:[close shut] {C}|[smile yawn laugh sigh]|[hum](?: a tune)?)"),

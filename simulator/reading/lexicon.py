@@ -74,7 +74,8 @@ NOT_MODELLED = _words(
 
 IRREGULAR = {
     "bring": "brought", "come": "came", "do": "did", "drive": "drove", "drop": "dropped", "fall": "fell",
-    "find": "found", "get": "got", "go": "went", "have": "had", "hear": "heard", "hide": "hid", "hold": "held",
+    "find": "found", "get": "got", "give": "gave", "grab": "grabbed",
+    "go": "went", "have": "had", "hear": "heard", "hide": "hid", "hold": "held",
     "hum": "hummed", "keep": "kept", "leave": "left", "lose": "lost", "make": "made", "nod": "nodded",
     "overhear": "overheard", "pay": "paid", "put": "put", "read": "read", "run": "ran", "say": "said",
     "see": "saw", "set": "set", "shut": "shut", "sit": "sat", "slip": "slipped", "step": "stepped",

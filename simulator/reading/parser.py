@@ -9,6 +9,7 @@ from doxa.simulator.reading.grammar import PEOPLE, PERSON, PREDICATES, STATEMENT
 
 _SUBJECT = re.compile(rf"({PEOPLE})(?: |(?='s ))", re.IGNORECASE)
 _MANNER = re.compile(r"^(?:(?:then|also|quickly|carefully|later|both|all|finally) )+", re.IGNORECASE)
+_AFTERTHOUGHT = re.compile(r" (?:too|again|as well)$(?<!attention again)", re.IGNORECASE)
 _OPENER = re.compile(
     r"(?:(?:and |but )?(?:then|later(?: on)?|next|soon|now|first|finally|meanwhile|suddenly|afterwards?|after that|"
     rf"(?:a moment|a while|a few minutes|moments) later|"
@@ -77,7 +78,7 @@ def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
 
 
 def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:
-    text = _MANNER.sub("", text)
+    text = _AFTERTHOUGHT.sub("", _MANNER.sub("", text))
     for rule, pattern in PREDICATES:
         if (slots := slots_of(pattern, text)) is not None:
             yield Clause(rule, subject, text, slots, joint)

@@ -93,13 +93,12 @@ def _sentence(parsed: Parse | None, story: Interpreter) -> tuple[list[Event], li
     groups: list[list[Event]] = []
     deeds = []
     who: tuple[str, ...] = ()
-    for clause in clauses:
+    for at, clause in enumerate(clauses):
         if clause.subject != "":
             who = _subject(clause, story)
         elif not who:
             raise Unclear("it is not clear who does that")
-        rule = "spied" if parsed.unaware and clause.rule == "watched" else clause.rule
-        groups.append(story.events(rule, who, clause.slots))
+        groups.append(story.events(*_in_context(parsed, at, who)))
         deeds.append(Deed(clause, who))
     events = _without_handovers([event for group in _in_time_order(clauses, groups) for event in group])
     if parsed.unaware and clauses[0].rule not in _ONLOOKING:
@@ -107,6 +106,16 @@ def _sentence(parsed: Parse | None, story: Interpreter) -> tuple[list[Event], li
             raise Unclear("it is not clear who misses what")
         events += [Aside(person, "missed") for person in story.people.group(parsed.unaware, besides=who)]
     return events, deeds
+
+
+def _in_context(parsed: Parse, at: int, who: tuple[str, ...]) -> tuple[str, tuple[str, ...], dict[str, str]]:
+    """A clause's rule, people and slots. Its neighbours can change which rule that is."""
+    clause, following = parsed.clauses[at], parsed.clauses[at + 1 : at + 2]
+    if clause.rule == "watched" and parsed.unaware:
+        return "spied", who, clause.slots
+    if clause.rule == "find" and any((c.rule, c.subject, c.slots.get("T")) == ("put", "", "it") for c in following):
+        return "take", who, {"T": clause.slots["C"]}
+    return clause.rule, who, clause.slots
 
 
 def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:

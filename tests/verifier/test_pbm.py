@@ -78,6 +78,14 @@ def test_text_with_nothing_to_track_is_out_of_scope(pbm, story):
     assert pbm.scorer(Problem.from_text(story)).out_of_scope
 
 
+def test_a_crowded_story_keeps_the_entities_that_matter(pbm, chocolate):
+    crowd = "".join(f"Alice likes the toy_{number}. " for number in range(100))
+    scorer = pbm.scorer(Problem.from_text(chocolate.replace("Where", f"{crowd}Where")))
+    assert scorer.out_of_scope
+    assert len(scorer.story.entities) == 64
+    assert scorer.probability("table", 105) > 0.5
+
+
 def test_an_uncalibrated_pbm_verifies_nothing(pbm, chocolate, chocolate_beliefs):
     problem = Problem.from_text(chocolate)
     scorer = replace(pbm.scorer(problem), calibration=None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from textual import events, on
+from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, HorizontalGroup, Vertical
@@ -37,7 +37,6 @@ class LauncherPane(Vertical):
             yield Select([(name, name) for name in ANALYSES], allow_blank=False, compact=True, id="analysis")
             yield Label(id="purpose", markup=False)
         yield Container(id="form")
-        yield Static(id="field-hint")
         with HorizontalGroup(id="launch"):
             yield Static(id="command")
             yield Button("Run", "primary", compact=True)
@@ -62,9 +61,6 @@ class LauncherPane(Vertical):
         except DoxaError as error:
             line = plain(str(error), "red")
         self.query_one("#command", Static).update(line)
-
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        self.query_one("#field-hint", Static).update(plain(self.form.hint(event.widget) if self.form else ""))
 
     @on(Button.Pressed)
     @on(Input.Submitted)

@@ -1,10 +1,8 @@
 """Where the user types."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import TextArea
 
@@ -12,11 +10,6 @@ from doxa.tui.rendering import printable
 
 
 class Composer(TextArea):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "send", "Send", priority=True, show=False),
-        Binding("ctrl+j", "new_line", "New line", show=False),
-    ]
-
     @dataclass
     class Sent(Message):
         text: str
@@ -33,15 +26,6 @@ class Composer(TextArea):
         self.shortcuts = {"?"}
         self.last_sent = ""
 
-    def action_send(self) -> None:
-        if text := self.text.strip():
-            self.last_sent = text
-            self.clear()
-            self.post_message(self.Sent(text))
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
-
     def give_back(self, text: str) -> None:
         """Put text in front of whatever has been typed since."""
         self.insert(printable(text.replace("\r\n", "\n").replace("\r", "\n")) + "\n" * bool(self.text), (0, 0))
@@ -50,11 +34,22 @@ class Composer(TextArea):
         event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def on_key(self, event: events.Key) -> None:
-        if self.text or not (event.character in self.shortcuts or event.key == "up"):
+        # A binding would overtake the paste or the letters that came just before it.
+        if event.key == "enter":
+            self._send()
+        elif event.key == "ctrl+j":
+            self.insert("\n")
+        elif event.key == "up" and not self.text:
+            self.insert(self.last_sent)
+        elif event.character in self.shortcuts and not self.text:
+            self.post_message(self.Shortcut(event.character))
+        else:
             return
         event.prevent_default()
         event.stop()
-        if event.key == "up":
-            self.insert(self.last_sent)
-        else:
-            self.post_message(self.Shortcut(event.character or ""))
+
+    def _send(self) -> None:
+        if text := self.text.strip():
+            self.last_sent = text
+            self.clear()
+            self.post_message(self.Sent(text))

@@ -13,7 +13,7 @@ from textual.widgets import Footer
 
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.records import Turn
-from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.errors import quoted
 from doxa.simulator.progress import Monitor
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import plain
@@ -77,8 +77,6 @@ class LibraryScreen(Dialog["Listing"]):
         listing = self.listings[self.picker.cursor]
 
         def rename(title: str) -> None:
-            if not title:
-                raise InputError("The name is empty. Type one.")
             self._change(lambda store: store.rename(listing.id, title))
 
         self.app.push_screen(Prompt("Rename the conversation", listing.title, rename))

@@ -16,7 +16,7 @@ from textual.widgets import Static
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.records import AnswerRecord, Turn
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import STATUS_COLOURS, belief_words, plain, score_words, status_words
+from doxa.tui.rendering import belief_words, caveats, plain, score_words, verdict_line
 
 _MOST_LINES, _MOST_CHARACTERS, _MOST_CHANGES, _LIVE_STEPS = 14, 1_500, 10, 3
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -62,10 +62,8 @@ class AnswerView(Static, can_focus=True):
 
     def __init__(self, turn: Turn, record: AnswerRecord) -> None:
         result = record.result()
-        colour = STATUS_COLOURS[result.status]
         lines = [] if record.question in turn.said else [plain(record.question, "dim")]
-        lines.append(plain(result.answer, "bold") + Text("  ") + plain(f"[{status_words(result)}]", colour))
-        lines += [plain(result.reason, "dim")] if result.reason else []
+        lines += [verdict_line(result), *(plain(caveat, "dim") for caveat in caveats(result))]
         super().__init__(Text("\n").join(lines), classes=result.status.value)
         self.record = record
         self.tooltip = "Click to step through the trace"
@@ -116,6 +114,8 @@ class Working(Static):
         self.set_interval(0.12, self._tick)
 
     def _tick(self) -> None:
+        if not self.screen.is_current:
+            return
         self.ticks += 1
         progress = self.job.progress
         count = f" {progress.done:,}/{progress.total:,}" if progress.total else ""

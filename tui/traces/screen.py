@@ -19,11 +19,11 @@ from doxa.simulator.progress import Monitor
 from doxa.simulator.simulation import simulate
 from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import STATUS_COLOURS, belief_words, plain, score_words, status_words
+from doxa.tui.rendering import belief_words, plain, score_words, verdict_line
 from doxa.tui.traces.pictures import grid_view, worlds_view
 from doxa.tui.widgets.dialogs import Prompt, ask_to_export
 from doxa.tui.widgets.picker import Picker, columns
-from doxa.verifier.calibration import wrong_steps
+from doxa.verifier.marks import wrong_steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +60,8 @@ class TraceScreen(Screen[str]):
         self.candidates = Picker("candidates")
 
     def compose(self) -> ComposeResult:
-        result = self.result
-        verdict = plain(result.answer, "bold") + plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
         gold = plain(f"  gold answer: {self.gold}" if self.gold else "")
-        yield Static(plain(self.record.question + "  ") + verdict + gold, id="heading")
+        yield Static(plain(self.record.question + "  ") + verdict_line(self.result) + gold, id="heading")
         with Horizontal(id="lists"):
             yield self.steps
             yield self.candidates

@@ -26,12 +26,11 @@ class Dialog(ModalScreen[Reply]):
 class Prompt(Dialog[None]):
     """Asks for a line of text and hands it to `accept`. If that fails, it stays open and says why."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "OK", priority=True)]
-
     def __init__(self, question: str, value: str, accept: Callable[[str], object], path: bool = False) -> None:
         super().__init__()
         self.question, self.accept = question, accept
         self.input = Input(printable(value), suggester=_Paths() if path else None)
+        self.input.border_subtitle = "Enter accepts"
 
     def compose(self) -> ComposeResult:
         with VerticalGroup(classes="dialog"):
@@ -40,7 +39,8 @@ class Prompt(Dialog[None]):
             yield Static(classes="problem")
         yield Footer()
 
-    def action_submit(self) -> None:
+    @on(Input.Submitted)
+    def _submit(self) -> None:
         try:
             self.accept(self.input.value.strip())
         except (DoxaError, OSError, ValueError, RuntimeError) as error:

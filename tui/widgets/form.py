@@ -5,17 +5,16 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
-from textual.containers import HorizontalGroup, VerticalScroll
+from textual.containers import HorizontalGroup, Vertical, VerticalScroll
 from textual.message import Message
-from textual.widget import Widget
 from textual.widgets import Input, Label, Select
 
 from doxa.simulator.options import Options
 
 
-class SettingsForm(VerticalScroll, can_focus=False):
+class SettingsForm(Vertical):
     class Changed(Message):
         pass
 
@@ -29,11 +28,13 @@ class SettingsForm(VerticalScroll, can_focus=False):
         self.controls = {name: self._control(name, values.get(name)) for name in self.fields}
 
     def compose(self) -> ComposeResult:
-        for name, field in self.fields.items():
-            with HorizontalGroup(classes="field"):
-                yield Label(name.replace("_", " "), classes="name")
-                yield self.controls[name]
-                yield Label(field.description or "", classes="hint", markup=False)
+        with VerticalScroll(can_focus=False):
+            for name, field in self.fields.items():
+                with HorizontalGroup(classes="field"):
+                    yield Label(name.replace("_", " "), classes="name")
+                    yield self.controls[name]
+                    yield Label(field.description or "", classes="hint", markup=False)
+        yield Label(id="field-hint", markup=False)
 
     def values(self) -> dict[str, Any]:
         """What is filled in, unchecked. An empty field is left to its default."""
@@ -41,10 +42,11 @@ class SettingsForm(VerticalScroll, can_focus=False):
         values = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
         return {name: value for name, value in values.items() if value not in ("", Select.NULL)}
 
-    def hint(self, control: Widget | None) -> str:
-        """The description of the field that has the focus."""
-        holders = control.ancestors_with_self if control else []
-        return next((self.fields[name].description or "" for name, c in self.controls.items() if c in holders), "")
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        """A narrow screen has room for one description only."""
+        for name, control in self.controls.items():
+            if control is event.widget:
+                self.query_one("#field-hint", Label).update(self.fields[name].description or "")
 
     @on(Input.Changed)
     @on(Select.Changed)
