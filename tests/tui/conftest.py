@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from textual.events import Paste
 
 from doxa.tui.app import DoxaApp
 
@@ -19,8 +20,6 @@ class User:
         await self.pilot.press(*keys)
 
     async def paste(self, text):
-        from textual.events import Paste
-
         self.app.post_message(Paste(text))
         await self.pilot.pause()
 

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 from pydantic import Field
+from textual.events import Key, Paste
 
 from doxa.agent.saved import saved_defaults, saved_theme
 from doxa.analysis import catalogue
@@ -202,6 +203,28 @@ def test_users_text_stays_text_and_an_error_is_a_message(session, no_model):
         await user.says("Where does Zed think it is?")
         await user.sees("Zed is not in the story")
         assert user.app.chat.composer.text == "Where does Zed think it is?"
+
+    session(script)
+
+
+def test_the_mouse(session, no_model):
+    async def script(user):
+        await user.pilot.click(user.app.query("Choice").first())
+        await user.sees("basket  [exact]")
+        await user.settles()
+        await user.pilot.click("AnswerView")
+        await user.sees("Simulator:")
+        await user.pilot.click("#steps", offset=(5, 2))
+        await user.sees("2. Anne moves")
+
+    session(script)
+
+
+def test_enter_does_not_overtake_a_paste(session):
+    async def script(user):
+        user.app.post_message(Paste(STORY))
+        user.app.post_message(Key("enter", "\r"))
+        await user.sees("4 steps")
 
     session(script)
 
