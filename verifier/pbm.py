@@ -21,7 +21,7 @@ from doxa.verifier.checkpoint import WEIGHTS, Card, read_card, write_card
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.entities import LinkedStory, link_story
 from doxa.verifier.protocol import Verdict
-from doxa.verifier.tagger import Tagger
+from doxa.verifier.tagger import Tagger, with_object
 from doxa.verifier.tracker import Special, Tracker
 
 _MOST_TRACKS = 64
@@ -55,6 +55,7 @@ class CompactPBM(nn.Module):
         self.to(encoder.model.device)
         texts = [*problem.steps, problem.question]
         tagged = self.tagger.tag(encoder, texts)
+        tagged[-1] = with_object(tagged[-1], tagged[:-1])
         story = link_story([t.sentence for t in tagged[:-1]], tagged[-1].sentence, problem.convention)
         objection = self.card.scope.objection(story, texts, [t.certainty for t in tagged])
         story = story.narrowed(_MOST_TRACKS)

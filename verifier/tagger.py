@@ -1,6 +1,7 @@
 """Finds the people, things and places in a sentence. It learns them from the writer's own marks."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -61,6 +62,19 @@ class Tagger(nn.Module):
         logits = unpack_sequence(self(word_features(encoder, distinct)))
         tagged = {text: _decode(text, rows.softmax(-1).cpu()) for text, rows in zip(distinct, logits, strict=True)}
         return [tagged[text] for text in texts]
+
+
+def with_object(question: Tagged, story: Sequence[Tagged]) -> Tagged:
+    """A bare "Where will she look?" is about the thing most mentioned, and is only certain if there is no other."""
+    text = question.sentence.text.rstrip("?.! ")
+    sentences = (tagged.sentence for tagged in story)
+    things = Counter(s.text[m.start : m.end].casefold() for s in sentences for m in s.mentions if m.kind is Kind.THING)
+    del things["it"]
+    if not things or not text.endswith((" look", " search")):
+        return question
+    lead, thing = f"{text} for the ", things.most_common(1)[0][0]
+    mentions = (*question.sentence.mentions, Mention(len(lead), len(lead + thing), Kind.THING))
+    return Tagged(Sentence(lead + thing, mentions), question.certainty if len(things) == 1 else 0.0)
 
 
 def _decode(text: str, probabilities: Tensor) -> Tagged:

@@ -51,9 +51,10 @@ def about_reality(question: str) -> list[str]:
 
 def _reworded(question: str, believer: str) -> list[str]:
     """A plain question about the same matter: for one believer, or for reality. Empty if no matter is found."""
-    if not (mentions := list(_SUBJECT.finditer(question))):
+    mentions = list(_SUBJECT.finditer(question))
+    if not mentions and not question.casefold().startswith("where"):
         return []
-    subject = f"the {mentions[-1][1]}"
+    subject = f"the {mentions[-1][1]}" if mentions else "it"
     if question.casefold().startswith("what"):
         return [f"What {believer}is in {subject}?" if believer else f"What is really in {subject}?"]
     return [f"Where {believer}{subject} is?" if believer else f"Where is {subject} really?"]

@@ -46,6 +46,7 @@ def test_each_example_has_an_exact_false_belief(text):
         (QUESTION, "what about anne", ["Where will Anne look for the marble?"]),
         (QUESTION, "And really?", ["Where is the marble really?"]),
         (QUESTION, "And the box?", ["Where will Sally look for the box?"]),
+        ("Where will Sally look?", "And really?", ["Where is it really?"]),
         (QUESTION, "again", [QUESTION]),
         ("Where is the marble?", "Anne?", ["Where does Anne think the marble is?"]),
         ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),

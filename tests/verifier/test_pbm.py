@@ -45,6 +45,14 @@ def test_renaming_changes_no_score(pbm, chocolate):
     assert after["red coffer"] == pytest.approx(before["drawer"], abs=1e-3)
 
 
+def test_a_question_without_its_object_is_sure_only_of_a_lone_thing(pbm):
+    story = "Ida puts the key in the box and leaves. Ulf moves it to the jar."
+    scorer = pbm.scorer(Problem.from_text(story, "Where will Ida look?"))
+    assert scorer.out_of_scope is None
+    assert scorer.probability("box", 1) > 0.9
+    assert pbm.scorer(Problem.from_text(f"{story} Ulf puts a pen in the cup.", "Where will Ida look?")).out_of_scope
+
+
 def test_the_convention_is_an_input(pbm):
     story = "Ida and Ulf enter the den. The key is in the box. Ida leaves. Ulf moves it to the jar. Ida enters the den."
     for convention, belief in (("everyday", "box"), ("tomi", "jar")):
