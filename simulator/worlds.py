@@ -11,7 +11,7 @@ from doxa.simulator.logic.kripke import KripkeModel, Valuation
 from doxa.simulator.simulation import Simulation
 from doxa.simulator.updates import Fact
 
-_SPACING, _MARGIN, _RISE = 190, 110, 46
+_SPACING, _MARGIN, _RISE = 190, 110, 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class Worlds:
 
 
 def _sag(source: int, target: int) -> int:
-    return _RISE * abs(source - target) - (0 if source > target else _RISE // 2)
+    return _RISE * abs(source - target) - (22 if source > target else 44)
 
 
 def pictured_fact(simulation: Simulation) -> Fact:

@@ -103,8 +103,12 @@ class DoxaApp(App[None]):
         yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
 
     def action_tab(self, name: str) -> None:
-        while len(self.screen_stack) > 1:
-            self.pop_screen()
+        if len(self.screen_stack) > 1:
+            while len(self.screen_stack) > 1:
+                self.pop_screen()
+            # The main screen takes its focus back as it resumes, which must come first.
+            self.screen.call_after_refresh(self.action_tab, name)
+            return
         # A focused widget would pull its own tab back to the front.
         if self.tabs.active != (tab := "runs-tab" if name == "runs" else name):
             self.screen.set_focus(None)

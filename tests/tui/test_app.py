@@ -207,7 +207,7 @@ def test_users_text_stays_text_and_an_error_is_a_message(session, no_model):
     session(script)
 
 
-def test_the_mouse(session, no_model):
+def test_the_mouse_and_a_change_of_tab_from_a_trace(session, no_model):
     async def script(user):
         await user.pilot.click(user.app.query("Choice").first())
         await user.sees("basket  [exact]")
@@ -216,6 +216,8 @@ def test_the_mouse(session, no_model):
         await user.sees("Simulator:")
         await user.pilot.click("#steps", offset=(5, 2))
         await user.sees("2. Anne moves")
+        await user.press("f3")
+        await user.sees("doxa bench")
 
     session(script)
 
