@@ -39,7 +39,8 @@ def score_words(step: TraceStep) -> str:
 def status_words(result: Result) -> str:
     if result.status is Status.EXACT or result.confidence is None:
         return result.status.value
-    return f"{result.status.value}, confidence {result.confidence:.1%}"
+    # Rounding up to 100% would claim what only `exact` may.
+    return f"{result.status.value}, confidence {min(result.confidence, 0.999):.1%}"
 
 
 def trace_table(result: Result) -> Table:
