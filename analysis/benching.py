@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from doxa.analysis.datasets import Shortcut, load_dataset
+from doxa.analysis.datasets import load_dataset
 from doxa.analysis.items import Item
 from doxa.analysis.runs import Row, open_run
 from doxa.analysis.settings import BenchSettings
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
-    dataset = load_dataset(settings.data, settings.limit, monitor)
+    dataset = load_dataset(settings.data, settings.limit, monitor, settings.half)
     # A broken file is reported before the seconds that these imports take.
     from doxa.agent.reasoner import Reasoner
     from doxa.analysis.scores import summarise
@@ -30,12 +30,12 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor) -> di
         for item in dataset.items:
             if item.id not in done:
                 monitor.emit(Progress("Answering", len(done), len(dataset.items)))
-                run.append(_answered(item, reasoner, settings, dataset.shortcut))
+                run.append(_answered(item, reasoner, settings))
                 done.add(item.id)
         return run.finish(summarise(run.rows()))
 
 
-def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings, shortcut: Shortcut | None) -> Row:
+def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings) -> Row:
     def grade(answer: str | None) -> bool | None:
         return None if item.gold is None else answer_key(answer) == answer_key(item.gold)
 
@@ -45,7 +45,13 @@ def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings, shortcu
         "choices": item.choices,
         "order": item.order,
         "gold": item.gold,
+        "half": item.half,
+        "kind": item.kind,
+        "false_belief": item.false_belief,
+        "group": item.group,
     }
+    if item.shortcut is not None:
+        row["shortcut_correct"] = grade(item.shortcut)
     started = time.perf_counter()
     try:
         problem = item.problem(settings.convention)
@@ -62,8 +68,7 @@ def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings, shortcu
         row["votes"] = _votes(result)
     # A trace with no readable belief says "unknown" only for want of anything else.
     guessed = not result.steps[-1].parsed and result.simulated is None
-    row["correct"] = grade(result.answer) and not guessed
-    return row | ({"shortcut_correct": grade(shortcut(item.problem()))} if shortcut else {})
+    return row | {"correct": grade(result.answer) and not guessed}
 
 
 def _votes(result: Result) -> dict[str, int]:

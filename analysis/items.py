@@ -1,9 +1,13 @@
 """One question of a set."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from doxa.simulator.conventions import Convention
 from doxa.simulator.problem import Problem
+
+Half = Literal["study", "report"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +19,25 @@ class Item:
     convention: Convention = Convention.EVERYDAY
     choices: tuple[str, ...] = ()
     order: int | None = None
+    half: Half | None = None
+    kind: str | None = None
+    false_belief: bool | None = None
+    """None where the set does not say, or no belief is at stake."""
+    group: str | None = None
+    """Shared by the items that count only if all are right: a pair, or a cell."""
+    shortcut: str | None = None
+    """The answer of the set's shallow rule."""
 
     def problem(self, convention: Convention | None = None) -> Problem:
         """All that the reasoner is given. The gold answer stays behind."""
         return Problem.from_text(self.story, self.question, convention or self.convention, self.choices)
+
+
+def half_of(story_number: int) -> Half:
+    return "report" if story_number % 2 else "study"
+
+
+def halved(items: Iterable[Item]) -> list[Item]:
+    """Gives a half to the items that have none, by the order in which their stories first appear."""
+    numbers: dict[str, int] = {}
+    return [replace(item, half=item.half or half_of(numbers.setdefault(item.story, len(numbers)))) for item in items]

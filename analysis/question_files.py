@@ -67,6 +67,7 @@ def _item(row: Any, number: int) -> Item:
         Convention(convention),
         tuple(map(str, choices)),
         int(order) if order.isdecimal() else None,
+        kind=kind if isinstance(kind := cells.get("kind"), str) else None,
     )
 
 

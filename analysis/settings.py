@@ -6,6 +6,7 @@ from pydantic import Field
 
 from doxa.agent.settings import Settings
 from doxa.analysis.datasets import NAMED_SETS
+from doxa.analysis.items import Half
 from doxa.simulator.conventions import Convention
 from doxa.simulator.files import absolute_if_there
 from doxa.simulator.options import Options
@@ -15,6 +16,7 @@ from doxa.simulator.writing.bank import Split
 class BenchSettings(Settings):
     data: str = Field(min_length=1, examples=["hitom"], description=f"{', '.join(NAMED_SETS)}, or a JSON Lines file")
     limit: int | None = Field(None, ge=1, description="Only a fixed sample of a named set, or a file's first rows")
+    half: Half | None = Field(None, description="Only every other story: study to develop on, report to publish")
     # Under `auto` the simulator would answer, and every model would score the same.
     verifier: str = Field("pbm", min_length=1, description="pbm, auto, exact, none, or a checkpoint folder")
 

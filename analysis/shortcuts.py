@@ -1,8 +1,14 @@
 """Rules with no theory of mind. A score means little unless it stands beside its set's shortcut."""
 
+import re
+from collections.abc import Sequence
+
 from doxa.simulator.events import Leave, Place
 from doxa.simulator.problem import Problem
 from doxa.simulator.reading.reader import read
+from doxa.simulator.sentences import split_sentences
+
+_NEGATION = re.compile(r"\b(?:not|never|unaware|without)\b|n't\b", re.IGNORECASE)
 
 
 def first_to_leave(problem: Problem) -> str | None:
@@ -16,3 +22,18 @@ def first_to_leave(problem: Problem) -> str | None:
         elif isinstance(event, Leave) and place and chain.intersection(event.people):
             break
     return place
+
+
+def negation_and_overlap(story: str, choices: Sequence[str]) -> str:
+    """The option that shares most words with the change, or fewest if the last sentence has a negation.
+
+    The change is the last sentence but one. Words that were there before it count against an option.
+    """
+    *setting, change, last = split_sentences(story)
+    new, old = _words(change), _words(" ".join(setting))
+    ranked = sorted(choices, key=lambda choice: len(_words(choice) & new) - len(_words(choice) & old))
+    return ranked[0] if _NEGATION.search(last) else ranked[-1]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))

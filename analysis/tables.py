@@ -5,6 +5,7 @@ from typing import Any
 
 _TITLES = {
     "shortcut": "Beside the shallow rule",
+    "groups": "Pairs or cells, all right",
     "steps_by_order": "Held-out steps by order",
     "answers": "Held-out answers",
 }
