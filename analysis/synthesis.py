@@ -6,10 +6,11 @@ from typing import Any
 from doxa.analysis.runs import ITEMS, open_run
 from doxa.analysis.settings import SynthSettings
 from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.writing.writer import check_writable, write_story
 
 
 def run_synth(settings: SynthSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
+    check_writable(settings.convention)
     with open_run(out, "synth", settings, {}) as run:
         done = {row["id"] for row in run.rows()}
         for number in range(settings.stories):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 UNKNOWN = "unknown"
 NOTHING = "nothing"
+NOBODY = "nobody"
 
 _LEAD = re.compile(r"^(?:(?:in|inside|into|on|onto|at|under|behind|to) )?(?:(?:the|an?|his|her|their|some) )?(?=\S)")
 
@@ -14,6 +15,11 @@ def answer_key(answer: str | None) -> str:
     words = " ".join(re.findall(r"[^\W_]+", (answer or "").casefold()))
     key = _LEAD.sub("", words)
     return UNKNOWN if key in ("", "null") else key
+
+
+def listed(names: Sequence[str]) -> str:
+    """Such as "Ann, Bob and Cy"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or NOBODY
 
 
 def matching_choice(answer: str | None, choices: Sequence[str]) -> str | None:

@@ -7,10 +7,11 @@ class Convention(StrEnum):
     EVERYDAY = "everyday"
     TOMI = "tomi"
     HITOM = "hitom"
+    EXPLORETOM = "exploretom"
 
     @property
     def entering_reveals_all(self) -> bool:
-        return self is not Convention.EVERYDAY
+        return self in (Convention.TOMI, Convention.HITOM)
 
     @property
     def has_talk(self) -> bool:
@@ -42,5 +43,10 @@ _SUMMARIES = {
     Convention.HITOM: (
         "People see what happens in the room they are in. Entering a room shows where everything in it is. "
         "A listener believes a speaker only if the speaker left the room later than they did."
+    ),
+    Convention.EXPLORETOM: (
+        "People see and hear what happens in the room they are in, unless distracted, and cannot see into containers. "
+        "Private talk reaches only its listener. Everyone believes what they hear, and knows only the topics "
+        "that they spoke or heard about. Nobody notices a secret watcher or a lapse of attention."
     ),
 }

@@ -55,6 +55,8 @@ class Place:
     person: str | None = None
     source: str | None = None
     secret: bool = False
+    room: str | None = None
+    """Where the sentence says that this happens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,25 @@ class Tell:
 
 
 @dataclass(frozen=True, slots=True)
+class Discuss:
+    """Talk about a topic: in private to the listeners or, with none, to everyone in the room."""
+
+    person: str
+    listeners: tuple[str, ...]
+    topic: str
+
+
+@dataclass(frozen=True, slots=True)
+class TellWhere:
+    """A claim about the room that `who` is in, heard as a `Discuss` is."""
+
+    person: str
+    listeners: tuple[str, ...]
+    who: str
+    room: str
+
+
+@dataclass(frozen=True, slots=True)
 class ReadMessage:
     person: str
 
@@ -120,7 +141,8 @@ class Aside:
     how: Literal["watched", "missed", "believed", "doubted"]
 
 
-Event = Enter | Leave | Stay | Away | Place | Carry | Look | Label | ReadLabel | Tell | ReadMessage | Attention | Aside
+Talk = Tell | Discuss | TellWhere
+Event = Enter | Leave | Stay | Away | Place | Carry | Look | Label | ReadLabel | Talk | ReadMessage | Attention | Aside
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,20 +151,28 @@ class Step:
     events: tuple[Event, ...]
 
 
+Form = Literal["plain", "room", "container", "whether", "who"]
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     """What chain[0] thinks chain[1] thinks ... about a matter. An empty chain asks for reality."""
 
     chain: tuple[str, ...]
-    matter: Literal["place", "person", "contents"]
+    matter: Literal["place", "person", "contents", "topic"]
     subject: str
     at_start: bool = False
+    form: Form = "plain"
+    """What is wanted of the belief: itself, its room, its container, whether it is knowledge, or who has that."""
+    before: tuple[int, ...] = ()
+    """The steps that tell the move before which it asks."""
+    replies: tuple[str, str] = ("yes", "no")
 
 
 def people_in(event: Event) -> tuple[str, ...]:
     """Everyone whom the event names, the one who acts first."""
     if isinstance(event, Enter | Leave | Stay | Away):
         return event.people
-    if isinstance(event, Tell):
+    if isinstance(event, Talk):
         return (event.person, *event.listeners)
     return () if isinstance(event, Label) or event.person is None else (event.person,)

@@ -6,7 +6,21 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from doxa.simulator.errors import NotUnderstood
-from doxa.simulator.events import Aside, Attention, Carry, Enter, Event, Leave, Look, Place, Stay, Step, Tell, people_in
+from doxa.simulator.events import (
+    Aside,
+    Attention,
+    Carry,
+    Enter,
+    Event,
+    Leave,
+    Look,
+    Place,
+    Stay,
+    Step,
+    Talk,
+    Tell,
+    people_in,
+)
 from doxa.simulator.scene import UNNAMED_ROOM
 
 
@@ -26,7 +40,7 @@ def named_rooms(steps: Sequence[Step]) -> list[str]:
     rooms: list[str | None] = []
     for step in steps:
         for event in step.events:
-            if isinstance(event, Enter | Leave | Stay | Carry):
+            if isinstance(event, Enter | Leave | Stay | Carry | Place):
                 rooms.append(event.room)
             if isinstance(event, Leave):
                 rooms.append(event.destination)
@@ -45,7 +59,7 @@ def cue_sheet(steps: Sequence[Step], rooms: frozenset[str]) -> list[Cue]:
             if isinstance(event, Aside):
                 if why := _attach(event, described):
                     raise NotUnderstood(step.text, why, index + 1)
-            elif isinstance(event, Place | Look | Tell):
+            elif isinstance(event, Place | Look | Talk):
                 described.append(cue)
     for cue, following in pairwise(cues):
         first, second = cue.event, following.event

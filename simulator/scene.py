@@ -67,6 +67,12 @@ class Scene:
         here = (holder for holder in self.surfaces if self.room_of_thing.get(holder) == room)
         return [Spot("on", holder) for holder in here if not self._covered(holder)]
 
+    def standing_in(self, room: str) -> list[str]:
+        """Furniture, containers, and things that were brought in and not put away."""
+        loose = Spot("in", room)
+        here = (thing for thing, place in self.room_of_thing.items() if place == room)
+        return [thing for thing in here if self.spots.get(thing, loose) == loose]
+
     def places_at(self, room: str, hidden_too: bool) -> dict[Fact, Value | None]:
         return {
             Fact("place", thing): spot

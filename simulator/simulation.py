@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from doxa.simulator.answers import UNKNOWN, matching_choice
+from doxa.simulator.answering import answers
+from doxa.simulator.answers import UNKNOWN
+from doxa.simulator.choices import chosen_option
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError, NotUnderstood, quoted
+from doxa.simulator.errors import InputError, NotUnderstood, Unclear, quoted
+from doxa.simulator.events import Spot
 from doxa.simulator.problem import Problem
 from doxa.simulator.reading.reader import Reading, read
 from doxa.simulator.stage import stage
 from doxa.simulator.timeline import Timeline
 from doxa.simulator.trace import Result, Status, TraceStep
+from doxa.simulator.updates import Fact
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +24,14 @@ class Simulation:
     beliefs: tuple[str | None, ...]
 
     def answer(self, choices: tuple[str, ...]) -> str | None:
-        """None if there are options and the answer is none of them."""
-        return matching_choice(self.beliefs[-1], choices) if choices else self.beliefs[-1] or UNKNOWN
+        """None if there are options and the answer is not, beyond doubt, one of them."""
+        if not choices:
+            return self.beliefs[-1] or UNKNOWN
+        question = self.reading.question
+        history = self.timeline.history(Fact("place", question.subject), question.chain)
+        spots = [spot for spot in history if isinstance(spot, Spot) and spot.holder == self.beliefs[-1]]
+        relation = spots[0 if question.at_start else -1].relation if spots and not self.reading.guesses else None
+        return chosen_option(self.beliefs[-1], relation, question, choices)
 
 
 def simulate(problem: Problem) -> Simulation:
@@ -37,7 +47,12 @@ def simulate(problem: Problem) -> Simulation:
 def _simulate(problem: Problem, guess: str) -> Simulation:
     reading = read(problem, guess)
     timeline = stage(reading.steps, problem.convention)
-    return Simulation(reading, timeline, tuple(timeline.beliefs(reading.question)))
+    try:
+        return Simulation(
+            reading, timeline, tuple(answers(timeline, reading.question, problem.convention, reading.cast))
+        )
+    except Unclear as why:
+        raise NotUnderstood(problem.question, str(why)) from None
 
 
 def solve(

@@ -7,6 +7,8 @@ from doxa.simulator.answers import NOTHING
 from doxa.simulator.events import Question, Spot
 from doxa.simulator.updates import Fact, Update, Value, View, revised
 
+HEARD = "heard of it"
+
 History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
 
 
@@ -16,16 +18,19 @@ class Timeline:
 
     updates: Sequence[Sequence[Update]]
     people: tuple[str, ...]
+    rooms: frozenset[str] = frozenset()
 
     def history(self, fact: Fact, chain: tuple[str, ...]) -> list[Value | None]:
         value: Value | None = None
         return [value := revised(value, fact, chain, updates) for updates in self.updates]
 
     def beliefs(self, question: Question, history: History | None = None) -> list[str | None]:
-        """The answer after each step, None while there is none. `history` swaps in another engine."""
+        """The belief after each step, None while there is none. `history` swaps in another engine."""
         history = history or self.history
         if question.matter == "contents":
             beliefs = self._contents(question.subject, question.chain, history)
+        elif question.matter == "topic":
+            beliefs = [HEARD if value else None for value in history(Fact("topic", question.subject), question.chain)]
         else:
             beliefs = self._places(Fact(question.matter, question.subject), question.chain, history)
         if question.at_start:
@@ -39,7 +44,7 @@ class Timeline:
         def bears(update: Update) -> bool:
             if question.matter != "contents":
                 return Fact(question.matter, question.subject) in update.shown
-            about_it = any(fact.subject == question.subject and fact.kind != "place" for fact in update.shown)
+            about_it = any(Fact(kind, question.subject) in update.shown for kind in ("label", "inspected"))
             return about_it or Spot("in", question.subject) in update.shown.values()
 
         return [[update.view for update in updates if bears(update)] for updates in self.updates]

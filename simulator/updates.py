@@ -8,9 +8,12 @@ from doxa.simulator.events import Spot
 
 
 class Fact(NamedTuple):
-    """`label` is what a container's label says; `inspected`, that its inside was seen or told."""
+    """`label` is what a container's label says; `inspected`, that its inside was seen or told.
 
-    kind: Literal["place", "person", "label", "inspected"]
+    `room` is the room that a container was seen in; `topic`, that a subject of conversation was heard of.
+    """
+
+    kind: Literal["place", "person", "label", "inspected", "room", "topic"]
     subject: str
 
 

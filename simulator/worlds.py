@@ -87,7 +87,7 @@ def _picture(model: KripkeModel) -> Worlds:
 
     def label(atoms: Valuation) -> str:
         (value,) = atoms
-        return value.answer if isinstance(value, Spot) else UNKNOWN
+        return value.answer if isinstance(value, Spot) else value if isinstance(value, str) else UNKNOWN
 
     valuation = {world: frozenset([label(atoms)]) for world, atoms in model.valuation.items()}
     merged = contract(KripkeModel(valuation, model.access, model.actual))

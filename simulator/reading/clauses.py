@@ -29,6 +29,8 @@ class Interpreter:
         self.last_claim: ev.Tell | None = None
         self.lost: list[str] = []
         self.origin_untold: set[str] = set()
+        self.subjects: set[str] = set()
+        """The topics of conversation."""
 
     def events(self, rule: str, who: Who, slots: Slots) -> list[Event]:
         method: Callable[[Who, Slots], list[Event]] = getattr(self, "_" + rule.replace(" ", "_"))

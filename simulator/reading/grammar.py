@@ -1,7 +1,7 @@
 """The sentences that the reader accepts. Every word of a sentence must be matched, or none counts.
 
 In a pattern, `[move put]` is any tense of those verbs. In braces: T a thing, H a holder, S a source,
-C a container, R a room, B people, and `in` a preposition of place.
+C a container, R a room, B people, and `in` a preposition of place. N is any words, for the caller to look up.
 """
 
 import re
@@ -15,7 +15,8 @@ PERSON = rf"(?:(?:{_TITLE}|the) )?{_WORD}"
 PEOPLE = rf"{PERSON}(?:(?:, {PERSON})*,? and {PERSON})?"
 _DETERMINER = rf"(?:the|an?|some|his|her|their|(?:{_TITLE} )?{_WORD}'s)"
 _NOUN = rf"{_WORD}(?: {_WORD}){{0,2}}?"
-NOUN_PHRASE = re.compile(rf"(?:({_DETERMINER}) )?({_NOUN})", re.IGNORECASE)
+DETERMINED = re.compile(rf"(?:({_DETERMINER}) )?(.+)", re.IGNORECASE)
+_NOUN_PHRASE = re.compile(rf"(?:({_DETERMINER}) )?({_NOUN})", re.IGNORECASE)
 
 _SLOTS = {
     "T": rf"(?P<T>(?:{_DETERMINER} )?{_NOUN})",
@@ -25,6 +26,7 @@ _SLOTS = {
     "R": rf"(?P<R>the {_NOUN})",
     "B": rf"(?P<B>{PEOPLE})",
     "P": rf"(?P<P>{PERSON})",
+    "N": r"(?P<N>.+?)",
     "in": r"(?P<rel>in|inside|into|on top of|onto|on|under|underneath|beneath|behind)",
     "is": r"(?:is|are|was|were)",
     "not": r"(?:(?:does|do|did) not|doesn't|don't|didn't)",
@@ -185,7 +187,7 @@ def are_people(phrase: str) -> bool:
 def _is_noun_phrase(phrase: str) -> bool:
     if phrase.casefold() in ("it", "them"):
         return True
-    match = NOUN_PHRASE.fullmatch(phrase.casefold())
+    match = _NOUN_PHRASE.fullmatch(phrase.casefold())
     if not match:
         return False
     *modifiers, noun = match[2].split()

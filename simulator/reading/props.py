@@ -5,7 +5,7 @@ from doxa.simulator.events import Spot
 from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.references import Noun, Nouns, People, only, split_noun_phrase
 
-_RELATIONS = {"inside": "in", "into": "in", "onto": "on", "on top of": "on", "underneath": "under", "beneath": "under"}
+RELATIONS = {"inside": "in", "into": "in", "onto": "on", "on top of": "on", "underneath": "under", "beneath": "under"}
 
 
 class Props:
@@ -54,7 +54,7 @@ class Props:
     def spot(self, preposition: str | None, phrase: str, subject: str | None) -> Spot:
         holder = self.holder(phrase, subject)
         if preposition:
-            relation = _RELATIONS.get(preposition.casefold(), preposition.casefold())
+            relation = RELATIONS.get(preposition.casefold(), preposition.casefold())
         elif lexicon.head(holder) in lexicon.SURFACES:
             relation = "on"
         elif lexicon.head(holder) in lexicon.CONTAINERS or lexicon.is_room(holder) or holder in self.rooms:

@@ -1,9 +1,11 @@
 """Reads a whole problem into events and a question."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, Unclear
 from doxa.simulator.events import Aside, Event, Place, Question, Step
 from doxa.simulator.problem import Problem
@@ -13,6 +15,7 @@ from doxa.simulator.reading.grammar import are_people
 from doxa.simulator.reading.parser import Clause, Parse, parse
 from doxa.simulator.reading.questions import read_question
 from doxa.simulator.reading.references import split_noun_phrase
+from doxa.simulator.reading.templates import TemplateInterpreter, parse_template
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
 _ONLOOKING = frozenset(["watched", "spied", "missed", "not looking"])
@@ -25,6 +28,8 @@ class Reading:
     question: Question
     guesses: tuple[int, ...]
     """Steps that move a thing "to" something which may be a container or a surface."""
+    cast: tuple[str, ...] = ()
+    """Everyone, in order of first mention."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,16 +50,28 @@ class StoryReading:
 
 def read(problem: Problem, guess: str = "in") -> Reading:
     """Raises `NotUnderstood` at the first sentence that it cannot read in full."""
-    story = read_story(problem.steps, guess)
+    story = read_story(problem.steps, guess, problem.convention)
     try:
-        return Reading(story.steps, read_question(problem.question, story.interpreter), story.guesses)
+        question = read_question(problem.question, story.interpreter, story.steps)
     except Unclear as why:
         raise NotUnderstood(problem.question, str(why)) from None
+    text = " ".join(problem.steps)
+
+    def first_mention(name: str) -> int:
+        found = re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)
+        return found.start() if found else len(text)
+
+    cast = sorted(story.interpreter.people.names.values(), key=first_mention)
+    return Reading(story.steps, question, story.guesses, tuple(cast))
 
 
-def read_story(sentences: Sequence[str], guess: str = "in") -> StoryReading:
-    parses = [parse(text) for text in sentences]
-    story = Interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
+def read_story(
+    sentences: Sequence[str], guess: str = "in", convention: Convention = Convention.EVERYDAY
+) -> StoryReading:
+    templated = convention is Convention.EXPLORETOM
+    parses = [(parse_template(text) if templated else None) or parse(text) for text in sentences]
+    interpreter = TemplateInterpreter if templated else Interpreter
+    story = interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
     steps, deeds = [], []
     guesses: list[int] = []
     losses: list[tuple[int, str]] = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from doxa.simulator.errors import Unclear
 from doxa.simulator.nouns import longer_names, noun_key
 from doxa.simulator.reading import lexicon
-from doxa.simulator.reading.grammar import NOUN_PHRASE, split_people
+from doxa.simulator.reading.grammar import DETERMINED, split_people
 
 _GENDERS = {"she": "f", "her": "f", "he": "m", "him": "m", "his": "m"}
 
@@ -127,8 +127,8 @@ class Nouns:
 
 def split_noun_phrase(phrase: str) -> tuple[str, str]:
     """The determiner, if any, and the rest."""
-    match = NOUN_PHRASE.fullmatch(phrase)
-    assert match, "the grammar only passes noun phrases"
+    match = DETERMINED.fullmatch(phrase)
+    assert match, "the grammar passes no empty phrase"
     return match[1] or "", match[2]
 
 

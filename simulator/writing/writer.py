@@ -7,7 +7,7 @@ from typing import Any
 
 from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import NotUnderstood
+from doxa.simulator.errors import InputError, NotUnderstood
 from doxa.simulator.events import Carry, Label, Place, Question, Step, Tell
 from doxa.simulator.mentions import Sentence
 from doxa.simulator.problem import Problem
@@ -52,10 +52,16 @@ class LabelledStory:
         }
 
 
+def check_writable(convention: Convention | None) -> None:
+    if convention and convention not in _PLOTS:
+        raise InputError(f"Doxa writes no stories under the {convention} convention. Use one of: {', '.join(_PLOTS)}.")
+
+
 def write_story(seed: int, index: int, split: Split = "train", convention: Convention | None = None) -> LabelledStory:
     """Story number `index` of a seed. The two splits share no names or nouns."""
     rng = Random(f"{split} {seed} {index}")
     convention = convention or rng.choices(list(_CONVENTIONS), list(_CONVENTIONS.values()))[0]
+    check_writable(convention)
     plots = _PLOTS[convention]
     plot = rng.choices(list(plots), list(plots.values()))[0]
     while True:

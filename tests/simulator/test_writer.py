@@ -50,7 +50,7 @@ def test_stories_vary():
     stories = [write_story(0, number) for number in range(400)]
     orders = Counter(len(story.question.chain) for story in stories)
     assert all(orders[order] >= 20 for order in range(5))
-    assert {story.convention for story in stories} == set(Convention)
+    assert {story.convention for story in stories} == set(Convention) - {Convention.EXPLORETOM}
     assert {story.question.matter for story in stories} == {"place", "person", "contents"}
     assert len({len(story.sentences) for story in stories}) > 30
 

@@ -1,0 +1,73 @@
+"""Which option is the simulator's answer. A sentence counts only if it restates the question and names an answer."""
+
+import re
+from collections.abc import Sequence
+
+from doxa.simulator.answers import answer_key, matching_choice
+from doxa.simulator.events import Question
+from doxa.simulator.reading import lexicon
+from doxa.simulator.reading.props import RELATIONS
+
+_PREPOSITION = r"(?P<relation>on top of|inside|into|in|onto|on|underneath|under|beneath|behind)"
+_OWNER = r"(?:(?:the|an?|his|her|their|some) )?"
+_NAMED = _OWNER + r"(?P<named>[\w-]+(?: [\w-]+){0,3}?)"
+_BE = r"(?:is|are)(?: now| still)?"
+
+
+def chosen_option(answer: str | None, relation: str | None, question: Question, choices: Sequence[str]) -> str | None:
+    """`relation` is how the thing stands to its place, where that is sure: "under the box" is not "in the box"."""
+    if question.form == "who":
+        fitting = [choice for choice in choices if _names(choice) == _names(answer or "")]
+        return fitting[0] if len(fitting) == 1 else None
+    for pattern in (rf"(?:{_PREPOSITION} )?(?P<named>.+)", *_restatements(question)):
+        options = [re.fullmatch(pattern, choice.rstrip(".! "), re.IGNORECASE | re.DOTALL) for choice in choices]
+        said = [(choice, match.groupdict()) for choice, match in zip(choices, options, strict=True) if match]
+        fitting = [choice for choice, slots in said if _says(slots, answer, relation)]
+        bare = len(fitting) == 1 and matching_choice(answer, fitting) is not None
+        if len(fitting) == 1 and (bare or all(option and _is_a_name(option["named"]) for option in options)):
+            return fitting[0]
+    return None
+
+
+def _says(slots: dict[str, str | None], answer: str | None, relation: str | None) -> bool:
+    preposition = (slots.get("relation") or "").casefold()
+    fits = not (relation and preposition) or RELATIONS.get(preposition, preposition) == relation
+    return fits and answer_key(slots["named"]) == answer_key(answer)
+
+
+def _is_a_name(words: str) -> bool:
+    return lexicon.NEVER_IN_A_NAME.isdisjoint(set(words.casefold().split()) - {"back", "can"})
+
+
+def _names(text: str) -> set[str]:
+    names = {answer_key(name) for name in re.split(r",? and |, ", re.sub(r"(?i)^(?:only|both) ", "", text))}
+    return {"nobody"} if names == {"no one"} else names
+
+
+def _restatements(question: Question) -> list[str]:
+    """The sentences that answer this very question. One about another person or another time does not."""
+    if question.form == "whether" or question.before:
+        return []
+    people = [f"(?:{re.escape(person)}{'|he|she' * (len(question.chain) == 1)})" for person in question.chain]
+    thinks = [rf"{person} (?:thinks|believes)(?: that)? " for person in people]
+    name = f"(?:{re.escape(question.subject)}|{re.escape(question.subject.split()[-1])})"
+    subject = name if question.matter == "person" else f"(?:{_OWNER}{name}|it|they|them)"
+    be = "(?:was|were)" if question.at_start else _BE
+    # "It is in the box" answers "Where does she think it is?" as well.
+    stated = f"(?:{''.join(thinks)})?"
+    seeker = f"{''.join(thinks[:-1])}{people[-1]}" if people else None
+    if question.matter == "contents":
+        holds = "(?:contained|held)" if question.at_start else "(?:contains|holds)"
+        return [
+            f"{stated}{subject} (?:{holds}|{be} (?:full of|filled with)) {_NAMED}",
+            f"{stated}there {be} {_NAMED} (?:in|inside) {subject}",
+            *([f"{seeker} (?:expects|will expect) to find {_NAMED}(?: (?:in|inside) {subject})?"] if seeker else []),
+        ]
+    place = f"{_PREPOSITION} {_NAMED}"
+    looks = f"{seeker} (?:(?:will|would) (?:look|search)|looks|searches)"
+    sought = [
+        f"{looks} for {subject} {place}",
+        f"{looks} {place}(?: for {subject})?",
+        f"{seeker} (?:expects|will expect) to find {subject} {place}",
+    ]
+    return [f"{stated}{subject} {be} {place}", *(sought if seeker else [])]

@@ -1,0 +1,29 @@
+"""Whether a text is in English. It errs towards yes, since names may come from any language."""
+
+import re
+import unicodedata
+
+_ENGLISH = frozenset(
+    """the an and of to into is are were it its she he her his him they their that this with while when where what who
+    not does did has have had on at from out away then but puts put moves moved leaves left goes went thinks think
+    look looks sees saw takes took comes came enters entered""".split()
+)
+_OTHER = frozenset(
+    """el la los las una uno y en del que su dónde está le les une et dans du où est elle il pendant der das den dem
+    und ein eine einen ist wo ihre ihren nicht lo gli nel nella e di che dove è os um uma na onde ela het een waar
+    zijn och att är og er jest się nie gdzie ve bir yang dan ja""".split()
+)
+_ENOUGH_WORDS = 8
+ONLY_ENGLISH = (
+    "This does not look like English, which is all that Doxa can check. Translate it, or for an unchecked answer "
+    "choose a multilingual --model with --generator free --verifier none."
+)
+
+
+def is_english(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", text.casefold())
+    english, other = (sum(word in common for word in words) for common in (_ENGLISH, _OTHER))
+    if english:
+        return other <= max(english, 2) and (english > len(words) / 20 or len(words) < 2 * _ENOUGH_WORDS)
+    latin = all("LATIN" in unicodedata.name(word[0], "") for word in words)
+    return latin and other < 2 and len(words) < 2 * _ENOUGH_WORDS - 4

@@ -1,0 +1,1 @@
+"""Playing events: who is where, what they see, and what they hear."""
