@@ -9,11 +9,12 @@ from pathlib import Path
 from random import Random
 
 from doxa.analysis.bigtom import bigtom_items
+from doxa.analysis.exploretom import prose_items, template_items
 from doxa.analysis.items import Half, Item, halved
 from doxa.analysis.kosinski import kosinski_items
 from doxa.analysis.question_files import read_questions
 from doxa.analysis.shortcuts import first_to_leave
-from doxa.analysis.sources import BIGTOM_FALSE, BIGTOM_TRUE, HITOM, KOSINSKI, TOMI, Source
+from doxa.analysis.sources import BIGTOM_FALSE, BIGTOM_TRUE, EXPLORETOM, HITOM, KOSINSKI, TOMI, Source
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
@@ -78,6 +79,8 @@ NAMED_SETS = {
     "tomi": NamedSet((TOMI,), _tomi),
     "bigtom": NamedSet((BIGTOM_TRUE, BIGTOM_FALSE), bigtom_items),
     "kosinski": NamedSet((KOSINSKI,), kosinski_items),
+    "exploretom": NamedSet((EXPLORETOM,), template_items),
+    "exploretom-prose": NamedSet((EXPLORETOM,), prose_items),
 }
 
 
