@@ -8,6 +8,7 @@ from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import Unclear
 from doxa.simulator.events import Question
 from doxa.simulator.knowledge import Knowledge
+from doxa.simulator.scene import UNNAMED_ROOM
 from doxa.simulator.timeline import Timeline
 from doxa.simulator.updates import Fact
 from doxa.simulator.whereabouts import Whereabouts
@@ -58,7 +59,9 @@ def _answerer(timeline: Timeline, question: Question, convention: Convention, ca
     beliefs = timeline.beliefs(question)
 
     def place(step: int) -> str | None:
-        if question.form != "plain":
+        if question.matter == "person" and beliefs[step] == UNNAMED_ROOM and question.form == "room":
+            raise Unclear("the story does not say which room that is")
+        if question.matter == "place" and question.form != "plain":
             found = (believed.room if question.form == "room" else believed.container)(question.subject, step)
             if beliefs[step] and not found:
                 raise Unclear(f"the story does not say which {question.form} that is")

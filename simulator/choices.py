@@ -44,11 +44,17 @@ def _names(text: str) -> set[str]:
     return {"nobody"} if names == {"no one"} else names
 
 
+def _ways_to_name(person: str) -> str:
+    name = person.casefold().split()[0]
+    pronouns = "she" if name in lexicon.FEMALE else "he" if name in lexicon.MALE else "he|she"
+    return f"(?:{re.escape(person)}|{pronouns})"
+
+
 def _restatements(question: Question) -> list[str]:
     """The sentences that answer this very question. One about another person or another time does not."""
     if question.form == "whether" or question.before:
         return []
-    people = [f"(?:{re.escape(person)}{'|he|she' * (len(question.chain) == 1)})" for person in question.chain]
+    people = [_ways_to_name(person) if len(question.chain) == 1 else re.escape(person) for person in question.chain]
     thinks = [rf"{person} (?:thinks|believes)(?: that)? " for person in people]
     name = f"(?:{re.escape(question.subject)}|{re.escape(question.subject.split()[-1])})"
     subject = name if question.matter == "person" else f"(?:{_OWNER}{name}|it|they|them)"

@@ -37,6 +37,7 @@ class Stay:
 
     people: tuple[str, ...]
     room: str | None = None
+    alone: bool = False
 
 
 @dataclass(frozen=True, slots=True)

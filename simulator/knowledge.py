@@ -28,7 +28,10 @@ class Knowledge:
         if not real:
             whose = f"{self.judge.chain[-1]} has no belief about" if self.judge.chain else "the story does not say"
             raise Unclear(f"{whose} where the {thing} is")
-        if believed == real and not self._lucky[step]:
+        bearer = Fact("person", real[-1].holder) if real[-1].relation == "with" and real[-1].holder != who else None
+        last_seen = self.knower.spot(bearer, step) if bearer else None
+        lost_track = bearer is not None and (last_seen is None or last_seen != self.judge.spot(bearer, step))
+        if believed == real and not self._lucky[step] and not lost_track:
             return True
         seen = self.knower.spot(Fact("room", thing), step)
         guess = believed[0].holder if believed else self.beliefs[step] or (seen and seen.holder)

@@ -7,6 +7,7 @@ from doxa.simulator.answering import answers
 from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.choices import chosen_option
 from doxa.simulator.conventions import Convention
+from doxa.simulator.doubts import check_doubts
 from doxa.simulator.errors import InputError, NotUnderstood, Unclear, quoted
 from doxa.simulator.events import Spot
 from doxa.simulator.problem import Problem
@@ -41,6 +42,7 @@ def simulate(problem: Problem) -> Simulation:
     if guesses and _simulate(problem, "on").beliefs != simulation.beliefs:
         why = 'the answer depends on whether that is in plain view; say "in" or "on"'
         raise NotUnderstood(problem.steps[guesses[0]], why, guesses[0] + 1)
+    check_doubts(problem, simulation.reading, simulation.timeline, simulation.beliefs)
     return simulation
 
 

@@ -11,11 +11,16 @@ from doxa.simulator.staging.performance import Performance
 from doxa.simulator.timeline import Timeline
 
 
-def stage(steps: Sequence[Step], convention: Convention) -> Timeline:
+def stage(
+    steps: Sequence[Step],
+    convention: Convention,
+    performance: type[Performance] | None = None,
+    more_rooms: Sequence[str] = (),
+) -> Timeline:
     """Raises `NotUnderstood` at the first event that does not fit what came before."""
-    rooms = named_rooms(steps)
+    rooms = [*named_rooms(steps), *more_rooms]
     cues = cue_sheet(steps, frozenset(rooms))
-    performance = ExploreToMPerformance if convention is Convention.EXPLORETOM else Performance
+    performance = performance or (ExploreToMPerformance if convention is Convention.EXPLORETOM else Performance)
     failures = []
     for opening in openings(cues, rooms):
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from doxa.simulator.answers import NOTHING
 from doxa.simulator.events import Question, Spot
@@ -12,7 +13,7 @@ HEARD = "heard of it"
 History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Timeline:
     """The updates of each step. Beliefs use hindsight: "she was watching" counts at the step she saw."""
 
@@ -78,5 +79,10 @@ class Timeline:
         return [says if isinstance(says, str) and not inspected else None for says, inspected in pairs]
 
     def _facts(self, wanted: Callable[[Fact, Value | None], bool]) -> list[Fact]:
+        return list(dict.fromkeys(fact for fact, value in self.ever_shown if wanted(fact, value)))
+
+    @cached_property
+    def ever_shown(self) -> list[tuple[Fact, Value | None]]:
+        """Each fact with each value that it takes, in story order."""
         shown = (item for updates in self.updates for update in updates for item in update.shown.items())
-        return list(dict.fromkeys(fact for fact, value in shown if wanted(fact, value)))
+        return list(dict.fromkeys(shown))

@@ -22,10 +22,13 @@ class Whereabouts:
         self._histories: dict[Fact, list[Spot | None]] = {}
 
     def spot(self, fact: Fact, step: int) -> Spot | None:
+        return self._history(fact)[step]
+
+    def _history(self, fact: Fact) -> list[Spot | None]:
         if fact not in self._histories:
             values = self.timeline.history(fact, self.chain)
             self._histories[fact] = [value if isinstance(value, Spot) else None for value in values]
-        return self._histories[fact][step]
+        return self._histories[fact]
 
     def path(self, thing: str, step: int) -> list[Spot]:
         """The thing's spot, then its holder's, and so on outwards."""
@@ -55,10 +58,8 @@ class Whereabouts:
             return None
         if room is None or room == UNNAMED_ROOM or not self.is_room(room):
             raise Unclear("the story does not say which room that is")
-        for spot in path:
-            # A bedroom drawer need not be in the room where its user was last seen.
-            named = [word for word in spot.holder.split()[:-1] if lexicon.is_room(word)]
-            if any(word not in room.split() for word in named) and not self.is_room(spot.holder):
+        for spot in path if self.convention is Convention.EVERYDAY else ():
+            if lexicon.belongs_elsewhere(spot.holder, room) or lexicon.head(spot.holder) in lexicon.WORN:
                 raise Unclear(f"it is not clear whether the {spot.holder} is in the {room}")
         return room
 
@@ -67,7 +68,7 @@ class Whereabouts:
             return room
         holder = path[-1].holder if path else thing
         fact = Fact("person" if path and path[-1].relation == "with" else "room", holder)
-        if fact.kind == "room" and any(self.spot(Fact("place", holder), earlier) for earlier in range(step)):
+        if fact.kind == "room" and any(self._history(Fact("place", holder))[:step]):
             return None
         if holder in self._namesakes:
             raise Unclear(f"more than one room has a {holder}")
@@ -77,7 +78,7 @@ class Whereabouts:
     @cached_property
     def _namesakes(self) -> set[str]:
         """Containers that turn up in two rooms without being moved."""
-        shown = {item for updates in self.timeline.updates for update in updates for item in update.shown.items()}
+        shown = self.timeline.ever_shown
         rooms = Counter(fact.subject for fact, _ in shown if fact.kind == "room")
         moved = {fact.subject for fact, _ in shown if fact.kind == "place"}
         return {name for name, count in rooms.items() if count > 1} - moved

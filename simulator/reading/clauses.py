@@ -29,6 +29,8 @@ class Interpreter:
         self.last_claim: ev.Tell | None = None
         self.lost: list[str] = []
         self.origin_untold: set[str] = set()
+        self.admired: set[tuple[str, str]] = set()
+        self.undated: list[Event] = []
         self.subjects: set[str] = set()
         """The topics of conversation."""
 
@@ -69,7 +71,12 @@ class Interpreter:
 
     def _be_in(self, who: Who, slots: Slots) -> list[Event]:
         room = self.props.room(slots["R"], verb_shows_it=not self.on_stage)
-        return [ev.Enter(who) if room is None and not self.on_stage.isdisjoint(who) else ev.Stay(who, room)]
+        if room and lexicon.head(room) in lexicon.BUILDINGS and len(self.props.rooms) > 1:
+            raise Unclear(f"the {room} may have the other rooms in it")
+        stay = ev.Stay(who, room, "alone" in slots)
+        if room is None and not self.on_stage.isdisjoint(who):
+            return [ev.Enter(who), stay] if stay.alone else [ev.Enter(who)]
+        return [stay]
 
     def _away(self, who: Who, slots: Slots) -> list[Event]:
         return [ev.Away(who)]
@@ -111,7 +118,7 @@ class Interpreter:
 
     def _holding(self, who: Who, thing: str) -> list[Event]:
         """A thing that has not been put anywhere yet has no place to believe in."""
-        if lexicon.head(thing) not in lexicon.NOUNS:
+        if lexicon.head(thing) not in lexicon.NOUNS or thing == "car":
             raise Unclear(f'"{thing}" may not be a thing that one holds')
         self.in_hand.add(thing)
         return [ev.Stay(who)]
@@ -178,13 +185,25 @@ class Interpreter:
         return [ev.Look(person, spot.holder) for person in who]
 
     def _look(self, who: Who, slots: Slots) -> list[Event]:
+        container = self._opened(who, slots)
+        return [ev.Look(person, container, "quiet" in slots) for person in who]
+
+    def _close(self, who: Who, slots: Slots) -> list[Event]:
+        """It shows nothing, but whoever does it is there and awake."""
+        self._opened(who, slots)
+        return [ev.Stay(who), *(ev.Attention(person, "alert") for person in who)]
+
+    def _opened(self, who: Who, slots: Slots) -> str:
         container = self.props.holder(slots.get("C"), who[0])
+        if container in lexicon.VAGUE and container not in self.props.holders and self.filled:
+            raise Unclear("it is not clear which container is meant")
         if container in self.props.rooms or not (
             self.props.holders.get(container) == "in" or lexicon.head(container) in lexicon.CONTAINERS
         ):
             raise Unclear(f"the {container} is not known to be a container")
         self.props.holders[container] = "in"
-        return [ev.Look(person, container, "quiet" in slots) for person in who]
+        self.props.topics = [*self.props.topics, container]
+        return container
 
     def _label(self, who: Who, slots: Slots) -> list[Event]:
         container = self.props.holder(slots.get("C"), None)
@@ -270,9 +289,14 @@ class Interpreter:
     # Clauses that change nothing
 
     def _idle(self, who: Who, slots: Slots) -> list[Event]:
-        if slots.get("T", "it").casefold() not in ("it", "them"):
-            noun = split_noun_phrase(slots["T"])[1]
+        if "animal" in slots:
+            self.props.topics = []
+        elif (phrase := slots.get("T") or slots.get("C", "it")).casefold() not in ("it", "them"):
+            noun = split_noun_phrase(phrase)[1]
             self.props.topics = [self.props.nouns.names.get(noun.casefold(), noun)]
+            self.props.note_container(self.props.topics[0])
+        if "seen" in slots:
+            self.admired.update((person, thing) for person in who for thing in self.props.topics)
         return []
 
     _refrain = _idle

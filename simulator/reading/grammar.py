@@ -84,7 +84,7 @@ PREDICATES = [
     (
         "be in",
         r"{is} (?:both |all |still )?(?:sitting |playing |standing |working )?"
-        r"(?:together |alone )?in {R}(?: together)?",
+        r"(?:together |(?P<alone>alone) )?in {R}(?: together)?",
     ),
     ("stay", r"{is} (?:both |all )?(?:together )?in (?:a|the same) room(?: together)?"),
     ("own", r"[have] {T}"),
@@ -130,9 +130,10 @@ PREDICATES = [
     ("refrain", r"{not} (?:open|look (?:inside|into|in)) {C}"),
     ("refrain", r"(?:{not} look inside|{not} (?:move|touch|take) {T})"),
     ("refrain", r"(?:[think] (?:about|of)|[consider]) moving {T} to {H},? but {not}"),
-    ("idle", r"[like dislike love hate admire] {T}"),
-    ("idle", r"(?:[close shut] {C}|[smile yawn laugh sigh]|[hum](?: a tune)?)"),
-    ("idle", rf"[see hear] an? (?:{'|'.join(lexicon.ANIMALS)})"),
+    ("idle", r"(?:[like dislike love hate]|(?P<seen>[admire])) {T}"),
+    ("close", r"[close shut] {C}"),
+    ("idle", r"(?:[smile yawn laugh sigh]|[hum](?: a tune)?)"),
+    ("idle", rf"[see hear] an? (?P<animal>{'|'.join(lexicon.ANIMALS)})"),
     ("lose", r"[lose] {T}"),
 ]
 

@@ -12,7 +12,7 @@ FEMALE = _words(
     """abigail alice amelia amy ann anna anne aria ava beth betty carol charlotte chloe claire diana elena
     elizabeth ella emily emma eva eve evelyn granny grandma hannah helen isabella isla jane jenny jessica jill
     julia karen kate laura lena lily linda lisa lucy maria mary maya mia mila mom mum olivia priya rachel sally
-    sara sarah sofia sophia sophie sue susan zoe zoë mrs ms miss aunt""",
+    beverly carly cecily everly kimberly sara sarah sofia sophia sophie sue susan zoe zoë mrs ms miss aunt""",
     [name for name in bank.WOMEN if " " not in name],
 )
 MALE = _words(
@@ -45,6 +45,23 @@ ROOMS = _words(
     town yard""",
     bank.ROOMS,
 )
+BUILDINGS = _words("apartment building flat home house")
+DOMESTIC = BUILDINGS | _words(
+    "attic basement bathroom bedroom cellar den garage garden hall hallway kitchen lounge playroom porch study yard"
+)
+OUTDOORS = _words("balcony beach courtyard garden orchard park patio playground porch terrace veranda yard")
+_FURNISHED = _words("attic basement bathroom bedroom cellar classroom garage hall hallway kitchen office shed study")
+"""Rooms that lend their name to what stands in them. A gym bag can be anywhere."""
+WORN = _words("backpack bag briefcase coat handbag jacket pocket purse rucksack satchel wallet")
+"""Holders that may go along with their owner, untold."""
+VAGUE = _words(
+    """belongings container contents food fruit gift item items jewellery jewelry object objects present snack stuff
+    thing things tool toy toys treat treats"""
+)
+"""Nouns that may be another word for something already mentioned."""
+KIN = [_words("mum mom mother mummy mommy mama"), _words("dad daddy father papa"), _words("gran granny grandma")]
+MODALS = _words("may will")
+"""They are names too."""
 ERRANDS = _words("breakfast class dinner lunch school town work")
 ANIMALS = _words("cat dog horse monkey mouse rat", bank.ANIMALS)
 NOUNS = CONTAINERS | SURFACES | THINGS | ROOMS
@@ -60,7 +77,9 @@ NEVER_IN_A_NAME = _words(
     several she should since so some somebody someone something sometimes somewhere soon still such suppose than
     that the their them then there these they third this those though three through to today together tomorrow
     too two under unless until up upon us usually very was we were what when where whether which while who whom
-    whose why with within without would yesterday yet you your earlier often"""
+    whose why with within without would yesterday yet you your earlier often afterwards anyhow anyway beforehand
+    cannot downstairs elsewhere formerly however indoors nevertheless no-one noone nowhere otherwise ought outdoors
+    overnight shall somehow someday tonight upstairs whoever monday tuesday wednesday thursday friday saturday"""
 )
 """Function words. They carry the negations, conditions and times that must stop the reader."""
 
@@ -68,7 +87,10 @@ NOT_MODELLED = _words(
     """air background blindfold code competition contest corner dark distance dream ears eyes face fake film
     front game glass hand hands head imaginary imagination left lights middle mind mirror movie open password
     picture pretend process race rest right see-through side sight story thought thoughts clear transparent
-    view way window wrong dreams empty copy replica original memory mouth stomach fire plan"""
+    view way window wrong dreams empty copy replica original memory mouth stomach fire plan nose neck forehead
+    afternoon evening meantime moment morning night past future end beginning sleep hurry rush panic whim flash instant
+    daze fit huff rage trance attempt occasion pretext lot place spot location position argument conversation data
+    debate details discussion draw fray lottery number raffle tournament mood"""
 )
 """Nouns and modifiers that are no ordinary place or thing, or that change what can be seen."""
 
@@ -92,6 +114,26 @@ def inflections(verb: str) -> list[str]:
 
 def head(noun: str) -> str:
     return noun.casefold().replace("_", " ").split()[-1]
+
+
+def is_adverb(word: str) -> bool:
+    """By its ending. Sally and Kimberly are names."""
+    pet_name = word.endswith("lly") and len(word) <= 6 and word not in ("really", "wholly")
+    return word.endswith("ly") and not pet_name and word not in FEMALE | MALE
+
+
+def is_past(verb: str) -> bool:
+    """False for "put" and "read", which may be either tense."""
+    return verb in ("was", "were") or verb.endswith("ed") or (verb in IRREGULAR.values() and verb not in IRREGULAR)
+
+
+def belongs_elsewhere(holder: str, room: str) -> bool:
+    """Whether the name suggests another room, as "bedroom drawer" does in the kitchen."""
+    if is_room(holder):
+        return False
+    if head(holder) == "car":
+        return head(room) != "garage"
+    return any(word in _FURNISHED and word not in room.split() for word in holder.casefold().split()[:-1])
 
 
 def is_room(noun: str) -> bool:

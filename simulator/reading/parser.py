@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.grammar import PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
 
 _SUBJECT = re.compile(rf"({PEOPLE})(?: |(?='s ))", re.IGNORECASE)
@@ -38,6 +39,8 @@ class Clause:
 class Parse:
     clauses: tuple[Clause, ...]
     unaware: str | None
+    openers: tuple[str, ...] = ()
+    """The words before the first clause, such as "later"."""
 
 
 def parse(sentence: str) -> Parse | None:
@@ -45,8 +48,10 @@ def parse(sentence: str) -> Parse | None:
         return None
     text = re.sub(r'[.!]+("?)$', r"\1", sentence)
     unaware = None
+    openers: list[str] = []
     while opener := _OPENER.match(text):
         text, unaware = text[opener.end() :], opener["unaware"] or unaware
+        openers += opener[0].casefold().replace(",", "").split()
     lead = _SUBORDINATE.match(text)
     pieces = _JOINT.split(text[lead.end() :] if lead else text)
     if len(pieces) > 2 * _MOST_JOINTS:
@@ -63,7 +68,7 @@ def parse(sentence: str) -> Parse | None:
         return None
 
     clauses = clauses_from(0)
-    return Parse(clauses, unaware) if clauses else None
+    return Parse(clauses, unaware, tuple(openers)) if clauses else None
 
 
 def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
@@ -71,10 +76,18 @@ def _clauses(text: str, joint: str, may_elide: bool) -> Iterator[Clause]:
         yield from _predicates("", text, joint)
     if (subject := _SUBJECT.match(text)) and are_people(subject[1]):
         rest = text[subject.end() :]
-        yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
+        if not _is_modal(subject[1], rest):
+            yield from _predicates(subject[1], f"is{rest[2:]}" if rest.startswith("'s ") else rest, joint)
     for rule, pattern in STATEMENTS:
         if (slots := slots_of(pattern, text)) is not None:
             yield Clause(rule, None, text, slots, joint)
+
+
+def _is_modal(subject: str, rest: str) -> bool:
+    """Will moves a thing, but "Will move it" is a plan."""
+    verb = next((word for word in _MANNER.sub("", rest).split() if not lexicon.is_adverb(word)), "")
+    finite = verb.endswith(("s", "n't")) or lexicon.is_past(verb) or verb in lexicon.IRREGULAR.values()
+    return subject.casefold() in lexicon.MODALS and not finite
 
 
 def _predicates(subject: str, text: str, joint: str) -> Iterator[Clause]:

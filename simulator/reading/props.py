@@ -32,6 +32,9 @@ class Props:
             noun = Noun(only(self.topics, f'what "{phrase}" is'))
         else:
             noun = self.nouns.resolve(phrase, subject)
+            unplaced = self.spots and noun.name not in self.spots and noun.name not in self.holders
+            if unplaced and noun.name in lexicon.VAGUE and split_noun_phrase(phrase)[0].casefold() not in ("a", "an"):
+                raise Unclear(f'"{phrase}" may be another name for something already mentioned')
         bare_name = not split_noun_phrase(phrase)[0] and noun.name in lexicon.FEMALE | lexicon.MALE
         if bare_name or lexicon.head(noun.name) in lexicon.ROLES or self.nouns.people.known(noun.name):
             raise Unclear(f"{phrase} seems to be a person")
@@ -39,7 +42,14 @@ class Props:
             raise Unclear(f"the {noun.name} is a room")
         self.topics = [noun.name] if self._topics_are_stale else [*self.topics, noun.name]
         self._topics_are_stale = False
+        if subject:
+            self.note_container(noun.name)
         return noun
+
+    def note_container(self, name: str) -> None:
+        """A container that is handled or mentioned is what "opens it" refers to next."""
+        if self.holders.get(name) == "in" or lexicon.head(name) in lexicon.CONTAINERS:
+            self.container = name
 
     def holder(self, phrase: str | None, subject: str | None) -> str:
         if phrase is None or phrase.casefold() == "it":

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from doxa.simulator.errors import InputError, Unclear
-from doxa.simulator.events import Carry, Event, Form, Place, Question, Step
+from doxa.simulator.events import Carry, Event, Form, Look, Place, Question, Step
 from doxa.simulator.reading.clauses import Interpreter
 from doxa.simulator.reading.grammar import PERSON, are_people, compiled, slots_of
 from doxa.simulator.reading.references import only, split_noun_phrase
 from doxa.simulator.reading.templates import topic_key
 
+_LONGEST = 1_000
 _EMPHASIS = re.compile(r" (?:really|actually|now|currently|at the end|in the end)(?: of the story)?\b", re.IGNORECASE)
 _INSTRUCTION = re.compile(r"\? (?:answer )?yes or no$", re.IGNORECASE)
-_START = (
-    r"(?:(?:at the (?:beginning|start)|in the beginning)(?: of the story)?|at first|originally|initially|to begin with)"
-)
+_START = r"(?:(?:at the start|(?:at|in) the beginning)(?: of the story)?|at first|originally|initially|to begin with)"
 _OPENING = re.compile(
     r"(?:(?P<what>what)|where|(?P<lead>in )?(?:which|what) (?P<form>room|container))"
     r"(?P<verb>'s| is| are| was| were| does| do| did| will| would) ",
@@ -23,9 +22,8 @@ _OPENING = re.compile(
 )
 _LINK = rf"(?P<person>{PERSON}) [think believe suppose assume](?: that)? "
 _SEEKS = r"{P} (?:will |would )?(?:first )?[look search](?: first)?(?: for {N})?(?: first)?"
-_BEFORE = (
-    r"(?P<rest>.+) before {P} (?:moved|put) {N} (?:to|into|onto|in|on) (?P<goal>the [^,]+)(?:, leaving .+ location)?"
-)
+_BEFORE = r"(?P<rest>.+) before {P} (?:moved|put) {N} (?:to|into|onto|in|on) (?P<goal>the [^,]+)"
+_LEFT_BEHIND = re.compile(r", leaving the .+ in its original location$")
 _OPINION = (
     r"what does (?P<B>\S+) think about {P}'s belief on (?P<topic>.+)\? "
     r"\((?P<yes>knows about it) / (?P<no>does not know about it)\)"
@@ -33,10 +31,12 @@ _OPINION = (
 
 
 def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Question:
+    if len(text) > _LONGEST:
+        raise Unclear("it is too long")
     whole = _INSTRUCTION.sub("", text.rstrip("?.! "))
     if question := _of_knowledge(whole, story):
         return question
-    plain = _EMPHASIS.sub("", whole)
+    plain = _LEFT_BEHIND.sub("", _EMPHASIS.sub("", whole))
     opening = _OPENING.match(plain)
     if opening is None:
         raise Unclear("it reads questions about where something is, who knows that, or what a container holds")
@@ -57,12 +57,15 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
     else:
         chain, rest = _chain(rest)
         question = _about(story, chain, where, rest, bool(opening["form"]))
+        looks = (event.person for step in steps for event in step.events if isinstance(event, Look))
+        if auxiliary in ("did", "does") and not chain and set(question.chain) & set(looks):
+            raise Unclear('it may ask about a look that the story tells of; ask with "will"')
     if question.at_start and question.subject in story.origin_untold:
         raise Unclear(f"the story does not say where the {question.subject} was before it was moved")
     form: Form = "plain" if not opening["form"] else "room" if opening["form"].casefold() == "room" else "container"
     if question.matter == "person" and form == "container":
         raise Unclear("people are in rooms, not containers")
-    return replace(question, form=form if question.matter == "place" else "plain")
+    return replace(question, form=form)
 
 
 def _chain(text: str) -> tuple[list[str], str]:
@@ -80,6 +83,7 @@ def _of_knowledge(text: str, story: Interpreter) -> Question | None:
         return Question(
             about, "topic", _topic(story, slots["topic"]), form="whether", replies=(slots["yes"], slots["no"])
         )
+    knowers: list[str]
     if asking := re.match(r"(?i)who (?:still )?knows ", text):
         knowers, known = [], text[asking.end() :]
     elif asking := re.match(r"(?i)does ", text):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, Unclear
@@ -11,6 +10,7 @@ from doxa.simulator.events import Aside, Event, Place, Question, Step
 from doxa.simulator.problem import Problem
 from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.clauses import Interpreter
+from doxa.simulator.reading.context import ONLOOKING, check_context, check_scopes, is_undated
 from doxa.simulator.reading.grammar import are_people
 from doxa.simulator.reading.parser import Clause, Parse, parse
 from doxa.simulator.reading.questions import read_question
@@ -18,8 +18,6 @@ from doxa.simulator.reading.references import split_noun_phrase
 from doxa.simulator.reading.templates import TemplateInterpreter, parse_template
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
-_ONLOOKING = frozenset(["watched", "spied", "missed", "not looking"])
-_NEGATED = frozenset(["refrain", "missed", "not looking", "doubted"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +28,10 @@ class Reading:
     """Steps that move a thing "to" something which may be a container or a surface."""
     cast: tuple[str, ...] = ()
     """Everyone, in order of first mention."""
+    undated: tuple[Event, ...] = ()
+    """Events that may have come before the one that is told before them."""
+    admired: frozenset[tuple[str, str]] = frozenset()
+    """People, each with a thing that they may have seen without the story saying how."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +64,14 @@ def read(problem: Problem, guess: str = "in") -> Reading:
         return found.start() if found else len(text)
 
     cast = sorted(story.interpreter.people.names.values(), key=first_mention)
-    return Reading(story.steps, question, story.guesses, tuple(cast))
+    return Reading(
+        story.steps,
+        question,
+        story.guesses,
+        tuple(cast),
+        tuple(story.interpreter.undated),
+        frozenset(story.interpreter.admired),
+    )
 
 
 def read_story(
@@ -73,11 +82,12 @@ def read_story(
     interpreter = TemplateInterpreter if templated else Interpreter
     story = interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
     steps, deeds = [], []
+    earlier: list[Clause] = []
     guesses: list[int] = []
     losses: list[tuple[int, str]] = []
     for index, (text, parsed) in enumerate(zip(sentences, parses, strict=True)):
         try:
-            events, done = _sentence(parsed, story)
+            events, done = _sentence(parsed, story, earlier)
         except Unclear as why:
             raise NotUnderstood(text, str(why), index + 1) from None
         steps.append(Step(text, tuple(events)))
@@ -100,13 +110,14 @@ def _homonyms(clauses: list[Clause]) -> frozenset[str]:
     return frozenset(rooms & located & lexicon.CONTAINERS)
 
 
-def _sentence(parsed: Parse | None, story: Interpreter) -> tuple[list[Event], list[Deed]]:
+def _sentence(parsed: Parse | None, story: Interpreter, earlier: list[Clause]) -> tuple[list[Event], list[Deed]]:
+    """Adds its clauses to `earlier`."""
     if parsed is None:
         raise Unclear("it has a word or a construction that is not modelled")
     story.people.next_sentence()
     story.props.next_sentence()
     clauses = parsed.clauses
-    _check_scopes(clauses)
+    check_scopes(clauses)
     groups: list[list[Event]] = []
     deeds = []
     who: tuple[str, ...] = ()
@@ -115,10 +126,16 @@ def _sentence(parsed: Parse | None, story: Interpreter) -> tuple[list[Event], li
             who = _subject(clause, story)
         elif not who:
             raise Unclear("it is not clear who does that")
+        check_context(parsed, clause, earlier, story)
         groups.append(story.events(*_in_context(parsed, at, who)))
+        if is_undated(parsed, clause, earlier):
+            story.undated += groups[-1]
+        earlier.append(clause)
         deeds.append(Deed(clause, who))
     events = _without_handovers([event for group in _in_time_order(clauses, groups) for event in group])
-    if parsed.unaware and clauses[0].rule not in _ONLOOKING:
+    if "meanwhile" in parsed.openers:
+        story.undated += events
+    if parsed.unaware and clauses[0].rule not in ONLOOKING:
         if not are_people(parsed.unaware) or len(events) != 1 or not isinstance(events[0], Place):
             raise Unclear("it is not clear who misses what")
         events += [Aside(person, "missed") for person in story.people.group(parsed.unaware, besides=who)]
@@ -147,17 +164,6 @@ def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:
     return story.people.group(clause.subject, [listener] if listener else [], likely)
 
 
-def _check_scopes(clauses: tuple[Clause, ...]) -> None:
-    """A negation or a claim may or may not cover the clause after it."""
-    if any(clause.rule == "not looking" and clause.joint != "while" for clause in clauses):
-        raise Unclear("it is not clear which events go unseen")
-    for before, clause in pairwise(clauses):
-        if before.rule == "tell" and clause.subject != "" and "T" in before.slots:
-            raise Unclear("it is not clear where the claim ends")
-        if before.rule in _NEGATED and clause.subject == "" and clause.joint != "but" and clause.rule not in _NEGATED:
-            raise Unclear("it is not clear how much is denied")
-
-
 def _in_time_order(clauses: tuple[Clause, ...], groups: list[list[Event]]) -> list[list[Event]]:
     subordinate = [at for at, clause in enumerate(clauses) if clause.joint in ("while", "after", "when", "before")]
     if not subordinate:
@@ -166,12 +172,12 @@ def _in_time_order(clauses: tuple[Clause, ...], groups: list[list[Event]]) -> li
     main_has_subject = at > 0 or (len(clauses) > 1 and clauses[1].subject != "" and clauses[1].joint == "")
     if len(subordinate) > 1 or at not in (0, len(clauses) - 1) or not main_has_subject or clause.subject == "":
         raise Unclear("the order of its events is not clear")
-    if clause.joint == "while" and clause.rule not in _BACKGROUND | _ONLOOKING:
+    if clause.joint == "while" and clause.rule not in _BACKGROUND | ONLOOKING:
         raise Unclear("it is not clear who sees what while both things happen")
     main = groups[:at] + groups[at + 1 :]
     if at > 1 and clause.joint != "before" and not all(c.rule in ("take", "put") for c in clauses[:at]):
         raise Unclear("the order of its events is not clear")
-    comes_last = clause.joint == "before" or (clause.joint == "while" and clause.rule in _ONLOOKING)
+    comes_last = clause.joint == "before" or (clause.joint == "while" and clause.rule in ONLOOKING)
     return [*main, groups[at]] if comes_last else [groups[at], *main]
 
 

@@ -68,6 +68,8 @@ class People:
         return self.pronoun(word)
 
     def _named(self, phrase: str) -> str:
+        if phrase in lexicon.MODALS:
+            raise Unclear(f'"{phrase}" may not be a name')
         if name := self.known(phrase):
             return name
         key = noun_key(phrase.replace(".", ""))
@@ -75,7 +77,10 @@ class People:
         gender = "f" if first in lexicon.FEMALE else "m" if first in lexicon.MALE else None
         if last in self.names:
             raise Unclear(f"it is not clear whether {phrase} is {self.names[last]}")
-        if first == last and not gender and (phrase[0].islower() or key.endswith("fully") or not key[0].isalpha()):
+        kin = next((words for words in lexicon.KIN if key in words), frozenset())
+        if namesakes := [*longer_names(key, self.names), *sorted(kin.intersection(self.names))]:
+            raise Unclear(f"it is not clear whether {phrase} is {self.names[namesakes[0]]}")
+        if first == last and not gender and (phrase[0].islower() or lexicon.is_adverb(key) or not key[0].isalpha()):
             raise Unclear(f'"{phrase}" does not look like a name')
         self.names[key] = key if first == "the" else phrase[0].upper() + phrase[1:]
         if gender:

@@ -41,6 +41,8 @@ _IN_A_TOPIC = frozenset(
     from how in inside into last near next of off on onto or other out outside over the their through to under up with
     within""".split()
 )
+_NO_ROOMS = lexicon.NOT_MODELLED - {"corner", "front", "lot", "side", "window"}
+_MOVEMENT = re.compile(r"\b(?:and|before|after) (?:leav|enter|exit|return|walk|mov|com|go)(?:e?s|ing)\b")
 _PAST = frozenset(lexicon.IRREGULAR.values()) - {"set"}
 
 
@@ -76,6 +78,10 @@ def _fits(slot: str, phrase: str) -> bool:
     words = re.sub(r"\bof the\b", "of", topic_key(phrase)).replace(",", "").split()
     allowed = _IN_A_TOPIC if slot == "topic" else _IN_A_NAME
     if not (lexicon.NEVER_IN_A_NAME - allowed).isdisjoint(words) or words[-1] in allowed - {"can"}:
+        return False
+    if _MOVEMENT.search(phrase) or (slot == "T" and words[0] in lexicon.VAGUE and words[1:2] == ["of"]):
+        return False
+    if slot == "R" and (words[-1] in _NO_ROOMS or lexicon.is_adverb(words[-1])):
         return False
     joined = words[words.index("and") + 1 :] if "and" in words else []
     # "Research and development lab" is one name. "Key and ring" and "hall and went home" are not.
@@ -150,6 +156,8 @@ class TemplateInterpreter(Interpreter):
 
     def _discuss(self, who: Who, slots: Slots) -> list[Event]:
         self.subjects.add(topic := topic_key(slots["topic"]))
+        if self.props.spots and (topic == "move" or topic.endswith(tuple(self.props.spots))):
+            raise Unclear("that talk may give away where a thing is")
         return [ev.Discuss(*self._audience(who, slots), topic)]
 
     def _tell_place(self, who: Who, slots: Slots) -> list[Event]:

@@ -58,6 +58,10 @@ class Presence:
                 self._walk([person], event.room)
             elif room is None and person not in self.unsure:
                 raise Unclear(f"it is not clear where {person} is")
+        rooms = self.scene.room_of_person
+        others = [who for who in rooms if who not in event.people and rooms[who] == rooms.get(event.people[0])]
+        if event.alone and others:
+            raise Unclear(f"{others[0]} seems to be there too")
         self.presumed.difference_update(event.people)
         if event.room and not self.scene.people_at(self.focus):
             self.focus = event.room

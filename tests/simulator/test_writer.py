@@ -1,12 +1,13 @@
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.simulator import Convention, Problem
+from doxa.simulator import Convention, NotUnderstood, Problem
 from doxa.simulator.epistemic import kripke_history, kripke_models
 from doxa.simulator.mentions import Kind
 from doxa.simulator.simulation import simulate
@@ -39,7 +40,17 @@ def test_the_reader_gets_the_writers_labels_from_the_text(number, split):
     row = story.to_json()
     problem = Problem.from_text(row["story"], row["question"], row["convention"])
     assert problem == story.problem
-    assert simulate(problem).beliefs == story.beliefs
+    with suppress(NotUnderstood):
+        assert simulate(problem).beliefs == story.beliefs
+
+
+def test_the_reader_declines_few_written_stories():
+    """The writer follows the convention even where a second reading is fair."""
+    read = 0
+    for number in range(500):
+        with suppress(NotUnderstood):
+            read += bool(simulate(write_story(7, number).problem))
+    assert read >= 490
 
 
 def test_a_seed_fixes_the_story():

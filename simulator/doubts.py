@@ -1,0 +1,123 @@
+"""Where a story leaves something open, the other readings are played too. The answer must survive them all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from doxa.simulator import events as ev
+from doxa.simulator.answering import answers
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import NotUnderstood, Unclear
+from doxa.simulator.events import Event, Spot, Step, people_in
+from doxa.simulator.problem import Problem
+from doxa.simulator.reading import lexicon
+from doxa.simulator.reading.reader import Reading
+from doxa.simulator.scene import UNNAMED_ROOM
+from doxa.simulator.stage import stage
+from doxa.simulator.staging.performance import Performance
+from doxa.simulator.staging.variants import Observant, Retracing
+from doxa.simulator.timeline import Timeline
+from doxa.simulator.updates import Fact, revised
+
+_MOST_REORDERINGS = 16
+
+
+def check_doubts(problem: Problem, reading: Reading, timeline: Timeline, beliefs: Sequence[str | None]) -> None:
+    """Raises `NotUnderstood` if another fair reading gives another answer."""
+    question, convention = reading.question, problem.convention
+    minds = reading.cast if question.form == "who" else question.chain
+
+    def refusal(step: int, why: str) -> NotUnderstood:
+        return NotUnderstood(problem.steps[step], why, step + 1)
+
+    def parting(rival: Timeline) -> int | None:
+        """The step from which the rival's answer differs, if it does at the end."""
+        try:
+            theirs = answers(rival, question, convention, reading.cast)
+        except Unclear:
+            return len(beliefs) - 1
+        agreed = [step for step, belief in enumerate(beliefs) if belief == theirs[step]]
+        return None if beliefs[-1] == theirs[-1] else max(agreed, default=-1) + 1
+
+    for step, steps in _reorderings(reading):
+        if (rival := _staged(steps, convention)) and parting(rival) is not None:
+            raise refusal(step, "the answer depends on whether this comes before or after the event just told")
+    if question.form == "room" and question.matter == "place" and _room_is_assumed(reading, beliefs[-1]):
+        raise NotUnderstood(problem.question, "the story does not say which room that is")
+    if convention is not Convention.EVERYDAY or not minds:
+        return
+    if absent := [person for person in minds if person not in timeline.people]:
+        raise NotUnderstood(problem.question, f"the story does not say whether {absent[0]} is there")
+    for person in (person for person in minds if (person, question.subject) in reading.admired):
+        theirs, real = (timeline.beliefs(replace(question, chain=chain))[-1] for chain in ((person,), ()))
+        if theirs != real:
+            raise NotUnderstood(problem.question, f"{person} admires the {question.subject}, and so may have seen it")
+    if sighting := next(_unsure_sightings(reading, timeline), None):
+        raise refusal(*sighting)
+    rivals = [
+        (_staged(reading.steps, convention, Observant), "how much is noticed here"),
+        (_staged(reading.steps, convention, Retracing), "which room someone came back to"),
+    ]
+    if far := _unvisited_rooms(reading, timeline):
+        rivals.append((stage(reading.steps, convention, more_rooms=far), "who is in the room where this is"))
+    for rival, open_point in rivals:
+        if rival and (parted := parting(rival)) is not None:
+            raise refusal(parted, f"the answer depends on {open_point}")
+
+
+def _staged(steps: Sequence[Step], convention: Convention, how: type[Performance] | None = None) -> Timeline | None:
+    """A rival that cannot be staged is no reading."""
+    try:
+        return stage(steps, convention, how)
+    except NotUnderstood:
+        return None
+
+
+def _reorderings(reading: Reading) -> Iterator[tuple[int, list[Step]]]:
+    """The story with an undated event put before the one that it follows. Past a limit, several move at once."""
+    undated = set(map(id, reading.undated))
+    swaps: list[tuple[int, Event, Event]] = []
+    last: Event | None = None
+    for index, step in enumerate(reading.steps):
+        for event in step.events:
+            # After "Ann goes out", "meanwhile" means while she is out.
+            lasting = last is None or isinstance(last, ev.Leave | ev.Away | ev.Attention)
+            if id(event) in undated and last and not lasting and not set(people_in(last)[:1]) & set(people_in(event)):
+                swaps.append((index, event, last))
+            elif not isinstance(event, ev.Aside):
+                last = event
+    for start in range(min(len(swaps), _MOST_REORDERINGS)):
+        batch = swaps[start::_MOST_REORDERINGS]
+        told: dict[int, list[Event]] = {id(event): [] for _, event, _ in batch}
+        for _, event, earlier in batch:
+            told.setdefault(id(earlier), [earlier]).insert(-1, event)
+        events = (tuple(new for old in step.events for new in told.get(id(old), [old])) for step in reading.steps)
+        yield batch[0][0], [replace(step, events=new) for step, new in zip(reading.steps, events, strict=True)]
+
+
+def _unsure_sightings(reading: Reading, timeline: Timeline) -> Iterator[tuple[int, str]]:
+    """Steps at which the thing asked about may or may not be seen."""
+    subject = reading.question.subject
+    for index, step in enumerate(reading.steps):
+        for event in step.events:
+            if isinstance(event, ev.Place) and subject in (event.thing, event.spot.holder):
+                holder = event.spot.holder
+                if event.person is None and lexicon.head(holder) == "pocket":
+                    yield index, "the story does not say who knows what is in a pocket"
+                room = revised(None, Fact("room", holder), (), timeline.updates[index])
+                named = room.holder if isinstance(room, Spot) and room.holder != UNNAMED_ROOM else None
+                if named and lexicon.belongs_elsewhere(holder, named):
+                    yield index, f"it is not clear whether the {holder} is in the {named}"
+
+
+def _room_is_assumed(reading: Reading, room: str | None) -> bool:
+    """A place that is narrated before anyone appears need not be in the first room that they enter."""
+    events = [event for step in reading.steps for event in step.events]
+    stated = any(isinstance(event, ev.Place) and room in (event.spot.holder, event.room) for event in events)
+    return room is not None and not stated and not people_in(events[0])
+
+
+def _unvisited_rooms(reading: Reading, timeline: Timeline) -> list[str]:
+    """The stage takes a room that nobody goes to for a container in the room at hand."""
+    spots = (event.spot for step in reading.steps for event in step.events if isinstance(event, ev.Place))
+    holders = dict.fromkeys(spot.holder for spot in spots if spot.relation == "in")
+    return [holder for holder in holders if lexicon.is_room(holder) and holder not in timeline.rooms]

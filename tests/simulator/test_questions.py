@@ -1,0 +1,102 @@
+"""Questions of knowledge, of rooms and of earlier times, and options that are sentences."""
+
+import pytest
+
+from doxa.simulator import Convention, InputError, NotUnderstood, solve
+
+START = "Cy, Ann and Bob are in the kitchen. Ann puts the key in the box. "
+AWAY = START + "Ann leaves. "
+MISSED = AWAY + "Bob moves the key to the jar. "
+CARRIED = AWAY + "Bob carries the box to the den. "
+KNOWS = "Does Ann know where the key is?"
+
+
+@pytest.mark.parametrize("convention", Convention)
+@pytest.mark.parametrize(
+    ("story", "question", "answer"),
+    [
+        (AWAY, KNOWS, "yes"),
+        (MISSED, KNOWS, "no"),
+        (MISSED, "Does Bob think Ann knows where the key is?", "no"),
+        (MISSED, "Does Ann think that Bob knows where the key is?", "yes"),
+        (START, "Who knows where the key is?", "Cy, Ann and Bob"),
+        (MISSED, "Who knows where the key is?", "Cy and Bob"),
+        (MISSED, "Which room is the key in?", "kitchen"),
+        (MISSED, "In which room does Ann think the key is?", "kitchen"),
+        (MISSED, "In which container will Ann look for the key?", "box"),
+        (MISSED, "Where was the key before Bob moved it to the jar?", "box"),
+        (AWAY + "Bob carries the key to the den.", "Which room is the key in?", "den"),
+        (AWAY + "Bob carries the key to the den.", "Which room does Ann think the key is in?", "kitchen"),
+        ("Ann enters the den. Ann leaves. The key is in the box.", "Who knows where the key is?", "nobody"),
+    ],
+)
+def test_under_every_convention(story, question, answer, convention):
+    assert solve(story, question, convention=convention).answer == answer
+
+
+def test_each_step_has_its_answer():
+    assert [step.belief for step in solve(MISSED, KNOWS).steps] == [None, "yes", "yes", "no"]
+
+
+def test_a_thing_goes_along_with_its_container():
+    assert solve(CARRIED, "Which room is the key in?").answer == "den"
+    assert solve(CARRIED, "Which room does Ann think the key is in?").answer == "kitchen"
+    assert solve(CARRIED, "Which room was the key in at the start?").answer == "kitchen"
+
+
+@pytest.mark.parametrize(
+    ("story", "question"),
+    [
+        (MISSED + "Bob moves the key to the box.", KNOWS),
+        (CARRIED, KNOWS),
+        (MISSED + "Bob calls Ann to say that the key is in the kitchen.", KNOWS),
+        (START + "Bob takes the key and leaves.", KNOWS),
+        (START + "Di enters the kitchen.", "Does Di think Ann knows where the key is?"),
+        (MISSED, "Doesn't Ann know where the key is?"),
+        (MISSED, "Does Ann know where the key was?"),
+        (MISSED, "Who does not know where the key is?"),
+        (MISSED, "Which room is the key not in?"),
+        (MISSED, "Where was the key before Cy moved it to the jar?"),
+        ("Ann puts the key in the box.", "Which room is the key in?"),
+        ("The key is in the box. Ann enters the den.", "Which room is the key in?"),
+        (START + "Bob puts the key in his pocket and goes to the den.", "Which room is the key in?"),
+        (CARRIED + "Ann returns.", "Which room does Ann think the key is in?"),
+    ],
+)
+def test_a_doubtful_answer_is_declined(story, question):
+    with pytest.raises(NotUnderstood, match="the question"):
+        solve(story, question)
+
+
+@pytest.mark.parametrize(
+    ("question", "wrong", "right"),
+    [
+        ("Where will Ann look?", "Ann will look in the jar.", "Ann will look in the box."),
+        ("Where will Ann look?", "She will look for it in the jar.", "She will look for it in the box."),
+        ("Where will Ann look?", "under the box", "in the box"),
+        ("Where is the key?", "The key is in the box.", "The key is in the jar."),
+        ("What is in the jar?", "The jar contains a pen.", "The jar contains a key."),
+        ("Who knows where the key is?", "Only Bob", "Bob and Cy"),
+        (KNOWS, "Yes", "No"),
+    ],
+)
+def test_an_option_that_restates_the_question(question, wrong, right):
+    assert solve(MISSED, question, choices=[wrong, right]).answer == right
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Ann will not look in the {}.",
+        "Ann will avoid the {}.",
+        "Bob will look in the {}.",
+        "He will look in the {}.",
+        "Ann will look for the pen in the {}.",
+        "Ann will look under the {}.",
+        "The key is really in the {}.",
+        "Ann will look in the {} last.",
+    ],
+)
+def test_an_option_that_says_something_else_is_never_exact(frame):
+    with pytest.raises(InputError, match="choices"):
+        solve(MISSED, "Where will Ann look for the key?", choices=[frame.format("box"), frame.format("jar")])
