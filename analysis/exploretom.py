@@ -19,7 +19,8 @@ _PROSE_PER_HALF = 200
 _KNOWS = ("knows about it", "does not know about it")
 _WITHOUT_STATE = re.compile(
     r"\w+ (?:entered|left) the [^.]+|\w+ told (?:privately|out loud) .+|While this action was happening, .+"
-    r"|\w+ moved the .+ to the .+, (?:which is also located in the .+|leaving the .+ in its original location)"
+    r"|\w+ moved the .+ to the [^,]+"
+    r"(?:, which is also located in the .+|, leaving the .+ in its original location)?"
 )
 _TIMES = {"memory": "at the start", "memory_before_event": "before a move", "ground_truth": "now"}
 
@@ -85,7 +86,9 @@ def _is_garbled(item: Item) -> bool:
 
 def _likeliest_place(story: str, matter: str) -> str:
     """The last room or container that a thing went to, or the first if the question is about the past."""
-    moves = re.findall(r" to the ([^,.]+), which is also located in the ([^.]+)| to the ([^,.]+), leaving", story)
+    moves = re.findall(
+        r" to the ([^,.]+), which is also located in the ([^.]+)| moved [^.]+? to the ([^,.]+)(?:, leaving|\.)", story
+    )
     places = [room or other if matter.startswith("room") else container for container, room, other in moves]
     return [str(place) for place in places if place][0 if "start" in matter or "before" in matter else -1]
 

@@ -50,6 +50,8 @@ class Whereabouts:
         return spot.holder
 
     def room(self, thing: str, step: int) -> str | None:
+        if thing in self._namesakes:
+            raise Unclear(f"more than one room has a {thing}")
         path = self.path(thing, step)
         seen = self.spot(Fact("room", thing), step)
         separate = self.convention is Convention.EXPLORETOM and seen and seen.relation == "in"
@@ -79,6 +81,7 @@ class Whereabouts:
     def _namesakes(self) -> set[str]:
         """Containers that turn up in two rooms without being moved."""
         shown = self.timeline.ever_shown
-        rooms = Counter(fact.subject for fact, _ in shown if fact.kind == "room")
+        sightings = {(fact.subject, at.holder) for fact, at in shown if fact.kind == "room" and isinstance(at, Spot)}
+        rooms = Counter(name for name, _ in sightings)
         moved = {fact.subject for fact, _ in shown if fact.kind == "place"}
         return {name for name, count in rooms.items() if count > 1} - moved

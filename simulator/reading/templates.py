@@ -110,6 +110,8 @@ class TemplateInterpreter(Interpreter):
             shorter, longer = sorted((name, other), key=len)
             if longer.startswith(f"{shorter} ") or longer.endswith(f" {shorter}"):
                 raise Unclear(f'it is not clear whether "{longer}" and "{shorter}" are the same')
+        if slot != "topic" and name not in self.props.nouns.names and (other := self.props.nouns.known(name) or ""):
+            raise Unclear(f'it is not clear whether "{other}" and "{name}" are the same')
         known.add(name)
 
     def _room(self, phrase: str) -> str | None:

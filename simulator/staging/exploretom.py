@@ -26,11 +26,9 @@ class ExploreToMPerformance(Performance):
             for thing, spot in spots.items()
         }
 
-    def _look_around(self, room: str) -> None:
-        super()._look_around(room)
-        # Missing a thing that stood in the room changes no belief about it, which "at" would.
-        loose = [thing for thing in self.scene.standing_in(room) if thing in self.scene.spots]
-        self.past.append(Update(self._seen_in(room), {Fact("room", thing): Spot("in", room) for thing in loose}))
+    def _seen_standing(self, room: str) -> list[str]:
+        """Entering shows the containers, and no thing, even one that is in none."""
+        return [name for name in super()._seen_standing(room) if name not in self.scene.spots]
 
     def _room_of_move(self, event: ev.Place, person: str, cue: Cue) -> str:
         if event.room and self.scene.room_of_person.get(person) != event.room:
@@ -41,13 +39,17 @@ class ExploreToMPerformance(Performance):
         return super()._room_of_move(event, person, cue)
 
     def _carry(self, event: ev.Carry, cue: Cue) -> None:
-        """Those in the second room see the thing arrive, and keep their belief about its container."""
+        """Those left behind know only that it is gone. Those who see it arrive keep the container they believed in."""
         scene, spot = self.scene, Spot("in", event.room)
+        place, room = Fact("place", event.thing), Fact("room", event.thing)
         origin = scene.room_of_thing.get(event.thing) or scene.room_of_person.get(event.person, self.focus)
         self._act_in(event.person, origin)
+        if self.unsure:
+            raise Unclear(f"the story does not say whether {min(self.unsure)} sees this")
+        self.past.append(Update(self._seen_in(origin), {place: None, room: None}))
         scene.put(event.thing, spot, event.room)
-        self._show(cue, origin, {event.thing: spot}, None, [])
         self._walk([event.person], event.room, destination_known=True)
+        self.past += [Update(witnessed([event.person]), {place: spot}), Update(self._seen_in(event.room), {room: spot})]
         self.focus = event.room
 
     def _tell(self, event: ev.Tell, cue: Cue) -> None:

@@ -126,9 +126,12 @@ class Presence:
             self._open_chapter(room)
         here = Spot("at", room)
         shown |= {Fact("person", who): here for who, place in scene.room_of_person.items() if place == room}
-        shown |= {Fact("room", thing): here for thing in scene.standing_in(room)}
+        shown |= {Fact("room", thing): here for thing in self._seen_standing(room)}
         bare = [] if everything else scene.surfaces_at(room)
         self.past.append(Update(self._seen_in(room), shown, frozenset([here, *bare])))
+
+    def _seen_standing(self, room: str) -> list[str]:
+        return self.scene.standing_in(room)
 
     def _open_chapter(self, room: str) -> None:
         """Only rooms with things in them have chapters, so a waiting room resets no exit order."""

@@ -52,10 +52,10 @@ def test_containers(story, chain, container):
 
 
 def test_rooms():
-    assert search(START + CARRY, "Ida Ulf", "room") == "upper deck"
+    assert (search(START + CARRY, "Ida", "room"), search(START + CARRY, "Ulf", "room")) == ("upper deck", "unknown")
     assert search(START + "Ulf entered the upper deck. " + CARRY, "Ida Ulf", "room") == "upper deck"
     assert search(START + f"Ulf left the {ROOM}. " + CARRY, "Ida Ulf", "room") == ROOM
-    assert search(START + CARRY + "Ebba entered the upper deck.", "Ebba Ida", "room") == "upper deck"
+    assert search(START + CARRY + "Ebba entered the upper deck.", "Ebba Ida", "room") == "unknown"
     late = START + f"Ebba entered the {ROOM}."
     assert (search(late, "Ebba Ida", "room", "oak coffer"), search(late, "Ebba Ida", "room")) == (ROOM, "unknown")
 
