@@ -79,7 +79,7 @@ def amended(estimate: Estimate, amendment: Amendment) -> Estimate:
     if kind in ("sees", "spies", "is told"):
         role = Role.SECRET if kind == "spies" else Role.OPEN
         missed = [at for at in real if at not in known or news[at].uptakes[person].role not in BELIEVES]
-        if step is None and kind != "is told" or here:
+        if (step is None and kind != "is told") or here:
             for at in here or missed:
                 teach(at, role, news[at].step)
         elif so_far := [at for at in real if step is None or news[at].step <= step]:

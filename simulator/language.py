@@ -13,7 +13,7 @@ _OTHER = frozenset(
     und ein eine einen ist wo ihre ihren nicht lo gli nel nella e di che dove è os um uma na onde ela het een waar
     zijn och att är og er jest się nie gdzie ve bir yang dan ja""".split()
 )
-_ENOUGH_WORDS = 8
+_ENOUGH_WORDS, _LONGEST_NAME = 12, 12
 ONLY_ENGLISH = (
     "This does not look like English, which is all that Doxa can check. Translate it, or for an unchecked answer "
     "choose a multilingual --model with --generator free --verifier none."
@@ -24,6 +24,6 @@ def is_english(text: str) -> bool:
     words = re.findall(r"[^\W\d_]+", text.casefold())
     english, other = (sum(word in common for word in words) for common in (_ENGLISH, _OTHER))
     if english:
-        return other <= max(english, 2) and (english > len(words) / 20 or len(words) < 2 * _ENOUGH_WORDS)
-    latin = all("LATIN" in unicodedata.name(word[0], "") for word in words)
-    return latin and other < 2 and len(words) < 2 * _ENOUGH_WORDS - 4
+        return other <= 2 * english and english > len(words) / 25
+    other_script = sum("LATIN" not in unicodedata.name(letter, "") for word in words for letter in word)
+    return other < 2 and other_script < _LONGEST_NAME and len(words) < _ENOUGH_WORDS

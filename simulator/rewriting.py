@@ -56,7 +56,7 @@ class Rewrite:
 
 def rewrites(steps: Sequence[str], supposition: str, convention: Convention) -> list[Rewrite]:
     """Each way to make the supposition true. Raises `NotUnderstood` for a story that cannot be read."""
-    story = read_story(steps)
+    story = read_story(steps, convention=convention)
     match = _SUPPOSITION.fullmatch(supposition.strip(" ?.!"))
     if not match or not (person := story.interpreter.people.known(match["person"])):
         return []

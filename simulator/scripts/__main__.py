@@ -1,0 +1,17 @@
+"""Prints the faults of the script files that are named."""
+
+import sys
+from pathlib import Path
+
+from doxa.simulator.errors import DoxaError
+from doxa.simulator.files import read_text
+from doxa.simulator.scripts.checking import faults
+from doxa.simulator.scripts.script import split_scripts
+
+try:
+    sources = [(name, source) for name in sys.argv[1:] for source in split_scripts(read_text(Path(name)))]
+except DoxaError as error:
+    sys.exit(str(error))
+found = [f"{name}: {source.splitlines()[0]}: {fault}" for name, source in sources for fault in faults(source)]
+print(*found, f"{len(sources)} scripts, {len(found)} faults", sep="\n")
+sys.exit(bool(found))

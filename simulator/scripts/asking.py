@@ -1,0 +1,220 @@
+"""Draws a question about a telling: one of the script's own, or one built from its matter."""
+
+import re
+from dataclasses import dataclass, replace
+from random import Random
+
+from doxa.simulator.accounts import Sort, Standing
+from doxa.simulator.answers import answer_key
+from doxa.simulator.scripts.checking import believers
+from doxa.simulator.scripts.marks import Marked, unmark
+from doxa.simulator.scripts.script import Matter, Script
+from doxa.simulator.scripts.telling import Telling
+
+_THINK = ["think", "think", "think", "believe", "believe", "assume", "suppose", "reckon", "imagine", "really think"]
+_SEEKING = ["look for", "look for", "search for", "expect to find", "go to get", "try to find", "first look for"]
+_LEADS = ["At the end of the story, ", "Now, ", "So ", "After all this, ", "Later, ", "In the end, ", "Tell me: "]
+_TAILS = [" now", " right now", " at the end", " at this point", " afterwards"]
+_NO_BELIEF = ["unknown", "Has no idea", "There is no way to tell", "Does not know", "Nowhere in particular"]
+_SPARE_PLACES = ["basket", "cupboard", "top shelf", "green bag", "garage", "fridge", "drawer", "pocket", "car"]
+_SORTS = {Sort.VALUE: 38, Sort.FIRST: 2, Sort.KNOWS: 4, Sort.WHO_KNOWS: 1.2, Sort.WHETHER: 5}
+_WRITTEN_SORTS = {"": Sort.VALUE, "first": Sort.FIRST, "other": Sort.OTHER}
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    marked: Marked
+    """Its braces are the believers."""
+    chain: tuple[str, ...]
+    sort: Sort
+    about: str | None = None
+    """The value that a question of whether gives."""
+    options: tuple[tuple[str, str | None], ...] = ()
+    """Each with the value that it stands for. None is for having no belief."""
+
+
+def draw_question(rng: Random, script: Script, matter: Matter, telling: Telling) -> Asked:
+    asker = _Asker(rng, script, matter, telling)
+    asked = (rng.random() < 0.52 and asker.written()) or asker.built()
+    if asked.sort in (Sort.VALUE, Sort.FIRST) and rng.random() < (0.7 if matter.clauses else 0.22):
+        return asker.with_options(asked)
+    return asked
+
+
+class _Asker:
+    def __init__(self, rng: Random, script: Script, matter: Matter, telling: Telling) -> None:
+        self.rng, self.script, self.matter, self.telling = rng, script, matter, telling
+        self.text = " ".join(telling.steps)
+        self.names: dict[str, list[str]] = {}
+        for start, end, who in telling.people:
+            known = script.cast[who].names if who in script.cast else ()
+            spelt = self.text[start:end].casefold()
+            for name in known:
+                if name.casefold() == spelt and spelt not in ("me", "my", "mine", "myself", "our", "us", "their"):
+                    self.names.setdefault(who, []).append(name)
+        self.words = self._words()
+
+    def written(self) -> Asked | None:
+        if not self.matter.questions:
+            return None
+        weights = [{"": 1 if "{" in text else 0.4}.get(sort, 0.5) for sort, text in self.matter.questions]
+        sort, text = self.rng.choices(self.matter.questions, weights)[0]
+        asked = self._asked(re.sub(r"[{}]", "", text) if sort == "other" else text, _WRITTEN_SORTS[sort])
+        return asked if self.names.keys() >= set(asked.chain) else None
+
+    def built(self) -> Asked:
+        rng, matter = self.rng, self.matter
+        sort = rng.choices(list(_SORTS), list(_SORTS.values()))[0]
+        topic = f"{matter.asks.lower()} {matter.clause}"
+        chain = self._chain()
+        if sort is Sort.WHO_KNOWS:
+            forms = ["Who knows {}?", "Who knows {}?", "Which of them know {}?", "Who is aware of {}?"]
+            return self._asked(rng.choice(forms).format(topic), sort)
+        if sort is Sort.FIRST and matter.thing:
+            forms = ["Where was {} at first?", "Where was {} at the beginning?", "Where did {} start out?"]
+            return self._asked(rng.choice([*forms, "Where was {} originally?"]).format(matter.thing), sort)
+        if sort is Sort.KNOWS and chain:
+            ending = rng.choice([topic, topic, f"{topic} now", *self._that_it_changed()])
+            verb = "know" if not ending.startswith("that") else rng.choice(["know", "realise"])
+            return self._asked(f"D{self._thinking(chain, verb)[1:]} {ending}?", sort)
+        if sort is Sort.WHETHER and (clauses := self._clauses()):
+            about, clause = rng.choice(clauses)
+            if rng.random() < 0.25 or not chain:
+                lead = rng.choice(["Is it true that", "Is it the case that", "Is it right to say that"])
+                plain = re.fullmatch(r"(the \w+(?: \w+)??|it) (is|are) (.+)", clause)
+                text = f"{plain[2].title()} {plain[1]} {plain[3]}?" if plain else f"{lead} {clause}?"
+            else:
+                thinking = self._thinking(chain, rng.choice(["think", "believe", "believe that", "know that"]))
+                text = f"D{thinking[1:]} {clause}?"
+            return replace(self._asked(text, sort), about=about)
+        return self._asked(self._decorated(self._value_question(chain)), Sort.VALUE)
+
+    def with_options(self, asked: Asked) -> Asked:
+        rng, matter = self.rng, self.matter
+        actions = [(self._name(number), rng.choice(each)) for number, each in matter.actions.items()]
+        clauses = self._clauses()
+        if len(actions) > 1 and "A" in self.names and rng.random() < 0.2:
+            form = rng.choice(["What will {} do?", "What will {} do next?", "What is {} likely to do?"])
+            asked = self._asked(form.format(self._believer("A")), Sort.VALUE)
+            options = dict(actions)
+        elif len(clauses) > 1 and rng.random() < (0.9 if matter.clauses else 0.3):
+            verb = rng.choice(["believes", "believes", "thinks", "believes that"])
+            lead = "".join(f"{self.names[who][0]} {verb} " for who in asked.chain)
+            options = {value: f"{(lead + clause)[0].upper()}{(lead + clause)[1:]}." for value, clause in clauses}
+        else:
+            form = rng.choice(["{}", "{}", "the {}", "in the {}"] if matter.thing else ["{}"])
+            spare = rng.sample(_SPARE_PLACES, rng.choice([0, 0, 1, 2])) if matter.thing else []
+            words = self.words | {place: place for place in spare if place.split()[-1] not in self.text}
+            options = {value: form.format(self._shortened(text)) for value, text in words.items()}
+        listed: list[tuple[str, str | None]] = [(text, value) for value, text in options.items()]
+        belief = self.telling.account.beliefs(asked.chain, asked.sort is Sort.FIRST)[-1]
+        if rng.random() < (0.7 if belief is None else 0.06):
+            listed.append((rng.choice(_NO_BELIEF), None))
+        rng.shuffle(listed)
+        if len(listed) > 2 and rng.random() < 0.4:
+            listed.pop()
+        distinct = len({answer_key(text) for text, _ in listed}) == len(listed) > 1
+        return replace(asked, options=tuple(listed)) if distinct else asked
+
+    def _asked(self, text: str, sort: Sort) -> Asked:
+        marked = unmark(text, self.script.cast, believers=True)
+        return Asked(marked, believers(marked), sort)
+
+    def _chain(self) -> list[str]:
+        chain: list[str] = []
+        for _ in range(self.rng.choices([1, 2, 3], [62, 34, 4])[0]):
+            if others := [who for who in self.names if [who] != chain[-1:]]:
+                chain.append(self.rng.choices(others, [2 if who == "A" else 1 for who in others])[0])
+        return chain
+
+    def _believer(self, who: str) -> str:
+        genders = [person.gender for person in self.script.cast.values()]
+        gender = self.script.cast[who].gender
+        if gender != "n" and genders.count(gender) == 1 and self.rng.random() < 0.1:
+            return "{she}" if gender == "f" else "{he}"
+        return "{" + self.rng.choice(self.names[who]) + "}"
+
+    def _thinking(self, chain: list[str], last_verb: str) -> str:
+        """Such as "does Ida think Ulf knows"."""
+        verbs = [*(self.rng.choice(_THINK) for _ in chain[1:]), last_verb]
+        text = "do" if self.names[chain[0]][0] == "I" else "does"
+        for at, (who, verb) in enumerate(zip(chain, verbs, strict=True)):
+            joint = " that" if at and self.rng.random() < 0.25 else ""
+            inflected = re.sub(r"^((?:really )?\w+)", r"\1s", verb) if at else verb
+            text += f"{joint} {self._believer(who)} {inflected}"
+        return text
+
+    def _value_question(self, chain: list[str]) -> str:
+        rng, matter = self.rng, self.matter
+        if not chain or rng.random() < 0.1:
+            if matter.thing and matter.asks == "Where":
+                verb = "are" if matter.clause.endswith("are") else "is"
+                return f"Where {verb} {matter.thing}{rng.choice(['', '', ' really', ' actually', ' in fact'])}?"
+            return f"{matter.asks} would you say {matter.clause}, in reality?"
+        if matter.clauses and len(self._clauses()) > 1 and rng.random() < 0.6:
+            (_, first), (_, second) = rng.sample(self._clauses(), 2)
+            return f"D{self._thinking(chain, 'believe')[1:]} {first} or {rng.choice(['', 'that '])}{second}?"
+        if matter.thing and matter.asks == "Where" and rng.random() < 0.5:
+            *outer, seeker = chain
+            seeking = f"{rng.choice(_SEEKING)} {matter.thing}"
+            if len(self.script.matters) == 1 and rng.random() < 0.15:
+                seeking = rng.choice(["look", "look first", "search", "look for it"])
+            if outer:
+                return f"Where {self._thinking(outer, rng.choice(_THINK))} {self._believer(seeker)} will {seeking}?"
+            if rng.random() < 0.15:
+                return f"{self._believer(seeker)} will {seeking} in the"
+            return f"Where {rng.choice(['will', 'will', 'would', 'does'])} {self._believer(seeker)} {seeking}?"
+        return f"{matter.asks} {self._thinking(chain, rng.choice(_THINK))} {matter.clause}?"
+
+    def _decorated(self, question: str) -> str:
+        luck = self.rng.random()
+        if luck < 0.06 and question[0] != "{":
+            return self.rng.choice(_LEADS) + question[0].lower() + question[1:]
+        return question.replace("?", self.rng.choice(_TAILS) + "?") if luck < 0.14 else question
+
+    def _that_it_changed(self) -> list[str]:
+        real = {news.value for news in self.telling.account.news if news.standing is not Standing.CLAIM}
+        if self.matter.thing and len(real) == 2 and self.matter.asks == "Where":
+            return [f"that {self.matter.thing} {self.rng.choice(['has been', 'was', 'got'])} moved"]
+        return []
+
+    def _name(self, number: int) -> str:
+        return self.telling.names.get(number, str(number))
+
+    def _words(self) -> dict[str, str]:
+        """Words for each value, those of other variants included."""
+        news = self.telling.account.news
+        words: dict[str, str] = {}
+        for item, (start, end, _) in zip(news, self.telling.spans, strict=False):
+            if item.value and item.standing is not Standing.BACK:
+                words.setdefault(item.value, self.text[start:end])
+        taken = {answer_key(self.text[start:end]).split()[-1] for start, end, _ in self.telling.spans}
+        for _, line in self.script.lines:
+            for phrase, number, note in re.findall(r"\[([^\[\]^]+)\]\{(\d+)([^}]*)\}", line):
+                elsewhere = int(number) in self.matter.numbers and int(number) not in self.telling.names
+                if elsewhere and "=" not in note and "back" not in note and answer_key(phrase).split()[-1] not in taken:
+                    words.setdefault(number, phrase)
+        return words
+
+    def _clauses(self) -> list[tuple[str, str]]:
+        matter = self.matter
+        if matter.clauses:
+            return list({self._name(number): self.rng.choice(each) for number, each in matter.clauses.items()}.items())
+        if matter.asks == "Where":
+            return [(value, f"{matter.clause} {self._located(words)}") for value, words in self.words.items()]
+        if matter.asks == "What" and matter.clause.startswith("is in"):
+            return [(value, f"there is {words} {matter.clause[3:]}") for value, words in self.words.items()]
+        return []
+
+    def _located(self, words: str) -> str:
+        if re.match(r"(?:under|behind|beside|with|by|beneath|next|on|in|at)\b", words):
+            return words
+        on_top = re.search(rf"\bon(to)? the {re.escape(words)}", self.text)
+        return f"{'on' if on_top else 'in'} the {words}"
+
+    def _shortened(self, words: str) -> str:
+        """An option may give only the word that tells a value from the others."""
+        parts = words.split()
+        shared = {word for other in self.words.values() if other != words for word in other.split()}
+        own = [word for word in parts if word not in shared]
+        return " ".join(own) if own and len(parts) <= 3 and self.rng.random() < 0.4 else words

@@ -1,0 +1,72 @@
+"""Takes the marks out of a script's text, and notes where each stood."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.scripts.script import Character
+
+_MARK = re.compile(r"\[([^\[\]]+)\]\{([^{}]*)\}|\{([^{}]*)\}|([\w']+)\^([A-Z]+)\b")
+_GENDERS = dict.fromkeys(["she", "her", "hers", "herself"], "f") | dict.fromkeys(["he", "him", "his", "himself"], "m")
+_PRONOUN = re.compile(rf"(?i)\b(?:{'|'.join(_GENDERS)})\b")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    text: str
+    braces: list[Span]
+    """What stood in braces. One that is attached to no words starts where it ends."""
+    people: list[Span]
+    """Mentions, with the letters of those meant. Where the text does not settle that, there are none."""
+
+
+def unmark(source: str, cast: Mapping[str, Character], believers: bool = False) -> Marked:
+    """With `believers` the text is a question, whose braces enclose words."""
+    text, braces, people = "", [], []
+    position = 0
+    for mark in _MARK.finditer(source := " ".join(source.split())):
+        text += source[position : mark.start()]
+        position = mark.end()
+        words = mark[1] or (mark[3] if believers else None)
+        if words:
+            inner = unmark(words, {})
+            people += [Span(len(text) + start, len(text) + end, who) for start, end, who in inner.people if who]
+            braces.append(Span(len(text), len(text + inner.text), mark[2] or ""))
+            text += inner.text
+        elif mark[4]:
+            people.append(Span(len(text), len(text + mark[4]), mark[5]))
+            text += mark[4]
+        else:
+            text = text.rstrip()
+            braces.append(Span(len(text), len(text), mark[3]))
+    text += source[position:]
+    if stray := re.search(r"[\[\]{}^]", text):
+        raise InputError(f"There is a stray {stray[0]} in {quoted(text[max(0, stray.start() - 25) :])}.")
+    return Marked(text, braces, _mentions(text, people, cast))
+
+
+def _mentions(text: str, lettered: list[Span], cast: Mapping[str, Character]) -> list[Span]:
+    """Longer names go first, so that "her brother" is not taken for "her"."""
+    names = sorted(((name, who) for who, person in cast.items() for name in person.names), key=lambda n: -len(n[0]))
+    found = []
+    for name, who in names:
+        # A lone letter is a name only as a capital.
+        pattern = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])", re.IGNORECASE if len(name) > 1 else 0)
+        found += [Span(*match.span(), who) for match in pattern.finditer(text)]
+    whole = [span for span in found if not any(span[:2] == mark[:2] for mark in lettered)]
+    for pronoun in _PRONOUN.finditer(text):
+        fitting = [who for who, person in cast.items() if person.gender == _GENDERS[pronoun[0].lower()]]
+        lettered = [*lettered, Span(*pronoun.span(), fitting[0] if len(fitting) == 1 else "")]
+    mentions: list[Span] = []
+    for span in whole + lettered:
+        if all(span.end <= other.start or other.end <= span.start for other in mentions):
+            mentions.append(span)
+    return sorted(mentions)

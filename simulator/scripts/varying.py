@@ -1,0 +1,78 @@
+"""Changes to a script that change no belief, so that nothing can be learnt from a name or a story's length."""
+
+import re
+from dataclasses import replace
+from random import Random
+
+from doxa.simulator.scripts.script import Script, parse_script
+from doxa.simulator.writing.bank import CONTAINERS, MEN, WOMEN
+
+_SCENERY = [
+    line.strip()
+    for line in """
+    It was raining outside.
+    Somewhere a dog barks.
+    The radio was playing quietly.
+    It is a Tuesday.
+    The weather had turned cold that week.
+    A bus goes past in the street.
+    There is a calendar on the wall.
+    Nobody had watered the geraniums.
+    The clock in the hall struck four.
+    A fly was sitting on the windowsill.
+    The neighbours are away on holiday.
+    Some time passes.
+    The floor had not been swept for days.
+    Far off, a train sounded its horn.
+    There was an empty bucket in the corner.
+    A newspaper is lying on a chair.
+    The sun came out.
+    It smells faintly of paint.
+    A pigeon lands on the roof and flies off again.
+    It had been a long week for everyone.
+    The light is not very good.
+    An old umbrella stood in a stand by the door.
+    Across the road, builders were putting up scaffolding.
+    Nothing else happens for a while.
+    The wind moves the leaves about.
+    """.strip().splitlines()
+]
+_TITLE = re.compile(r"(?:Mum|Mom|Dad|Gran|Nan|Aunt|Uncle|Mother|Father|Papa|Mama|Grand|Miss|Mr|Ms|Dr|Cap|Prof)")
+
+
+def varied(rng: Random, source: str) -> Script:
+    script = parse_script(source)
+    swaps = (_new_names(rng, script, source) if rng.random() < 0.6 else {}) | _new_places(rng, script, source)
+    if swaps:
+        pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
+        swapped = re.sub(rf"\b(?:{pattern})\b", lambda match: swaps[match[0]], source)
+        script = replace(parse_script(swapped), title=script.title)
+    lines = list(script.lines)
+    while rng.random() < 0.15:
+        joints = [at + 1 for at, (_, line) in enumerate(lines) if re.search(r"\.(\{[^}]*\})*$", line)]
+        lines.insert(rng.choice([0, *joints]), ("", rng.choice(_SCENERY)))
+    return replace(script, lines=lines)
+
+
+def _new_names(rng: Random, script: Script, source: str) -> dict[str, str]:
+    swaps: dict[str, str] = {}
+    for person in script.cast.values():
+        for name in person.names:
+            fresh = rng.choice({"f": WOMEN, "m": MEN}.get(person.gender, WOMEN + MEN))
+            unused = fresh not in source and fresh not in swaps.values() and " " not in fresh
+            spelt_one_way = len(set(re.findall(rf"(?i)\b{re.escape(name)}\b", source.partition("\n")[2]))) == 1
+            if re.fullmatch(r"[A-Z][^\W\d_]{2,}", name) and not _TITLE.match(name) and unused and spelt_one_way:
+                swaps[name] = fresh
+    return swaps
+
+
+def _new_places(rng: Random, script: Script, source: str) -> dict[str, str]:
+    if rng.random() > 0.25 or not all(matter.thing and not matter.clauses for matter in script.matters):
+        return {}
+    swaps: dict[str, str] = {}
+    for place in dict.fromkeys(re.findall(r"\bin(?:to)? the \[([a-z ]+)\]", source)):
+        fresh, head = rng.choice(CONTAINERS), place.split()[-1]
+        always_in_full = source.count(head) == source.count(place)
+        if always_in_full and fresh.split()[-1] not in " ".join([source, *swaps.values()]):
+            swaps[place] = fresh
+    return swaps
