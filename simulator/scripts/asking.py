@@ -15,9 +15,24 @@ _THINK = ["think", "think", "think", "believe", "believe", "assume", "suppose", 
 _SEEKING = ["look for", "look for", "search for", "expect to find", "go to get", "try to find", "first look for"]
 _LEADS = ["At the end of the story, ", "Now, ", "So ", "After all this, ", "Later, ", "In the end, ", "Tell me: "]
 _TAILS = [" now", " right now", " at the end", " at this point", " afterwards"]
+_AT_FIRST = ["at first", "at the beginning", "originally", "at the start", "to begin with", "at the start of the day"]
+_UNTRACKED = [
+    "Who moved {it}?",
+    "Who put {it} there?",
+    "Who owns {it}?",
+    "How many times was {it} moved?",
+    "Why did {who} want {it}?",
+    "Where did {who} go?",
+    "What did {who} do with {it}?",
+    "What colour is {it}?",
+    "When was {it} moved?",
+    "Did {who} move {it}?",
+    "Was {who} lying?",
+    "Where should {who} keep {it} in future?",
+]
 _NO_BELIEF = ["unknown", "Has no idea", "There is no way to tell", "Does not know", "Nowhere in particular"]
 _SPARE_PLACES = ["basket", "cupboard", "top shelf", "green bag", "garage", "fridge", "drawer", "pocket", "car"]
-_SORTS = {Sort.VALUE: 38, Sort.FIRST: 2, Sort.KNOWS: 4, Sort.WHO_KNOWS: 1.2, Sort.WHETHER: 5}
+_SORTS = {Sort.VALUE: 38, Sort.FIRST: 2.5, Sort.KNOWS: 4, Sort.WHO_KNOWS: 1.2, Sort.WHETHER: 6, Sort.OTHER: 1.5}
 _WRITTEN_SORTS = {"": Sort.VALUE, "first": Sort.FIRST, "other": Sort.OTHER}
 
 
@@ -71,8 +86,25 @@ class _Asker:
             forms = ["Who knows {}?", "Who knows {}?", "Which of them know {}?", "Who is aware of {}?"]
             return self._asked(rng.choice(forms).format(topic), sort)
         if sort is Sort.FIRST and matter.thing:
-            forms = ["Where was {} at first?", "Where was {} at the beginning?", "Where did {} start out?"]
-            return self._asked(rng.choice([*forms, "Where was {} originally?"]).format(matter.thing), sort)
+            verb = "were" if matter.clause.endswith("are") else "was"
+            return self._asked(f"Where {verb} {matter.thing} {rng.choice(_AT_FIRST)}?", sort)
+        if sort is Sort.OTHER and matter.thing and chain:
+            return self._asked(rng.choice(_UNTRACKED).format(it=matter.thing, who=self.names[chain[0]][0]), sort)
+        if sort is Sort.KNOWS and len(chain) == 1 and rng.random() < 0.25:
+            forms = ["Is {} right about {}?", "Is {} aware of {}?", "Would {} know {}?", "Can {} say {}?"]
+            return self._asked(rng.choice(forms).format(self._believer(chain[0]), topic), sort)
+        if (
+            sort is Sort.WHETHER
+            and matter.thing
+            and matter.asks == "Where"
+            and chain
+            and self.words
+            and rng.random() < 0.4
+        ):
+            about, words = rng.choice(list(self.words.items()))
+            seeking = rng.choice(["look", "search", "look first", f"look for {matter.thing}", "expect it to be"])
+            text = f"{rng.choice(['Will', 'Would'])} {self._believer(chain[0])} {seeking} {self._located(words)}?"
+            return replace(self._asked(text, sort), about=about)
         if sort is Sort.KNOWS and chain:
             ending = rng.choice([topic, topic, f"{topic} now", *self._that_it_changed()])
             verb = "know" if not ending.startswith("that") else rng.choice(["know", "realise"])
@@ -130,7 +162,7 @@ class _Asker:
     def _believer(self, who: str) -> str:
         genders = [person.gender for person in self.script.cast.values()]
         gender = self.script.cast[who].gender
-        if gender != "n" and genders.count(gender) == 1 and self.rng.random() < 0.1:
+        if gender != "n" and genders.count(gender) == 1 and self.rng.random() < 0.18:
             return "{she}" if gender == "f" else "{he}"
         return "{" + self.rng.choice(self.names[who]) + "}"
 
@@ -161,8 +193,9 @@ class _Asker:
                 seeking = rng.choice(["look", "look first", "search", "look for it"])
             if outer:
                 return f"Where {self._thinking(outer, rng.choice(_THINK))} {self._believer(seeker)} will {seeking}?"
-            if rng.random() < 0.15:
-                return f"{self._believer(seeker)} will {seeking} in the"
+            if rng.random() < 0.2:
+                opening = re.sub(r"^\{\w", lambda start: start[0].upper(), self._believer(seeker))
+                return f"{opening} will {seeking} in the"
             return f"Where {rng.choice(['will', 'will', 'would', 'does'])} {self._believer(seeker)} {seeking}?"
         return f"{matter.asks} {self._thinking(chain, rng.choice(_THINK))} {matter.clause}?"
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from random import Random
 
+from doxa.simulator.scripts.joining import joined
 from doxa.simulator.scripts.script import Script, parse_script
 from doxa.simulator.writing.bank import CONTAINERS, MEN, WOMEN
 
@@ -37,6 +38,9 @@ _SCENERY = [
     The wind moves the leaves about.
     """.strip().splitlines()
 ]
+_OF_ANY_GENDER = (
+    "Sam Alex Chris Robin Kim Pat Jamie Taylor Jordan Casey Charlie Max Lee Andrea Sasha Yuki Ade Toni".split()
+)
 _TITLE = re.compile(r"(?:Mum|Mom|Dad|Gran|Nan|Aunt|Uncle|Mother|Father|Papa|Mama|Grand|Miss|Mr|Ms|Dr|Cap|Prof)")
 
 
@@ -51,14 +55,18 @@ def varied(rng: Random, source: str) -> Script:
     while rng.random() < 0.15:
         joints = [at + 1 for at, (_, line) in enumerate(lines) if re.search(r"\.(\{[^}]*\})*$", line)]
         lines.insert(rng.choice([0, *joints]), ("", rng.choice(_SCENERY)))
-    return replace(script, lines=lines)
+    rate, seed = rng.choice([0, 0.5, 1]), rng.random()
+    texts = (" ".join(line for letters, line in lines if each in letters or not letters) for each in script.expected)
+    told = (joined(text, script, seed, rate) for text in texts)
+    return replace(script, lines=list(zip(script.expected, told, strict=True)))
 
 
 def _new_names(rng: Random, script: Script, source: str) -> dict[str, str]:
     swaps: dict[str, str] = {}
     for person in script.cast.values():
         for name in person.names:
-            fresh = rng.choice({"f": WOMEN, "m": MEN}.get(person.gender, WOMEN + MEN))
+            fitting = {"f": WOMEN, "m": MEN}.get(person.gender, WOMEN + MEN)
+            fresh = rng.choice(_OF_ANY_GENDER if rng.random() < 0.2 else fitting)
             unused = fresh not in source and fresh not in swaps.values() and " " not in fresh
             spelt_one_way = len(set(re.findall(rf"(?i)\b{re.escape(name)}\b", source.partition("\n")[2]))) == 1
             if re.fullmatch(r"[A-Z][^\W\d_]{2,}", name) and not _TITLE.match(name) and unused and spelt_one_way:
