@@ -1,18 +1,20 @@
 """The agent's front door. Bad input is refused here, before the seconds that torch takes to import."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from doxa.agent.questions import problems_in
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import NotUnderstood
+from doxa.simulator.errors import InputError, NotUnderstood
+from doxa.simulator.language import ONLY_ENGLISH, is_english
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.simulation import simulate
 from doxa.simulator.trace import Result
-from doxa.verifier.checkpoint import read_card
+from doxa.verifier.checkpoint import open_checkpoint
 
 
 def ask(
@@ -25,21 +27,30 @@ def ask(
 ) -> Result:
     """Answer by verified search. `options` are the fields of `Settings`.
 
-    Without `question`, the story's last sentence is the question.
+    Without `question`, the story ends with the question. The answers to any more are in `further`.
     """
     settings = Settings.checked(options)
-    problem = Problem.from_text(story, question, settings.convention or Convention.EVERYDAY, choices)
-    return answer(problem, settings, monitor or Monitor())
+    problems = problems_in(story, question, settings.convention or Convention.EVERYDAY, choices)
+    return answer_each(problems, lambda problem: answer(problem, settings, monitor or Monitor()))
+
+
+def answer_each(problems: Sequence[Problem], answer_one: Callable[[Problem], Result]) -> Result:
+    """The first question's result, with the others in `further`."""
+    first, *rest = ((problem.question, answer_one(problem)) for problem in problems)
+    return replace(first[1], further=tuple(rest))
 
 
 def answer(problem: Problem, settings: Settings, monitor: Monitor) -> Result:
     if settings.verifier == "exact":
         simulate(problem)
     elif settings.verifier == "auto":
-        with suppress(NotUnderstood):
+        try:
             simulate(problem)
+        except NotUnderstood:
+            if not is_english(" ".join([*problem.steps, problem.question])):
+                raise InputError(ONLY_ENGLISH) from None
     elif settings.verifier not in NAMED_VERIFIERS:
-        read_card(Path(settings.verifier).expanduser())
+        open_checkpoint(Path(settings.verifier).expanduser())
     monitor.emit(Progress("Starting"))
     from doxa.agent.reasoner import Reasoner
 

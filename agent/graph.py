@@ -1,29 +1,32 @@
 """The search, as a LangGraph graph.
 
     read -> propose -> score -> select -> answer
-               ^                  |
-               +---- next step ---+
+               ^                  |         |
+               +---- next step ---+         |
+               +-- a wider search if unsure +
 
 Beam search goes round once per step. The other searches propose whole traces, and go round once.
+A question that no trace of beliefs can answer goes from `read` to the model's own opinion.
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
 from typing import Any, Literal
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
 from doxa.agent.branches import Branch
 from doxa.agent.generators.protocol import Generator, Proposer, Sampling
+from doxa.agent.opinion import Opinion
 from doxa.agent.selection import ranked, select
 from doxa.agent.settings import Settings
 from doxa.agent.tracing import untraced
-from doxa.agent.verdicts import conclude
+from doxa.agent.verdicts import conclude, may_improve, opined
 from doxa.simulator.answers import answer_key
 from doxa.simulator.errors import NotUnderstood
 from doxa.simulator.problem import Problem
@@ -39,6 +42,8 @@ class Toolkit:
     generator: Generator
     verifier: Verifier | None
     monitor: Monitor
+    opinion: Callable[[Problem], Opinion | None] | None = None
+    """Gives None for a question that a trace can answer."""
 
 
 class SearchState(BaseModel):
@@ -47,6 +52,8 @@ class SearchState(BaseModel):
     problem: SkipValidation[Problem]
     simulation: SkipValidation[Simulation | None] = None
     declined: str | None = None
+    rounds: SkipValidation[list[Settings]] = []
+    """The search under way, then the wider ones that may follow."""
     proposer: SkipValidation[Proposer] | None = None
     scorer: SkipValidation[Scorer] | None = None
     frontier: SkipValidation[list[Branch]] = []
@@ -72,17 +79,24 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
             changes["declined"] = declined.cause
     greedy, beam = settings.strategy == "greedy", settings.strategy == "beam"
     sampling = Sampling(_seed(settings.seed, problem), 0.0 if greedy else settings.temperature, distinct=beam)
+    if "simulation" not in changes and tools.opinion and (opinion := tools.opinion(problem)):
+        return {"result": opined(problem, opinion)}
     return changes | {
         "scorer": tools.verifier.scorer(problem) if tools.verifier else None,
         "proposer": tools.generator.proposer(problem, sampling),
-        "frontier": [Branch(draws=1 if greedy or beam else settings.n)],
         "proposed": [{} for _ in problem.steps],
+        **_round(settings.rounds),
     }
+
+
+def _round(rounds: list[Settings]) -> Changes:
+    draws = 1 if rounds[0].strategy in ("greedy", "beam") else rounds[0].n
+    return {"rounds": rounds, "frontier": [Branch(draws=draws)], "unparsed_beams": 0, "chosen": None}
 
 
 def propose(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     assert state.proposer
-    settings, total = runtime.context.settings, len(state.problem.steps)
+    settings, total = state.rounds[0], len(state.problem.steps)
     beam = settings.strategy == "beam"
     frontier, unscored = state.frontier, []
     for _ in range(1 if beam else total):
@@ -111,7 +125,7 @@ def score(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
 
 
 def select_traces(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
-    settings, problem, frontier = runtime.context.settings, state.problem, state.frontier
+    settings, problem, frontier = state.rounds[0], state.problem, state.frontier
     finished = len(frontier[0]) == len(problem.steps)
     changes: Changes = {}
     if settings.strategy == "beam":
@@ -123,7 +137,9 @@ def select_traces(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
 
 def answer(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     assert state.chosen is not None
-    settings, scored = runtime.context.settings, state.scorer is not None
+    if state.rounds[1:] and may_improve(state.problem, state.chosen, state.scorer):
+        return _round(state.rounds[1:])
+    settings, scored = state.rounds[0], state.scorer is not None
     result = conclude(state.problem, state.chosen, state.scorer, state.simulation, state.declined)
     traces = ranked(state.frontier, settings.aggregation) if scored else sorted(state.frontier, key=lambda b: -b.draws)
     rejected = (
@@ -146,23 +162,28 @@ def _next(state: SearchState) -> Literal["propose", "answer"]:
     return "propose" if state.chosen is None else "answer"
 
 
+def _unless_answered(state: SearchState) -> Literal["propose", "__end__"]:
+    return "propose" if state.result is None else "__end__"
+
+
 @cache
 def search_graph() -> CompiledStateGraph[SearchState, Toolkit, SearchState, SearchState]:
     graph = StateGraph(SearchState, context_schema=Toolkit)
     nodes = {"read": read, "propose": propose, "score": score, "select": select_traces, "answer": answer}
     for name, node in nodes.items():
         graph.add_node(name, node)
-    for source, target in pairwise([START, "read", "propose", "score", "select"]):
+    for source, target in [(START, "read"), ("propose", "score"), ("score", "select")]:
         graph.add_edge(source, target)
+    graph.add_conditional_edges("read", _unless_answered)
     graph.add_conditional_edges("select", _next)
-    graph.add_edge("answer", END)
+    graph.add_conditional_edges("answer", _unless_answered)
     # Otherwise, inside a checkpointed graph, every beam of every step would be written to disk.
     return graph.compile(checkpointer=False)
 
 
 def search(problem: Problem, tools: Toolkit) -> Result:
     with untraced():
-        limit = 3 * len(problem.steps) + 5
+        limit = len(tools.settings.rounds) * (3 * len(problem.steps) + 5)
         final = search_graph().invoke(SearchState(problem=problem), {"recursion_limit": limit}, context=tools)
     result: Result = final["result"]
     return result

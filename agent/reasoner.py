@@ -1,6 +1,6 @@
 """Builds the generator and verifier that the settings name, from the pool, and answers with them."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.protocol import Generator
 from doxa.agent.graph import Toolkit, search
-from doxa.agent.pool import shared_pool
+from doxa.agent.opinion import Opinion, opine
+from doxa.agent.pool import PooledModel, shared_pool
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.agent.verifiers import PooledPBM
 from doxa.simulator.files import read_text
@@ -33,8 +34,7 @@ class Reasoner:
         @cache
         def pbm() -> PooledPBM:
             folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
-            loaded = PooledPBM.load(folder, shared_pool(), settings.verifier_device, monitor)
-            loaded.monitor = searching
+            loaded = PooledPBM(folder, settings.verifier_device, monitor, searching)
             self.models["pbm"] = loaded.record()
             return loaded
 
@@ -42,6 +42,7 @@ class Reasoner:
         if settings.verifier != "none":
             verifier = ExactVerifier() if settings.verifier == "exact" else pbm()
         generator: Generator
+        opinion = None
         if settings.generator == "uniform":
             generator = UniformGenerator(pbm().options)
         else:
@@ -49,9 +50,14 @@ class Reasoner:
             self.models["generator"] = lm.record() | ({"instructions": instructions} if instructions else {})
             if settings.generator == "guided":
                 generator = GuidedGenerator(lm, pbm().options, searching, instructions)
+                opinion = partial(_opinion, pbm(), lm, searching)
             else:
                 generator = FreeGenerator(lm, searching, instructions)
-        self.tools = Toolkit(settings, generator, verifier, searching)
+        self.tools = Toolkit(settings, generator, verifier, searching, opinion)
 
     def answer(self, problem: Problem) -> Result:
         return search(problem, self.tools)
+
+
+def _opinion(pbm: PooledPBM, lm: PooledModel, monitor: Monitor, problem: Problem) -> Opinion | None:
+    return None if pbm.scorer(problem).tracks_question else opine(lm, monitor, problem)

@@ -28,6 +28,7 @@ class Settings(Options):
     verifier: str = Field("auto", min_length=1, description="auto, pbm, exact, none, or a checkpoint folder")
     convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
     seed: int = Field(0, description="Seed of the sampling")
+    adaptive: bool | None = Field(None, description="Stop early when sure, widen to 4N if not. Default: on for auto")
     generator: Literal["guided", "free", "uniform"] = Field("guided", description="Who writes how much of a step")
     temperature: float = Field(0.8, ge=0, description="Sampling temperature")
     beams: int | None = Field(None, ge=1, description="Partial traces that beam search keeps. Default: N / branch")
@@ -54,6 +55,17 @@ class Settings(Options):
     @property
     def strategy(self) -> Search:
         return self.search or ("greedy" if self.verifier == "none" else "beam")
+
+    @property
+    def rounds(self) -> list[Self]:
+        """The searches to try in turn, until one gives an answer that is as sure as it can be."""
+        adaptive = self.verifier == "auto" if self.adaptive is None else self.adaptive
+        if not adaptive or self.strategy not in ("bon", "beam") or self.beams or self.branch:
+            return [self]
+        # A narrower beam would save next to nothing, and leave no rival trace to browse.
+        first = max(1, self.n // 4) if self.strategy == "bon" else self.n
+        sizes = dict.fromkeys([first, self.n, min(4 * self.n, limits.SAMPLES)])
+        return [self.model_copy(update={"n": size}) for size in sizes]
 
     @property
     def aggregation(self) -> Aggregate:

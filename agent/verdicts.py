@@ -1,12 +1,14 @@
 """Gives an answer its status. A wrong `exact` or `verified` is the worst fault that Doxa can have."""
 
 from doxa.agent.branches import Branch
+from doxa.agent.opinion import Opinion
 from doxa.simulator.answers import UNKNOWN, answer_key, matching_choice
 from doxa.simulator.errors import quoted
 from doxa.simulator.problem import Problem
 from doxa.simulator.simulation import Simulation
-from doxa.simulator.trace import Result, Status
+from doxa.simulator.trace import Result, Status, TraceStep
 from doxa.verifier.protocol import Scorer, Verdict
+from doxa.verifier.scorer import PBMScorer
 
 
 def conclude(
@@ -32,4 +34,21 @@ def conclude(
         verdict = scorer.verdict(steps) if scorer else Verdict(None, "No verifier was used.")
     status = Status.UNVERIFIED if verdict.objection else Status.VERIFIED
     reason = " ".join(filter(None, [declined, verdict.objection])) if verdict.objection else None
-    return Result(found, status, problem.convention, steps, verdict.confidence, reason, found, simulated)
+    estimate = scorer.estimate if isinstance(scorer, PBMScorer) else None
+    return Result(
+        found, status, problem.convention, steps, verdict.confidence, reason, found, simulated, estimate=estimate
+    )
+
+
+def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool:
+    """Whether a wider search could find a better trace. It cannot where the verifier itself is unsure."""
+    if not chosen[-1].parsed or (problem.choices and not matching_choice(chosen[-1].belief, problem.choices)):
+        return True
+    return scorer is not None and scorer.verdict(tuple(chosen)).improvable
+
+
+def opined(problem: Problem, opinion: Opinion) -> Result:
+    *earlier, last = problem.steps
+    steps = (*(TraceStep(text, None) for text in earlier), TraceStep(last, opinion.answer, remark=opinion.reasoning))
+    reason = f"Belief tracking does not cover this question, so this is the model's own view: {opinion.reasoning}"
+    return Result(opinion.answer, Status.UNVERIFIED, problem.convention, steps, None, reason, opinion.answer)

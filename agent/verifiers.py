@@ -1,51 +1,88 @@
-"""Joins a PBM checkpoint to its encoder in the pool."""
+"""Joins a PBM checkpoint to its encoders in the pool, and chooses which of its networks judges a problem."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.pool import ModelPool, PooledModel
-from doxa.simulator.answers import UNKNOWN, answer_key
+from doxa.agent.devices import choose_device
+from doxa.agent.pool import PooledModel, shared_pool
+from doxa.simulator.answers import matching_choice
+from doxa.simulator.conventions import Convention
+from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
-from doxa.verifier.checkpoint import fingerprint, read_card
+from doxa.verifier.batch import CONVENTIONS
+from doxa.verifier.checkpoint import open_checkpoint
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.pbm import CompactPBM, PBMScorer
+from doxa.verifier.pbm import TrackerPBM
+from doxa.verifier.prose.pbm import ProsePBM
+from doxa.verifier.scorer import PBMScorer
 
 
 class PooledPBM:
-    """A `Verifier`, and the source of the options that guided and uniform generators choose among."""
+    """A `Verifier`, and the source of the options that guided and uniform generators choose among.
 
-    def __init__(self, pbm: CompactPBM, encoder: PooledModel, monitor: Monitor, checksum: str = "") -> None:
-        self.pbm = pbm
-        self.pooled = encoder
-        self.encoder = Encoder(encoder.model, encoder.tokenizer, lambda: encoder.lease(self.monitor))
-        self.monitor = monitor
-        self.checksum = checksum
+    Each network is loaded when a problem first needs it.
+    """
+
+    def __init__(self, folder: Path, device: str, monitor: Monitor, searching: Monitor | None = None) -> None:
+        """`monitor` follows the loading. `searching` follows each reading, if that is to be another."""
+        self.checkpoint = open_checkpoint(folder)
+        self.device, self.monitor, self.searching = str(choose_device(device)), monitor, searching or monitor
         self._last: tuple[Problem, PBMScorer] | None = None
 
-    @classmethod
-    def load(cls, folder: Path, pool: ModelPool, device: str, monitor: Monitor) -> "PooledPBM":
-        encoder = pool.get(read_card(folder).settings.encoder, "encoder", monitor, device, "float32")
-        checksum = fingerprint(folder)
-        return cls(_weights(folder, checksum, encoder), encoder, monitor, checksum)
+    @cached_property
+    def tracker(self) -> tuple[TrackerPBM, Encoder]:
+        return self._load("tracker", self.checkpoint.card.tracker.settings.encoder)
+
+    @cached_property
+    def prose(self) -> tuple[ProsePBM, Encoder]:
+        return self._load("prose", self.checkpoint.card.prose.settings.prose_encoder)
 
     def scorer(self, problem: Problem) -> PBMScorer:
         if self._last is None or self._last[0] != problem:
-            self._last = problem, self.pbm.read(problem, self.encoder)
+            self._last = problem, self._read(problem)
         return self._last[1]
 
     def options(self, problem: Problem) -> list[list[str | None]]:
-        options: list[list[str | None]] = [[None, *names] for names in self.scorer(problem).options(problem.question)]
-        if problem.choices:
-            options[-1] = [None if answer_key(choice) == UNKNOWN else choice for choice in problem.choices]
-        return options
+        return self.scorer(problem).options
 
     def record(self) -> dict[str, Any]:
-        return {"sha256": self.checksum, "encoder": self.pooled.record()}
+        card = self.checkpoint.card
+        encoders = {card.tracker.settings.encoder: card.tracker, card.prose.settings.prose_encoder: card.prose}
+        return {"sha256": self.checkpoint.sha256, "encoders": {n: c.encoder_revision for n, c in encoders.items()}}
+
+    def read_prose(self, problem: Problem) -> PBMScorer:
+        pbm, encoder = self.prose
+        return pbm.read(problem, encoder)
+
+    def _read(self, problem: Problem) -> PBMScorer:
+        """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
+        if problem.convention in CONVENTIONS:
+            pbm, encoder = self.tracker
+            tracked = pbm.read(problem, encoder)
+            offered = not problem.choices or any(matching_choice(key, problem.choices) for key in tracked.probabilities)
+            asks_where = problem.question.casefold().startswith(("where", "what"))
+            if offered and (not tracked.out_of_scope or (problem.convention is not Convention.EVERYDAY and asks_where)):
+                return tracked
+        return self.read_prose(problem)
+
+    def _load(self, kind: str, name: str) -> tuple[Any, Encoder]:
+        try:
+            pooled = shared_pool().get(name, "encoder", self.monitor, self.device, "float32")
+        except InputError as error:
+            # No fault of the question in hand, so a run must stop rather than mark it failed.
+            raise DoxaError(f"The PBM needs the encoder {name}. {error}") from None
+        network = _network(kind, self.checkpoint.folder, self.checkpoint.sha256, pooled)
+        return network, Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
 
 
 @lru_cache(maxsize=4)
-def _weights(folder: Path, checksum: str, encoder: PooledModel) -> CompactPBM:
+def _network(kind: str, folder: Path, sha256: str, pooled: PooledModel) -> TrackerPBM | ProsePBM:
     """The checksum is part of the key, so that a checkpoint that changes is read again."""
-    return CompactPBM.load(folder, encoder.model.config.hidden_size)
+    card, encoder = open_checkpoint(folder).card, Encoder(pooled.model, pooled.tokenizer)
+    return (
+        ProsePBM.load(folder, card.prose, encoder)
+        if kind == "prose"
+        else TrackerPBM.load(folder, card.tracker, encoder)
+    )

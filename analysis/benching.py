@@ -37,7 +37,7 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor) -> di
 
 def _answered(item: Item, reasoner: "Reasoner", settings: BenchSettings) -> Row:
     def grade(answer: str | None) -> bool | None:
-        return None if item.gold is None else answer_key(answer) == answer_key(item.gold)
+        return None if item.gold is None else answer_key(answer) in map(answer_key, (item.gold, *item.aliases))
 
     row: Row = {
         "id": item.id,

@@ -27,6 +27,8 @@ class Item:
     """Shared by the items that count only if all are right: a pair, or a cell."""
     shortcut: str | None = None
     """The answer of the set's shallow rule."""
+    aliases: tuple[str, ...] = ()
+    """Other wordings of the gold answer."""
 
     def problem(self, convention: Convention | None = None) -> Problem:
         """All that the reasoner is given. The gold answer stays behind."""

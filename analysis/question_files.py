@@ -55,9 +55,6 @@ def _item(row: Any, number: int) -> Item:
     convention = (_text(cells, "convention") or Convention.EVERYDAY).casefold()
     if convention not in list(Convention):
         raise InputError(f"There is no convention {convention!r}. Use one of: {', '.join(Convention)}.")
-    choices = cells.get("choices") or []
-    if not isinstance(choices, list) or not all(isinstance(choice, str | int | float) for choice in choices):
-        raise InputError('"choices" is no list of options. Write it like ["basket", "box"].')
     order = _text(cells, "order") or ""
     return Item(
         _text(cells, "id") or str(number),
@@ -65,10 +62,18 @@ def _item(row: Any, number: int) -> Item:
         question,
         _text(cells, "answer"),
         Convention(convention),
-        tuple(map(str, choices)),
+        _texts(cells, "choices"),
         int(order) if order.isdecimal() else None,
         kind=kind if isinstance(kind := cells.get("kind"), str) else None,
+        aliases=_texts(cells, "aliases"),
     )
+
+
+def _texts(cells: dict[str, Any], column: str) -> tuple[str, ...]:
+    values = cells.get(column) or []
+    if not isinstance(values, list) or not all(isinstance(value, str | int | float) for value in values):
+        raise InputError(f'"{column}" is no list of texts. Write it like ["basket", "box"].')
+    return tuple(map(str, values))
 
 
 def _text(cells: dict[str, Any], column: str) -> str | None:

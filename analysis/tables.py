@@ -6,8 +6,9 @@ from typing import Any
 _TITLES = {
     "shortcut": "Beside the shallow rule",
     "groups": "Pairs or cells, all right",
-    "steps_by_order": "Held-out steps by order",
-    "answers": "Held-out answers",
+    "tracker_steps_by_order": "Tracker: held-out steps by order",
+    "tracker_answers": "Tracker: held-out answers",
+    "prose_answers": "Prose network: held-out answers",
 }
 _ROWS: dict[tuple[str, str], str] = {
     ("shortcut", "alone"): "the rule alone",

@@ -93,7 +93,10 @@ class Account:
 
         def recency(arrival: tuple[int, int]) -> tuple[bool, int, int]:
             step, at = arrival
-            return self.news[at].standing is not Standing.PAST, step, at
+            news = self.news[at]
+            # A claim is as old as its making, however late it is read. So a label yields to having looked.
+            made = news.standing is Standing.CLAIM and news.value is not None
+            return news.standing is not Standing.PAST, news.step if made else step, at
 
         so_far = ([arrival for arrival in arrivals if arrival[0] <= step] for step in range(self.steps))
         return [(min if at_start else max)(known, key=recency)[1] if known else None for known in so_far]

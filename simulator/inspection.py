@@ -1,13 +1,20 @@
-"""A simulated story seen from every side: who believes what, why, and what another story would change."""
+"""A story seen from every side: who believes what, why, and what another story would change.
 
+Each view is exact for a `Simulation`, and only a guess for an `Estimate`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from doxa.simulator.accounts import Sort
 from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.errors import quoted
+from doxa.simulator.estimates import Estimate
 from doxa.simulator.events import Question
 from doxa.simulator.simulation import Simulation
 from doxa.simulator.updates import UNAWARE, View
 
+Chain = tuple[str, ...]
 _MOST_PEOPLE = 12
 _MOST_MISSED = 8
 
@@ -22,32 +29,46 @@ class Cell:
 class BeliefGrid:
     """First- and second-order beliefs about a question's matter. The question's own people come first."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self.question = question = replace(simulation.reading.question, at_start=False)
-        everyone = list(dict.fromkeys([*question.chain, *simulation.timeline.people]))
+    def __init__(self, story: Simulation | Estimate) -> None:
+        people = story.people if isinstance(story, Estimate) else story.timeline.people
+        everyone = list(dict.fromkeys([*_chain(story), *people]))
         self.people, self.left_out = everyone[:_MOST_PEOPLE], len(everyone[_MOST_PEOPLE:])
         chains = [(), *((a,) for a in self.people), *((a, b) for a in self.people for b in self.people if a != b)]
-        self.beliefs = {chain: simulation.timeline.beliefs(replace(question, chain=chain)) for chain in chains}
+        self.beliefs = {chain: _beliefs(story, chain) for chain in chains}
 
-    def cell(self, chain: tuple[str, ...], step: int) -> Cell:
+    def cell(self, chain: Chain, step: int) -> Cell:
         belief = self.beliefs[chain][step]
         return Cell(belief, belief is not None and belief != self.beliefs[chain[1:]][step])
 
 
-def chain_words(chain: tuple[str, ...]) -> str:
+def _chain(story: Simulation | Estimate) -> Chain:
+    return story.chain if isinstance(story, Estimate) else story.reading.question.chain
+
+
+def _beliefs(story: Simulation | Estimate, chain: Chain, as_asked: bool = False) -> list[str | None]:
+    """With `as_asked`, a question of where it was at first keeps to that."""
+    if isinstance(story, Estimate):
+        return story.account.beliefs(chain, as_asked and story.sort is Sort.FIRST)
+    question = story.reading.question
+    if as_asked and question.form not in ("whether", "who"):
+        return list(story.beliefs)
+    return story.timeline.beliefs(replace(question, chain=chain, at_start=False))
+
+
+def chain_words(chain: Chain) -> str:
     return " ".join(f"{person} thinks" for person in chain) or "Really"
 
 
 def matter_words(question: Question) -> str:
-    forms = {"place": "where the {} is", "person": "where {} is", "contents": "what is in the {}"}
+    forms = {"place": "where the {} is", "person": "where {} is", "contents": "what is in the {}", "topic": "{}"}
     return forms[question.matter].format(question.subject)
 
 
-def changed_beliefs(before: Simulation, after: Simulation) -> list[tuple[str, str, str]]:
+def changed_beliefs(before: Simulation | Estimate, after: Simulation | Estimate) -> list[tuple[str, str, str]]:
     """Whose final belief differs between two stories, with the old and the new one."""
     old, new = (
         {chain: beliefs[-1] for chain, beliefs in BeliefGrid(story).beliefs.items()}
-        | {story.reading.question.chain: story.beliefs[-1]}
+        | {_chain(story): _beliefs(story, _chain(story), as_asked=True)[-1]}
         for story in (before, after)
     )
     chains = sorted(old | new, key=len)
@@ -58,19 +79,25 @@ def changed_beliefs(before: Simulation, after: Simulation) -> list[tuple[str, st
     ]
 
 
-def formed_at(beliefs: tuple[str | None, ...]) -> int | None:
+def formed_at(beliefs: Sequence[str | None]) -> int | None:
     """The step since which the last belief has been held. None if there never was one."""
     changes = [step for step, pair in enumerate(zip((None, *beliefs), beliefs, strict=False)) if pair[0] != pair[1]]
     return changes[-1] if changes else None
 
 
-def explanation(simulation: Simulation) -> str:
+def explanation(story: Simulation | Estimate, steps: Sequence[str]) -> str:
     """The step at which the belief was formed, and the later ones that passed it by."""
-    question, steps = simulation.reading.question, simulation.reading.steps
-    chain, belief, formed = question.chain, simulation.beliefs[-1], formed_at(simulation.beliefs)
+    asks_who = story.sort is Sort.WHO_KNOWS if isinstance(story, Estimate) else story.reading.question.form == "who"
+    chains = [(), *((person,) for person in BeliefGrid(story).people)] if asks_who else [_chain(story)]
+    return "\n".join(_explained(story, chain, steps) for chain in chains)
+
+
+def _explained(story: Simulation | Estimate, chain: Chain, steps: Sequence[str]) -> str:
+    beliefs = _beliefs(story, chain, as_asked=True)
+    belief, formed = beliefs[-1], formed_at(beliefs)
 
     def step(index: int) -> str:
-        return f"step {index + 1}, {quoted(steps[index].text)}"
+        return f"step {index + 1}, {quoted(steps[index])}"
 
     if formed is None:
         lines = [f"{chain_words(chain)}: {UNKNOWN}. No step gives any evidence for it."]
@@ -79,9 +106,9 @@ def explanation(simulation: Simulation) -> str:
     else:
         how = "formed" if belief else "lost"
         lines = [f"{chain_words(chain)}: {belief or UNKNOWN}. That belief was {how} at {step(formed)}"]
-    reality = simulation.timeline.beliefs(replace(question, chain=(), at_start=False))
+    reality = _beliefs(story, ())
     missed = []
-    for index, views in enumerate(simulation.timeline.news(question)):
+    for index, views in enumerate(_news(story)):
         changed = reality[index] != (reality[index - 1] if index else None)
         news = [view for view in views if changed or not view.accepts]
         if index > (-1 if formed is None else formed) and news and not any(view.reaches(chain) for view in news):
@@ -91,7 +118,14 @@ def explanation(simulation: Simulation) -> str:
     return "\n".join(lines + (missed or (["No later step was missed."] if formed is not None else [])))
 
 
-def _who_missed(chain: tuple[str, ...], view: View) -> str:
+def _news(story: Simulation | Estimate) -> list[list[View]]:
+    if isinstance(story, Simulation):
+        return story.timeline.news(story.reading.question)
+    account = story.account
+    return [[news.view for news in account.news if news.step == step and news.value] for step in range(account.steps)]
+
+
+def _who_missed(chain: Chain, view: View) -> str:
     if not chain:
         return "It is only a claim at"
     depth = next((depth for depth in range(1, len(chain)) if view.of_chain(chain[:depth]) is UNAWARE), len(chain))

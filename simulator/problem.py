@@ -12,6 +12,10 @@ from doxa.simulator.sentences import split_sentences
 _OPENS_QUESTION = re.compile(
     r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE
 )
+_OPENS_YES_OR_NO = re.compile(
+    r"(?i)(?:did|does|do|is|are|was|were|will|would|has|had|can|could|should) (?!you |will |would )"
+)
+_UNFINISHED = re.compile(r"(?:\b(?:the|of|that it is)(?: ?(?:\.\.\.|…))?|___+\.?)$")
 _BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
 BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
 
@@ -32,7 +36,7 @@ class Problem:
         choices: Iterable[str] = (),
     ) -> "Problem":
         """Cut and check the user's text. Without `question`, the story's last sentence is the question."""
-        _check_size(story + (question or ""))
+        check_size(story + (question or ""))
         steps = split_sentences(story)
         if question is None and steps and is_question(steps[-1]):
             question = steps.pop()
@@ -60,17 +64,25 @@ class Problem:
 
 
 def is_question(sentence: str) -> bool:
-    return sentence.endswith("?") or (bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!")))
+    """An unfinished sentence, such as "She will look in the", counts as one."""
+    opens = bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!"))
+    return sentence.endswith("?") or opens or bool(_UNFINISHED.search(sentence))
+
+
+def asks_yes_or_no(question: str) -> bool:
+    """Not if it offers alternatives, other than "or not" and "yes or no"."""
+    offers = re.search(r" or (?!not\W*$|no\W*$|false\W*$)", question)
+    return bool(_OPENS_YES_OR_NO.match(question)) and not offers and not _UNFINISHED.search(question)
 
 
 def check_story(steps: Sequence[str]) -> None:
     if not steps:
         raise InputError("The story is empty. Give at least one sentence before the question.")
-    _check_size("".join(steps))
+    check_size("".join(steps))
     limits.refuse_over(limits.STORY_STEPS, len(steps), "The story has {} steps", "Shorten or split it.")
 
 
-def _check_size(text: str) -> None:
+def check_size(text: str) -> None:
     size = len(text.encode(errors="replace"))
     limits.refuse_over(limits.STORY_BYTES, size, "The story has {} bytes", "Shorten or split it.")
 

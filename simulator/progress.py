@@ -1,11 +1,14 @@
 """How long work reports to whoever displays it, and learns that it should stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from threading import Event
+from typing import TypeVar
 
 from doxa.simulator.errors import Cancelled
 from doxa.simulator.trace import TraceStep
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +55,10 @@ class Monitor:
         if self.listener:
             self.listener(report)
 
-    def track(self, task: str, numbers: range) -> Iterator[int]:
-        for done, number in enumerate(numbers):
-            self.emit(Progress(task, done, len(numbers)))
-            yield number
+    def track(self, task: str, items: Sequence[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self.emit(Progress(task, done, len(items)))
+            yield item
 
     def notices_only(self) -> "Monitor":
         """For a part of a larger job, whose own progress would be noise."""

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from doxa.simulator.conventions import Convention
+from doxa.simulator.estimates import Estimate
 
 FAILED = "failed"
 """In place of a status, in a run's row for a question that got no answer."""
@@ -56,6 +57,10 @@ class Result:
     """Every distinct trace, best first. Left out of the JSON, which it would swamp."""
     rejected: tuple[tuple[TraceStep, ...], ...] = field(default=(), repr=False)
     """For each step, the other beliefs that were proposed for it, best first."""
+    estimate: Estimate | None = field(default=None, repr=False)
+    """How the PBM read the story, where it read it as prose."""
+    further: tuple[tuple[str, "Result"], ...] = ()
+    """The text's other questions, if it held several, each with its answer."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -70,4 +75,6 @@ class Result:
             "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
             "unparsed": self.unparsed,
+            "estimate": self.estimate.to_json() if self.estimate else None,
+            "further": [{"question": question} | result.to_json() for question, result in self.further],
         }

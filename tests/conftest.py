@@ -55,13 +55,12 @@ def lm():
 
 @pytest.fixture(scope="session")
 def pbm():
-    """The shipped PBM, on its real encoder."""
-    from doxa.agent.pool import shared_pool
+    """The shipped PBM, on its real encoders."""
     from doxa.agent.verifiers import PooledPBM
     from doxa.simulator import Monitor
     from doxa.verifier.checkpoint import SHIPPED
 
-    return PooledPBM.load(SHIPPED, shared_pool(), "cpu", Monitor())
+    return PooledPBM(SHIPPED, "cpu", Monitor())
 
 
 @pytest.fixture

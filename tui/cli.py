@@ -9,7 +9,8 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from doxa.agent.asking import answer
+from doxa.agent.asking import answer, answer_each
+from doxa.agent.questions import problems_in
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
 from doxa.analysis.catalogue import ANALYSES, Analysis, resume
@@ -59,10 +60,10 @@ def open_app(context: typer.Context) -> None:
 def ask(text: Text = "", story: Story = None, choices: Choices = None, as_json: AsJson = False, **values: Any) -> None:
     """Answer a question by verified search."""
     settings = Settings.checked(saved_defaults() | given(values))
-    problem = _problem(text, story, settings.convention, choices)
+    problems = _problems(text, story, settings.convention, choices)
     with console_monitor() as monitor:
-        result = answer(problem, settings, monitor)
-    _print_result(problem, result, as_json)
+        result = answer_each(problems, lambda problem: answer(problem, settings, monitor))
+    _print_result(problems[0], result, as_json)
 
 
 @app.command()
@@ -74,8 +75,8 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Answer with the simulator alone. No model is loaded."""
-    problem = _problem(text, story, convention or saved_defaults().get("convention"), choices)
-    _print_result(problem, solve_problem(problem), as_json)
+    problems = _problems(text, story, convention or saved_defaults().get("convention"), choices)
+    _print_result(problems[0], answer_each(problems, solve_problem), as_json)
 
 
 def _add_command(analysis: Analysis) -> None:
@@ -124,12 +125,12 @@ def resume_run(run: RunName, as_json: AsJson = False) -> None:
     _print_outcome(outcome, as_json)
 
 
-def _problem(text: str, story: str | None, convention: Convention | None, choices: list[str] | None) -> Problem:
+def _problems(text: str, story: str | None, convention: Convention | None, choices: list[str] | None) -> list[Problem]:
     how = convention or Convention.EVERYDAY, choices or ()
     if story is None:
-        return Problem.from_text(text, None, *how)
+        return problems_in(text, None, *how)
     told = decode(sys.stdin.buffer.read(), "Standard input") if story == "-" else read_text(Path(story).expanduser())
-    return Problem.from_text(told, text or None, *how)
+    return problems_in(told, text or None, *how)
 
 
 def _print_result(problem: Problem, result: Result, as_json: bool) -> None:
@@ -137,8 +138,9 @@ def _print_result(problem: Problem, result: Result, as_json: bool) -> None:
         print(json.dumps(result.to_json()))
     else:
         console = Console()
-        console.print(plain(problem.question, "bold"), "", trace_table(result), "", sep="\n")
-        console.print(answer_lines(result), soft_wrap=True)
+        for question, each in [(problem.question, result), *result.further]:
+            console.print(plain("\n" * (each is not result) + question, "bold"), "", trace_table(each), "", sep="\n")
+            console.print(answer_lines(each), soft_wrap=True)
 
 
 def _print_outcome(outcome: dict[str, Any], as_json: bool) -> None:

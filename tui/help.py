@@ -18,6 +18,7 @@ _TOPICS = {
         "Why?": "The step that formed the belief, and those that were missed.",
         "What if …?": 'Branches the story: "What if Sally had stayed?"',
         "edit 2: …": 'Branches it with step 2 replaced. Also "delete 2".',
+        "fix 2: …": 'Corrects an estimated reading: "Sally saw it", "no change", a place.',
         "back, again": "Returns to the original story. Repeats the last question.",
     },
     "Statuses": {
@@ -41,7 +42,8 @@ _TOPICS = {
     "Trace": {
         "← →": "Step back and forth.",
         "c, w": "Browse the other traces. Jump to the first wrong step.",
-        "e, x": "Edit the step. Export the Kripke model as SVG or DOT.",
+        "e, f": "Edit the step. Correct how the PBM read it.",
+        "x": "Export the Kripke model as SVG or DOT.",
         "the grid": 'Row A, column "of B" is what A thinks B thinks. g widens it.',
         "the arrows": "From a world to the one that a person believes in there.",
     },

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from doxa.analysis.tables import plain_facts, score_tables
+from doxa.simulator.glosses import NO_NEWS, estimated_glosses
 from doxa.simulator.trace import Result, Status, TraceStep
 from doxa.verifier.marks import PASS_MARK, wrong_steps
 
@@ -47,7 +48,9 @@ def trace_table(result: Result) -> Table:
     steps = result.steps
     columns: dict[str, Sequence[Text]] = {
         "#": [plain(str(number), "dim") for number in range(1, len(steps) + 1)],
-        "step": [plain(step.text) + plain(f"\n{step.remark}" if step.remark else "", "dim italic") for step in steps],
+        "step": [
+            plain(step.text) + plain(note, "dim italic") for step, note in zip(steps, _notes(result), strict=True)
+        ],
         "belief": [plain(belief_words(step), "bold") for step in steps],
     }
     if steps[-1].score is not None:
@@ -64,6 +67,14 @@ def trace_table(result: Result) -> Table:
     for row in zip(*columns.values(), strict=True):
         table.add_row(*row)
     return table
+
+
+def _notes(result: Result) -> list[str]:
+    """Under each step, the generator's remark or else how the PBM read it."""
+    glosses = estimated_glosses(result.estimate) if result.estimate else [NO_NEWS] * len(result.steps)
+    read = (f"read as: {gloss}" * (gloss != NO_NEWS) for gloss in glosses)
+    notes = (step.remark or gloss for step, gloss in zip(result.steps, read, strict=True))
+    return [note and f"\n{note}" for note in notes]
 
 
 def _rivals(rivals: Sequence[TraceStep]) -> str:

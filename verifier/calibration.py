@@ -1,4 +1,4 @@
-"""From the weakest step of a selected trace to the chance that its answer is right."""
+"""From the strength of a selected trace to the chance that its answer is right."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from doxa.verifier.marks import PASS_MARK
 
 PRECISION = 0.99
-_EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.9, 0.97, 0.99)
+_EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 _LEAST_SUPPORT = 100
 _LEAST_CONFIDENCE = 0.95
 
@@ -20,19 +20,19 @@ class Outcome:
     """One held-out search. `cell` is its search, N and band of story length."""
 
     cell: str
-    weakest: float
+    strength: float
     right: bool
 
 
 class Calibration(BaseModel):
     threshold: float | None
-    """The weakest score that may be verified. None if no score is safe."""
+    """The least strength that may be verified. None if no score is safe."""
     edges: list[float]
     confidences: list[float]
     searches: int
 
-    def confidence(self, weakest: float) -> float:
-        return self.confidences[bisect_right(self.edges, weakest) - 1]
+    def confidence(self, strength: float) -> float:
+        return self.confidences[bisect_right(self.edges, strength) - 1]
 
     @classmethod
     def fit(cls, outcomes: Sequence[Outcome]) -> "Calibration":
@@ -40,8 +40,8 @@ class Calibration(BaseModel):
         from scipy.optimize import isotonic_regression
 
         bins: dict[float, list[bool]] = {0.0: []}
-        for outcome in sorted(outcomes, key=lambda outcome: outcome.weakest):
-            bins.setdefault(_EDGES[bisect_right(_EDGES, outcome.weakest) - 1], []).append(outcome.right)
+        for outcome in sorted(outcomes, key=lambda outcome: outcome.strength):
+            bins.setdefault(_EDGES[bisect_right(_EDGES, outcome.strength) - 1], []).append(outcome.right)
         # Laplace's rule keeps a small bin from claiming certainty.
         sizes = [len(rights) + 2 for rights in bins.values()]
         smoothed = [(sum(rights) + 1) / size for rights, size in zip(bins.values(), sizes, strict=True)]
@@ -58,7 +58,7 @@ class Calibration(BaseModel):
 def _is_safe(threshold: float, outcomes: Sequence[Outcome]) -> bool:
     cells: defaultdict[str, list[bool]] = defaultdict(list)
     for outcome in outcomes:
-        if outcome.weakest >= threshold:
+        if outcome.strength >= threshold:
             cells[outcome.cell].append(outcome.right)
     supported = [rights for rights in cells.values() if len(rights) >= _LEAST_SUPPORT]
     return bool(supported) and all(sum(rights) >= PRECISION * len(rights) for rights in supported)

@@ -1,8 +1,9 @@
-"""A compact PBM on disk: `pbm.json` and `pbm.safetensors` in one folder."""
+"""A PBM on disk: `pbm.json` and the weights of its two networks, in one folder."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -14,32 +15,52 @@ from doxa.verifier.settings import TrainSettings
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"
-CARD, WEIGHTS = "pbm.json", "pbm.safetensors"
+CARD, TRACKER_WEIGHTS, PROSE_WEIGHTS = FILES = "pbm.json", "tracker.safetensors", "prose.safetensors"
+
+
+class NetworkCard(BaseModel):
+    command: str
+    settings: TrainSettings
+    encoder_revision: str | None
+    calibration: Calibration | None = None
+    held_out: dict[str, Any] = {}
+
+
+class TrackerCard(NetworkCard):
+    scope: Scope
 
 
 class Card(BaseModel):
     """Everything about a checkpoint but its weights."""
 
     format: int = FORMAT
-    command: str
-    settings: TrainSettings
-    encoder_revision: str | None
-    calibration: Calibration | None = None
-    held_out: dict[str, Any] = {}
-    scope: Scope
+    prose: NetworkCard
+    tracker: TrackerCard
 
 
-def read_card(folder: Path) -> Card:
-    if not (folder / CARD).is_file() or not (folder / WEIGHTS).is_file():
+class Checkpoint(NamedTuple):
+    folder: Path
+    card: Card
+    sha256: str
+
+
+def open_checkpoint(folder: Path) -> Checkpoint:
+    """Read again only if its files have changed."""
+    if not all((folder / name).is_file() for name in FILES):
         raise InputError(
             f"{folder} is no PBM checkpoint. Use auto, pbm, exact, none, or a folder made by `doxa train`."
         )
-    return read_record(folder / CARD, Card, FORMAT)
+    stamps = ((folder / name).stat() for name in FILES)
+    return _opened(folder.resolve(), tuple((stamp.st_mtime_ns, stamp.st_size) for stamp in stamps))
 
 
 def write_card(folder: Path, card: Card) -> None:
     write_atomically(folder / CARD, card.model_dump_json(indent=1).encode() + b"\n")
 
 
-def fingerprint(folder: Path) -> str:
-    return hashlib.sha256((folder / WEIGHTS).read_bytes() + (folder / CARD).read_bytes()).hexdigest()
+@lru_cache(maxsize=4)
+def _opened(folder: Path, stamps: tuple[tuple[int, int], ...]) -> Checkpoint:
+    digest = hashlib.sha256()
+    for name in FILES:
+        digest.update((folder / name).read_bytes())
+    return Checkpoint(folder, read_record(folder / CARD, Card, FORMAT), digest.hexdigest())

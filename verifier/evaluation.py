@@ -9,7 +9,7 @@ from typing import Any
 from doxa.simulator.answers import answer_key
 from doxa.simulator.writing.writer import LabelledStory
 from doxa.verifier.marks import PASS_MARK
-from doxa.verifier.pbm import PBMScorer
+from doxa.verifier.scorer import PBMScorer
 
 
 def step_accuracy(scored: Iterable[tuple[LabelledStory, PBMScorer]], seed: int) -> dict[str, Any]:

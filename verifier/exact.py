@@ -26,4 +26,4 @@ class _ExactScorer:
 
     def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
         wrong = [number for number, step in enumerate(trace, 1) if not step.score]
-        return Verdict(None, f"The simulator contradicts step {wrong[0]}.") if wrong else Verdict(1.0, None)
+        return Verdict(None, f"The simulator contradicts step {wrong[0]}.", True) if wrong else Verdict(1.0, None)

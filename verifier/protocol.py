@@ -15,6 +15,8 @@ class Verdict:
     confidence: float | None
     objection: str | None
     """Why not, or None if it may."""
+    improvable: bool = False
+    """Another trace would score better, so a wider search may help."""
 
 
 class Scorer(Protocol):

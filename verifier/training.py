@@ -4,16 +4,14 @@ from pathlib import Path
 from random import Random
 
 import torch
-from safetensors.torch import load_file, save
-from torch import Tensor
 
-from doxa.simulator.files import write_atomically
 from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.writing.writer import write_story
 from doxa.verifier.batch import collate
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.labels import example, loss
 from doxa.verifier.muon import Muon
+from doxa.verifier.resuming import restore, store
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.tracker import Tracker
 
@@ -34,7 +32,7 @@ def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monito
     ]
     # Tiny gradients become denormal numbers, which are slow on most processors.
     torch.set_flush_denormal(True)
-    done = _restore(state, tracker, optimisers) if state.exists() else 0
+    done = restore(state, tracker, optimisers)
     while done < settings.stories:
         numbers = range(done, min(done + _ROUND, settings.stories))
         examples = sorted((example(write_story(settings.seed, n)) for n in numbers), key=lambda e: len(e.belief))
@@ -50,32 +48,9 @@ def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monito
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * _schedule(done, settings.stories)
                 optimiser.step()
-        _store(state, done, tracker, optimisers)
+        store(state, done, tracker, optimisers)
     return tracker.eval()
 
 
 def _schedule(done: int, total: int) -> float:
     return min(done / min(_WARM_UP, total / 10), 1.0, 1.2 * (1 - done / total) + 0.005)
-
-
-def _store(path: Path, done: int, tracker: Tracker, optimisers: list[torch.optim.Optimizer]) -> None:
-    tensors: dict[str, Tensor] = {"done": torch.tensor(done)}
-    tensors |= {f"tracker/{name}": weights for name, weights in tracker.state_dict().items()}
-    for number, optimiser in enumerate(optimisers):
-        for parameter, moments in optimiser.state_dict()["state"].items():
-            tensors |= {f"{number}/{parameter}/{name}": moment for name, moment in moments.items()}
-    write_atomically(path, save({name: tensor.cpu().clone() for name, tensor in tensors.items()}))
-
-
-def _restore(path: Path, tracker: Tracker, optimisers: list[torch.optim.Optimizer]) -> int:
-    tensors = load_file(path)
-    done = int(tensors.pop("done"))
-    weights: dict[str, Tensor] = {}
-    moments: list[dict[int, dict[str, Tensor]]] = [{} for _ in optimisers]
-    for key, tensor in tensors.items():
-        owner, *place, name = key.split("/")
-        (weights if owner == "tracker" else moments[int(owner)].setdefault(int(place[0]), {}))[name] = tensor.clone()
-    tracker.load_state_dict(weights)
-    for optimiser, state in zip(optimisers, moments, strict=True):
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    return done

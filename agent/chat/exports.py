@@ -19,7 +19,7 @@ def to_markdown(title: str, turns: list[Turn]) -> str:
         blocks.append("  \n".join(map(_text, turn.reply.splitlines())))
         blocks.append("\n".join(f"{number}. {_text(plan.label)}" for number, plan in enumerate(turn.options, 1)))
         blocks.append("\n".join(f"- {_text(c.whose)}: {_text(c.before)} → {_text(c.after)}" for c in turn.changes))
-        blocks += _answer(turn.answer) if turn.answer else []
+        blocks += [block for record in turn.answers for block in _answer(record)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 
 from doxa.agent.chat import follow_ups
 from doxa.agent.chat.records import Context, Plan
+from doxa.agent.questions import story_and_questions
+from doxa.simulator.amending import Amendment, corrected, supposed
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, quoted
+from doxa.simulator.language import ONLY_ENGLISH, is_english
 from doxa.simulator.problem import check_story, is_question
 from doxa.simulator.reading import lexicon
 from doxa.simulator.rewriting import rewrites
@@ -16,7 +19,11 @@ START = 'Start with a story, such as "Sally puts her marble in the basket and le
 ASK = 'Ask a question, such as "Where does Sally think the marble is?"'
 EDIT = 'You can change a step yourself, as in "edit 2: Sally stays."'
 
-_GREETING = re.compile(r"(?:hi|hello|hey|help|thanks|thank you|ok|okay|yes|no|good \w+)(?: there| doxa)?")
+_GREETING = re.compile(
+    r"(?:(?:hi|hiya|hello|hey|yo|greetings|help(?: me)?|thanks|thank you|ok|okay|yes|no|good \w+|how are you|"
+    r"what can you do|who are you|what is this|how does this work)(?: there| doxa| today)?[\s,.!?]*)+"
+)
+_FIX = re.compile(r"(?is)(?:fix|correct) (?:step )?(?P<number>\d{1,9}):\s*(?P<text>.+)")
 _WHY = re.compile(r"(?:but |and )?(?:why(?: (?:is that|so|not|there))?|how come|explain(?: that| why)?)")
 _WHAT_IF = re.compile(r"(?i)(?P<also>and )?(?:what if|suppose|supposing) (?P<supposition>.+)")
 _EDIT = re.compile(r"(?is)(?:edit|change) (?:step )?(?P<number>\d{1,9})(?::| to )\s*(?P<text>.*)")
@@ -37,7 +44,9 @@ class Meaning:
     guidance: str = "Which do you mean? Reply with its number."
 
 
-def interpret(message: str, context: Context, offered: list[Plan], convention: Convention) -> Meaning:
+def interpret(
+    message: str, context: Context, offered: list[Plan], convention: Convention, english_only: bool = True
+) -> Meaning:
     message = message.strip().replace("’", "'")
     bare = message.casefold().strip(" ?.!")
     if bare.isdecimal() and offered:
@@ -45,6 +54,8 @@ def interpret(message: str, context: Context, offered: list[Plan], convention: C
         return Meaning(picked or offered)
     if _GREETING.fullmatch(bare) or bare.isdecimal() or not split_sentences(message):
         return Meaning(guidance=ASK if context.story else START)
+    if english_only and not is_english(message):
+        return Meaning(guidance=ONLY_ENGLISH)
     if context.story and (meaning := _about_the_story(message, bare, context, convention)):
         return meaning
     return _story_and_question(message, context)
@@ -58,6 +69,10 @@ def _about_the_story(message: str, bare: str, context: Context, convention: Conv
         return Meaning([Plan(action="branch", context=back, label="Back to the original story")])
     if edit := _EDIT.fullmatch(message) or _DELETE.fullmatch(message):
         return _edit(int(edit["number"]), split_sentences(edit["text"]), context)
+    if fix := _FIX.fullmatch(message):
+        if not 1 <= int(fix["number"]) <= len(context.story):
+            return Meaning(guidance=f"The story has steps 1 to {len(context.story)}.")
+        return _amending(corrected(fix["text"], int(fix["number"]) - 1), context, supposing=False)
     if len(sentences := split_sentences(message)) <= 2 and (what_if := _WHAT_IF.fullmatch(sentences[0])):
         if sentences[1:] and is_question(sentences[1]):
             context = context.model_copy(update={"question": sentences[1]})
@@ -117,8 +132,12 @@ def _what_if(supposition: str, also: bool, context: Context, convention: Convent
     base = context.original if context.supposing and context.original and not also else context.story
     try:
         ways = rewrites(base, supposition, convention)
-    except NotUnderstood as declined:
-        return Meaning(guidance=f"{declined.cause} So I cannot rewrite the story. {EDIT}")
+    except NotUnderstood:
+        if amendment := supposed(supposition):
+            replaces = context.supposing and not also
+            kept = {"amendments": context.amendments[:-1] if replaces else context.amendments}
+            return _amending(amendment, context.model_copy(update=kept), supposing=True)
+        ways = []
     if not ways:
         return Meaning(guidance=f"I cannot tell which step that would change. {EDIT}")
     original = context.original if also and context.original else base
@@ -130,11 +149,15 @@ def _what_if(supposition: str, also: bool, context: Context, convention: Convent
     )
 
 
+def _amending(amendment: Amendment, context: Context, supposing: bool) -> Meaning:
+    if context.question is None:
+        return Meaning(guidance=f"I read such a story with a question in mind, so that comes first. {ASK}")
+    changes = {"amendments": [*context.amendments, amendment], "original": context.original or context.story}
+    return Meaning([Plan(action="amend", context=context.model_copy(update=changes | {"supposing": supposing}))])
+
+
 def _story_and_question(message: str, context: Context) -> Meaning:
-    sentences = split_sentences(message)
-    questions: list[str] = []
-    while sentences and is_question(sentences[-1]):
-        questions.insert(0, sentences.pop())
+    sentences, questions = story_and_questions(message)
     if not sentences and not context.story:
         return Meaning(guidance=f"There is no story to ask about yet. {START}")
     continued = context.model_copy(
@@ -146,8 +169,9 @@ def _story_and_question(message: str, context: Context) -> Meaning:
     plans = []
     for how, told in contexts.items():
         check_story(told.story)
-        asking = _asking(questions, told).plans or [Plan(action="tell", context=told)]
-        plans += [plan.model_copy(update={"label": ". ".join(filter(None, [how, plan.label]))}) for plan in asking]
+        (plan,) = _asking(questions[-1:], told).plans or [Plan(action="tell", context=told)]
+        label = ". ".join(filter(None, [how, " ".join(questions)]))
+        plans.append(plan.model_copy(update={"label": label, "earlier_questions": questions[:-1]}))
     return Meaning(plans)
 
 

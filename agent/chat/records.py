@@ -3,9 +3,11 @@
 from typing import Any, Literal
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
+from doxa.simulator.amending import Amendment
 from doxa.simulator.conventions import Convention
+from doxa.simulator.estimates import Estimate
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import Candidate, Result, Status, TraceStep
 
@@ -47,6 +49,12 @@ class AnswerRecord(BaseModel):
     rejected: list[list[StepRecord]] = []
     proposals: list[StepRecord] = []
     candidates: list[CandidateRecord] = []
+    estimate: dict[str, Any] | None = None
+
+    @field_validator("estimate")
+    @classmethod
+    def _is_an_estimate(cls, stored: dict[str, Any] | None) -> dict[str, Any] | None:
+        return stored and Estimate.from_json(stored).to_json()
 
     @classmethod
     def of(cls, question: str, result: Result) -> "AnswerRecord":
@@ -71,6 +79,7 @@ class AnswerRecord(BaseModel):
             traces=self.traces,
             unparsed=self.unparsed,
             rejected=tuple(tuple(rival.step(step.text) for rival in rivals) for step, rivals in rejected),
+            estimate=Estimate.from_json(self.estimate) if self.estimate else None,
         )
 
     def candidate(self, index: int) -> Candidate:
@@ -88,14 +97,18 @@ class Context(BaseModel):
     """The story that this one branched from."""
     supposing: bool = False
     """The branch is a bare what-if, which the next what-if replaces rather than adds to."""
+    amendments: list[Amendment] = []
+    """Corrections and what-ifs on a story that the simulator declines. They change its reading, not its text."""
 
 
 class Plan(BaseModel):
     """What a message was taken to mean."""
 
-    action: Literal["tell", "ask", "explain", "branch"]
+    action: Literal["tell", "ask", "explain", "branch", "amend"]
     context: Context
     label: str = ""
+    earlier_questions: list[str] = []
+    """Asked in the same message, before the context's."""
 
 
 class Change(BaseModel):
@@ -109,10 +122,15 @@ class Turn(BaseModel):
     said: str
     context: Context
     reply: str = ""
-    answer: AnswerRecord | None = None
+    answers: list[AnswerRecord] = []
     changes: list[Change] = []
     options: list[Plan] = []
     """What the message might have meant. The next message can pick one by its number."""
+
+    @property
+    def answer(self) -> AnswerRecord | None:
+        """To the last question of the message."""
+        return self.answers[-1] if self.answers else None
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -13,6 +13,8 @@ FREE = (
     "Go through the story sentence by sentence. After each sentence, write a short remark on who saw what, "
     f"then the answer so far in square brackets. Write [{UNKNOWN}] while there is none."
 )
+OPINION = "Read the story. Reason briefly about what its people know and mean, then answer the question."
+OPINION_CUE = "\nAnswer:"
 
 _EXAMPLE_QUESTION = "Where does Ida think the lamp is?"
 _EXAMPLE_TRACE = (
@@ -38,6 +40,15 @@ def free_opening(lm: PooledModel, problem: Problem, instructions: str | None) ->
     example = Problem(tuple(step.text for step in _EXAMPLE_TRACE), _EXAMPLE_QUESTION)
     task = f"{instructions or FREE} {problem.convention.summary}\n\n{_story(example)}"
     return _chat(lm, [task, free_trace(_EXAMPLE_TRACE).rstrip(), _story(problem)])
+
+
+def opinion_opening(lm: PooledModel, problem: Problem) -> str:
+    example = (
+        "Story: Ulf drops the tray. Ida rolls her eyes and says that he is as graceful as ever.\n"
+        "Question: What does Ida mean?"
+    )
+    reply = f"Reasoning: Ulf was just clumsy, and Ida saw it. So her praise is ironic.{OPINION_CUE} That Ulf is clumsy."
+    return _chat(lm, [f"{OPINION}\n\n{example}", reply, _story(problem)]) + "Reasoning:"
 
 
 def free_cue(number: int, sentence: str) -> str:

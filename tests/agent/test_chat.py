@@ -50,7 +50,6 @@ def test_each_example_has_an_exact_false_belief(text):
         (QUESTION, "again", [QUESTION]),
         ("Where is the marble?", "Anne?", ["Where does Anne think the marble is?"]),
         ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),
-        (QUESTION, "Where is it? Where is Anne?", ["Where is it?", "Where is Anne?"]),
         (QUESTION, "And Zed?", []),
         (None, "And Anne?", []),
         (QUESTION, "hello", []),
@@ -95,7 +94,7 @@ def test_it_asks_when_it_cannot_tell(chocolate):
 def test_why_is_an_estimate_where_the_simulator_declines():
     _, (_, why, what_if) = talk(f"{STORY} Sally dances. {QUESTION}", "why", "What if Sally had stayed?")
     assert "estimate" in why.reply
-    assert "sentence 4" in what_if.reply
+    assert (what_if.answer.answer, what_if.answer.status) == ("box", "unverified")
 
 
 def test_a_failed_or_cancelled_turn_leaves_no_trace():

@@ -80,7 +80,13 @@ def test_free_greedy_writes_what_transformers_would(lm):
 
 
 def test_free_traces_through_the_graph():
-    result = ask("Ida puts the key in the box. Ida leaves. Where is the key?", generator="free", search="bon", n=3)
+    result = ask(
+        "Ida puts the key in the box. Ida leaves. Where is the key?",
+        generator="free",
+        search="bon",
+        n=3,
+        adaptive=False,
+    )
     assert result.traces == 3
     assert all(step.remark and step.score is not None for step in result.steps)
 

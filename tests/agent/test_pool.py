@@ -71,4 +71,4 @@ def test_a_folder_without_a_language_model_is_refused(tmp_path, pbm):
     with pytest.raises(InputError, match="Cannot load"):
         shared_pool().get(str(tmp_path), "generator", Monitor())
     with pytest.raises(InputError, match="no causal language model"):
-        shared_pool().get(pbm.pooled.name, "generator", Monitor())
+        shared_pool().get(pbm.checkpoint.card.tracker.settings.encoder, "generator", Monitor())

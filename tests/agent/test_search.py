@@ -166,3 +166,42 @@ def test_the_state_is_not_uploaded_unasked(monkeypatch, dead_address):
 def test_bad_settings(options, message):
     with pytest.raises(InputError, match=message):
         Settings.checked(options)
+
+
+class Lucky:
+    """Proposes the right belief only when asked for enough, and knows whether a better one exists."""
+
+    def __init__(self, enough, improvable=True):
+        self.enough, self.improvable, self.counts = enough, improvable, []
+
+    def proposer(self, problem, sampling):
+        return self
+
+    def scorer(self, problem):
+        return self
+
+    def propose(self, traces, counts):
+        self.counts.append(sum(counts))
+        return [{TraceStep("One.", "right" if count >= self.enough else "wrong"): count} for count in counts]
+
+    def score(self, traces):
+        return [float(trace[-1].belief == "right") for trace in traces]
+
+    def verdict(self, trace):
+        return Verdict(0.9, None) if trace[-1].score else Verdict(0.1, "Too weak.", self.improvable)
+
+
+@pytest.mark.parametrize(
+    ("lucky", "options", "counts", "status"),
+    [
+        (Lucky(1), {}, [8], "verified"),
+        (Lucky(20), {}, [8, 32], "verified"),
+        (Lucky(999), {}, [8, 32, 128], "unverified"),
+        (Lucky(999, improvable=False), {}, [8], "unverified"),
+        (Lucky(999), {"verifier": "pbm"}, [32], "unverified"),
+        (Lucky(99), {"verifier": "pbm", "adaptive": True}, [8, 32, 128], "verified"),
+    ],
+)
+def test_the_search_stops_when_sure_and_widens_while_that_may_help(lucky, options, counts, status):
+    result = search(Problem(("One.",), "Where?"), Toolkit(Settings(search="bon", **options), lucky, lucky, Monitor()))
+    assert (lucky.counts, result.status) == (counts, status)

@@ -88,15 +88,23 @@ def test_a_failed_question_counts_as_wrong_and_the_run_goes_on(tmp_path):
     assert (outcome["n"], outcome["accuracy"]) == (4, pytest.approx(1 / 3))
 
 
-def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate):
+@pytest.mark.parametrize("only", ["tracker", "prose"])
+def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate, only):
     from doxa.agent import ask
 
     outcome = ANALYSES["train"].run(
-        {"stories": 64, "held_out": 8, "width": 8, "blocks": 1}, tmp_path / "pbm", Monitor()
+        {"only": only, "stories": 64, "tales": 16, "tuned_layers": 1, "held_out": 8, "width": 8, "blocks": 1},
+        tmp_path / "pbm",
+        Monitor(),
     )
-    assert outcome["threshold"] is None
-    result = ask(chocolate, verifier=outcome["run"], generator="uniform")
+    assert outcome[f"{only}_threshold"] is None
+    prose = "Having tucked her toffees into the tin, Noemi cycled off to the pool. Where are the toffees?"
+    new, kept = (prose, chocolate) if only == "prose" else (chocolate, prose)
+    result = ask(
+        new, verifier=outcome["run"], generator="uniform", convention="everyday" if only == "prose" else "tomi"
+    )
     assert (result.status, result.confidence) == ("unverified", None)
+    assert ask(kept, verifier=outcome["run"], generator="uniform").confidence > 0.9
 
 
 def test_the_pbm_on_hitom(public_data):
@@ -105,3 +113,9 @@ def test_the_pbm_on_hitom(public_data):
     assert outcome["n"] == 200
     assert outcome["accuracy"] >= 0.98
     assert (outcome["shortcut"]["alone"]["accuracy"], outcome["shortcut"]["misses"]["n"]) == (0.955, 9)
+
+
+def test_an_alias_counts_as_right(tmp_path):
+    row = {"story": "Ida puts the key in the red box.", "question": "Where is the key?", "answer": "scarlet box"}
+    (path := tmp_path / "q.jsonl").write_text(json.dumps([row, row | {"aliases": ["the red box"]}]))
+    assert bench(path, generator="uniform")["accuracy"] == 0.5

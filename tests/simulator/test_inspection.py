@@ -17,6 +17,10 @@ SALLY = (
 PUT, HIDE = "Sally puts her marble in the basket", "Anne takes it out and hides it in the"
 
 
+def explained(simulation):
+    return explanation(simulation, [step.text for step in simulation.reading.steps])
+
+
 def simulated(story, question=None):
     return simulate(Problem.from_text(story, question))
 
@@ -69,12 +73,12 @@ def test_which_beliefs_changed():
 
 
 def test_why_names_the_forming_step_and_those_missed(chocolate):
-    formed, missed = explanation(simulated(chocolate)).splitlines()
+    formed, missed = explained(simulated(chocolate)).splitlines()
     assert "formed at step 4" in formed
     assert missed.startswith("Mary missed step 6")
-    assert "Anne thinks Sally missed step 2" in explanation(simulated(SALLY, "Where does Anne think Sally will look?"))
+    assert "Anne thinks Sally missed step 2" in explained(simulated(SALLY, "Where does Anne think Sally will look?"))
     doubted = SALLY + " Anne tells Sally that it is in the jar. Sally doesn't believe Anne."
-    assert "Sally was not swayed by step 4" in explanation(simulated(doubted, "Where will Sally look?"))
+    assert "Sally was not swayed by step 4" in explained(simulated(doubted, "Where will Sally look?"))
 
 
 def test_the_grid_marks_false_beliefs(chocolate):

@@ -8,7 +8,6 @@ from textual.events import Key, Paste
 from doxa.agent.saved import saved_defaults, saved_theme
 from doxa.analysis import catalogue
 from doxa.analysis.runs import stored_runs
-from doxa.simulator import Monitor
 from doxa.simulator.options import Options
 
 STORY = "Sally puts her marble in the basket.\nSally leaves.\nAnne moves the marble to the box.\nSally comes back."
@@ -84,7 +83,7 @@ def test_step_browse_export_and_edit_a_trace(session, no_model, tmp_path):
 
 def test_escape_cancels_a_wait_for_the_model_and_chat_goes_on(session, no_model, pbm):
     async def script(user):
-        with pbm.pooled.lease(Monitor()):
+        with pbm.tracker[1].lease():
             await user.paste(f"{STORY} {QUESTION}")
             await user.press("enter")
             await user.sees("Waiting for the model")
@@ -272,3 +271,21 @@ def test_a_broken_settings_file_or_home_does_not_stop_the_app(session, home):
         assert user.app.chat.composer.text == STORY
 
     session(script)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
+def test_see_and_correct_how_prose_was_read(session, no_model, size):
+    async def script(user):
+        await user.says(
+            "Noemi tucked her toffees into the sewing tin and cycled off. While she was out, Piet ate two and hid "
+            "the rest in the coal scuttle. Where will Noemi look?"
+        )
+        await user.press("ctrl+t", "end")
+        await user.sees("Beliefs (an estimate)")
+        await user.sees("Read as (an estimate): really coal scuttle, known to Piet")
+        assert "✗sewing tin" in user.screen
+        await user.press("f")
+        await user.says("Noemi saw it")
+        await user.sees("coal scuttle  [unverified]")
+
+    session(script, size)

@@ -5,14 +5,21 @@ from dataclasses import replace
 import pytest
 import torch
 
-from doxa.simulator import DoxaError, Problem, TraceStep
+from doxa.agent.verifiers import PooledPBM
+from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
 from doxa.simulator.writing.writer import write_story
 from doxa.verifier.batch import collate
-from doxa.verifier.checkpoint import CARD, SHIPPED, WEIGHTS, read_card
+from doxa.verifier.checkpoint import CARD, PROSE_WEIGHTS, SHIPPED, open_checkpoint
 from doxa.verifier.evaluation import step_accuracy
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.labels import example
-from doxa.verifier.pbm import CompactPBM
+
+
+@pytest.fixture
+def tracked(pbm):
+    """The tracker's own scorer, whichever network the story would go to."""
+    network, encoder = pbm.tracker
+    return lambda problem: network.read(problem, encoder)
 
 
 def scored_trace(scorer, problem, beliefs):
@@ -33,9 +40,9 @@ def test_a_verifier_passes_the_right_trace_and_finds_the_wrong_step(kind, pbm, c
     assert "step 6" in scorer.verdict(wrong).objection
 
 
-def test_step_accuracy_on_fresh_held_out_stories(pbm):
+def test_step_accuracy_on_fresh_held_out_stories(tracked):
     stories = [write_story(99, number, "held-out") for number in range(200)]
-    by_order = step_accuracy(((story, pbm.scorer(story.problem)) for story in stories), seed=0)
+    by_order = step_accuracy(((story, tracked(story.problem)) for story in stories), seed=0)
     assert all(by_order[str(order)]["accuracy"] > 0.98 for order in range(5))
 
 
@@ -45,12 +52,12 @@ def test_renaming_changes_no_score(pbm, chocolate):
     assert after["red coffer"] == pytest.approx(before["drawer"], abs=1e-3)
 
 
-def test_a_question_without_its_object_is_sure_only_of_a_lone_thing(pbm):
+def test_a_question_without_its_object_is_sure_only_of_a_lone_thing(tracked):
     story = "Ida puts the key in the box and leaves. Ulf moves it to the jar."
-    scorer = pbm.scorer(Problem.from_text(story, "Where will Ida look?"))
+    scorer = tracked(Problem.from_text(story, "Where will Ida look?"))
     assert scorer.out_of_scope is None
     assert scorer.probability("box", 1) > 0.9
-    assert pbm.scorer(Problem.from_text(f"{story} Ulf puts a pen in the cup.", "Where will Ida look?")).out_of_scope
+    assert tracked(Problem.from_text(f"{story} Ulf puts a pen in the cup.", "Where will Ida look?")).out_of_scope
 
 
 def test_the_convention_is_an_input(pbm):
@@ -71,14 +78,14 @@ def test_the_convention_is_an_input(pbm):
         "Marie déplace le chocolat dans le tiroir.",
     ],
 )
-def test_unfamiliar_wording_is_out_of_scope(pbm, chocolate, sentence):
+def test_unfamiliar_wording_is_out_of_scope(tracked, chocolate, sentence):
     problem = Problem.from_text(chocolate.replace("Where", f"{sentence} Where"))
-    assert "sentence 7" in pbm.scorer(problem).out_of_scope
+    assert "sentence 7" in tracked(problem).out_of_scope
 
 
-def test_a_story_longer_than_any_calibrated_is_out_of_scope(pbm, chocolate):
+def test_a_story_longer_than_any_calibrated_is_out_of_scope(tracked, chocolate):
     problem = Problem.from_text(chocolate.replace("Where", "Alice smiled. " * 200 + "Where"))
-    assert "steps" in pbm.scorer(problem).out_of_scope
+    assert "steps" in tracked(problem).out_of_scope
 
 
 @pytest.mark.parametrize("story", ["Hm. Why?", "word " * 900 + "end. Why?", "It. Is it?"], ids=range(3))
@@ -86,11 +93,11 @@ def test_text_with_nothing_to_track_is_out_of_scope(pbm, story):
     assert pbm.scorer(Problem.from_text(story)).out_of_scope
 
 
-def test_a_crowded_story_keeps_the_entities_that_matter(pbm, chocolate):
+def test_a_crowded_story_keeps_the_entities_that_matter(tracked, chocolate):
     crowd = "".join(f"Alice likes the toy_{number}. " for number in range(100))
-    scorer = pbm.scorer(Problem.from_text(chocolate.replace("Where", f"{crowd}Where")))
+    scorer = tracked(Problem.from_text(chocolate.replace("Where", f"{crowd}Where")))
     assert scorer.out_of_scope
-    assert len(scorer.story.entities) == 64
+    assert len(scorer.probabilities) == 2 + 64
     assert scorer.probability("table", 105) > 0.5
 
 
@@ -106,23 +113,24 @@ def test_a_story_scores_the_same_alone_and_in_a_batch(pbm):
     stories = [example(write_story(0, number)).story for number in range(60)]
     alike = [story for story in stories if len(story.lines) == len(stories[0].lines)] * 2
     with torch.no_grad():
-        together = pbm.pbm.tracker(collate(alike, pbm.encoder)).belief
+        together = pbm.tracker[0].tracker(collate(alike, pbm.tracker[1])).belief
         for story, row in zip(alike, together, strict=True):
-            alone = pbm.pbm.tracker(collate([story], pbm.encoder)).belief[0]
+            alone = pbm.tracker[0].tracker(collate([story], pbm.tracker[1])).belief[0]
             torch.testing.assert_close(row[:, : alone.shape[1]], alone, atol=1e-3, rtol=1e-3)
 
 
 def test_the_shipped_weights_are_small_and_say_what_made_them():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 10_000_000
-    card = read_card(SHIPPED)
-    assert card.command == f"doxa train --stories {card.settings.stories} --seed {card.settings.seed}"
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 50_000_000
+    card = open_checkpoint(SHIPPED).card
+    assert f"--stories {card.tracker.settings.stories}" in card.tracker.command
+    assert f"--tales {card.prose.settings.tales}" in card.prose.command
 
 
 def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
     folder = shutil.copytree(SHIPPED, tmp_path / "copy")
-    (folder / WEIGHTS).write_bytes((folder / WEIGHTS).read_bytes()[:999])
+    (folder / PROSE_WEIGHTS).write_bytes((folder / PROSE_WEIGHTS).read_bytes()[:999])
     with pytest.raises(DoxaError, match="damaged"):
-        CompactPBM.load(folder, 384)
+        PooledPBM(folder, "cpu", Monitor()).read_prose(Problem(("Hm.",), "Where?"))
     (folder / CARD).write_text(json.dumps({"format": 2}))
     with pytest.raises(DoxaError, match="newer Doxa"):
-        read_card(folder)
+        open_checkpoint(folder)

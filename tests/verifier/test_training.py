@@ -15,17 +15,17 @@ TINY = TrainSettings(stories=192, width=16, blocks=1, learning_rate=0.02)
 
 def test_training_learns_and_resumes_to_the_same_weights(pbm, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_ROUND", 64)
-    unbroken = training.train_tracker(pbm.encoder, TINY, tmp_path / "a", Monitor())
+    unbroken = training.train_tracker(pbm.tracker[1], TINY, tmp_path / "a", Monitor())
     stopping = Monitor(lambda progress: progress.done >= 96 and stopping.stop.set())
     with pytest.raises(Cancelled):
-        training.train_tracker(pbm.encoder, TINY, tmp_path / "b", stopping)
+        training.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", stopping)
     reports = []
-    resumed = training.train_tracker(pbm.encoder, TINY, tmp_path / "b", Monitor(reports.append))
+    resumed = training.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", Monitor(reports.append))
     assert reports[0].done == 128
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-3, rtol=0)
 
     examples = [example(write_story(5, number)) for number in range(32)]
-    batch = collate([e.story for e in examples], pbm.encoder)
+    batch = collate([e.story for e in examples], pbm.tracker[1])
     assert loss(unbroken(batch), examples) < 0.8 * loss(Tracker(384, 16, 1)(batch), examples)
 
 

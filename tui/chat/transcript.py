@@ -62,7 +62,7 @@ class AnswerView(Static, can_focus=True):
 
     def __init__(self, turn: Turn, record: AnswerRecord) -> None:
         result = record.result()
-        lines = [] if record.question in turn.said else [plain(record.question, "dim")]
+        lines = [] if record.question in turn.said and len(turn.answers) == 1 else [plain(record.question, "dim")]
         lines += [verdict_line(result), *(plain(caveat, "dim") for caveat in caveats(result))]
         super().__init__(Text("\n").join(lines), classes=result.status.value)
         self.record = record
@@ -85,8 +85,8 @@ class TurnView(VerticalGroup):
             yield Static(_reply(turn), classes="reply")
         for number, plan in enumerate(turn.options, 1):
             yield Choice(number, plan.label, str(number))
-        if turn.answer:
-            yield AnswerView(turn, turn.answer)
+        for record in turn.answers:
+            yield AnswerView(turn, record)
 
 
 def _reply(turn: Turn) -> RenderableType:

@@ -14,6 +14,7 @@ from textual.widgets import Footer, Static
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.simulator.errors import DoxaError, NotUnderstood
+from doxa.simulator.glosses import NO_NEWS, estimated_glosses, simulated_glosses
 from doxa.simulator.inspection import BeliefGrid, matter_words
 from doxa.simulator.progress import Monitor
 from doxa.simulator.simulation import simulate
@@ -31,11 +32,13 @@ class _Simulated:
     beliefs: tuple[str | None, ...]
     grid: BeliefGrid
     worlds: list[Worlds]
+    matter: str
     pictured: str
+    glosses: list[str]
 
 
 class TraceScreen(Screen[str]):
-    """Closes with a chat message if the user edits a step."""
+    """Closes with a chat message if the user edits a step or corrects its reading."""
 
     AUTO_FOCUS = "#steps"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -46,6 +49,7 @@ class TraceScreen(Screen[str]):
         Binding("c", "candidates", "Candidates"),
         Binding("g", "widen_grid", show=False),
         Binding("e", "edit", "Edit"),
+        Binding("f", "fix", "Fix reading"),
         Binding("x", "export", "Export"),
     ]
 
@@ -56,6 +60,8 @@ class TraceScreen(Screen[str]):
         self.trace = self.result.steps
         self.wrong: list[int] = []
         self.simulated: _Simulated | None = None
+        self.grid: BeliefGrid | None = None
+        self.glosses: list[str] = []
         self.steps = Picker("steps")
         self.candidates = Picker("candidates")
 
@@ -85,9 +91,8 @@ class TraceScreen(Screen[str]):
         self.call_after_refresh(self._show_step)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(
-            {"edit": self.editable, "export": self.simulated, "candidates": self.record.candidates}.get(action, True)
-        )
+        needs = {"edit": self.editable, "export": self.simulated, "candidates": self.record.candidates}
+        return bool((needs | {"fix": self.editable and self.grid and not self.simulated}).get(action, True))
 
     def action_step(self, direction: int) -> None:
         self.steps.action_move(direction)
@@ -108,10 +113,18 @@ class TraceScreen(Screen[str]):
 
     def action_edit(self) -> None:
         number = self.steps.cursor + 1
-        edits: list[str] = []
-        prompt = Prompt(f"Edit step {number}. The story branches", self.trace[number - 1].text, edits.append)
+        self._ask_and_leave(f"Edit step {number}. The story branches", self.trace[number - 1].text, f"edit {number}")
+
+    def action_fix(self) -> None:
+        number = self.steps.cursor + 1
+        title = f'What does step {number} mean? Such as "Ann saw it", "Ann missed it", "no change", or a place'
+        self._ask_and_leave(title, "", f"fix {number}")
+
+    def _ask_and_leave(self, title: str, start: str, command: str) -> None:
+        typed: list[str] = []
         self.app.push_screen(
-            prompt, lambda _: self.call_next(self._leave_with, f"edit {number}: {edits[0]}") if edits else None
+            Prompt(title, start, typed.append),
+            lambda _: self.call_next(self._leave_with, f"{command}: {typed[0]}") if typed else None,
         )
 
     def action_export(self) -> None:
@@ -126,20 +139,34 @@ class TraceScreen(Screen[str]):
     def _simulate(self, monitor: Monitor) -> _Simulated:
         simulation = simulate(self.record.problem())
         return _Simulated(
-            simulation.beliefs, BeliefGrid(simulation), worlds_by_step(simulation), pictured_fact(simulation).subject
+            simulation.beliefs,
+            BeliefGrid(simulation),
+            worlds_by_step(simulation),
+            matter_words(simulation.reading.question),
+            pictured_fact(simulation).subject,
+            simulated_glosses(simulation.reading.steps),
         )
 
     def _simulated(self, simulated: _Simulated) -> None:
-        self.simulated = simulated
-        self.query_one("#grid").border_title = plain(f"Beliefs on {matter_words(simulated.grid.question)}")
+        self.simulated, self.grid, self.glosses = simulated, simulated.grid, simulated.glosses
+        self.query_one("#grid").border_title = plain(f"Beliefs on {simulated.matter}")
         self.query_one("#worlds").border_title = plain(f"Kripke model: {simulated.pictured}")
         self._show_trace()
         self.refresh_bindings()
 
     def _declined(self, error: DoxaError) -> None:
-        self.query_one("#worlds").display = False
-        why = error.cause if isinstance(error, NotUnderstood) else str(error)
-        self.query_one("#grid Static", Static).update(plain(f"There is no grid or Kripke model. {why}", "dim"))
+        if estimate := self.result.estimate:
+            self.grid, self.glosses = BeliefGrid(estimate), estimated_glosses(estimate)
+            self.query_one("#grid").border_title = "Beliefs (an estimate)"
+            self.query_one("#worlds").border_title = "How the PBM read it"
+            news = (f"{number}. {gloss}" for number, gloss in enumerate(self.glosses, 1) if gloss != NO_NEWS)
+            self.query_one("#worlds Static", Static).update(plain("\n".join(news) or NO_NEWS))
+            self._show_step()
+            self.refresh_bindings()
+        else:
+            self.query_one("#worlds").display = False
+            why = error.cause if isinstance(error, NotUnderstood) else str(error)
+            self.query_one("#grid Static", Static).update(plain(f"There is no grid or Kripke model. {why}", "dim"))
 
     @on(Picker.Moved, "#candidates")
     def _browse(self) -> None:
@@ -161,12 +188,15 @@ class TraceScreen(Screen[str]):
         if simulated:
             verdict = Text(" (differs)", "red") if at in self.wrong else Text(" (agrees)", "green")
             claim += Text("   Simulator: ") + plain(simulated.beliefs[at] or "null", "bold") + verdict
-            grid = self.query_one("#grid Static", Static)
-            grid.update(grid_view(simulated.grid, at, grid.content_size.width))
             self.query_one("#worlds Static", Static).update(worlds_view(simulated.worlds[at]))
+        if self.grid:
+            panel = self.query_one("#grid Static", Static)
+            panel.update(grid_view(self.grid, at, panel.content_size.width))
         proposed = [self.result.steps[at], *(self.result.rejected[at] if self.result.rejected else ())]
         rivals = ", ".join(f"{belief_words(s)} {score_words(s)}".strip() for s in proposed if s.belief != step.belief)
         lines = [plain(f"{at + 1}. {step.text}") + plain(f"  {step.remark}" if step.remark else "", "italic"), claim]
+        if self.glosses:
+            lines.insert(1, plain(f"Read as{' (an estimate)' * (not simulated)}: {self.glosses[at]}", "italic"))
         self.query_one("#detail", Static).update(
             Text("\n").join([*lines, plain(f"Also proposed: {rivals or 'nothing else'}", "dim")])
         )

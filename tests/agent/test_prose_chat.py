@@ -1,0 +1,98 @@
+"""Conversations about a story that the simulator declines, and messages that are no single question."""
+
+import pytest
+
+from doxa.agent import Settings, ask
+from doxa.agent.chat.store import ChatStore
+from doxa.agent.questions import story_and_questions
+from doxa.simulator import InputError, Monitor
+
+STORY = (
+    "Noemi tucked her toffees into the sewing tin and cycled to the pool. "
+    "While she was out, Piet ate two and hid the rest in the coal scuttle."
+)
+QUESTION = "Where will Noemi look for her toffees?"
+FRENCH = "Sally met sa bille dans le panier et sort. Où Sally cherchera-t-elle sa bille?"
+
+
+def talk(*messages):
+    chat = None
+    for message in messages:
+        chat, turns = ChatStore().say(chat, message, Settings(generator="uniform"), Monitor())
+    return turns
+
+
+def test_why_and_what_if_are_estimates():
+    asked, why, stayed, piet, unmoved, back = talk(
+        f"{STORY} {QUESTION}", "Why?", "What if she had stayed?", "And Piet?", "What if Piet hadn't moved them?", "back"
+    )
+    assert asked.answer.answer == unmoved.answer.answer == "sewing tin"
+    assert "estimate" in why.reply and "Noemi missed step 2" in why.reply
+    assert (stayed.answer.answer, stayed.answer.status) == ("coal scuttle", "unverified")
+    assert "estimate" in stayed.reply and "estimate" in stayed.answer.reason
+    assert ("Noemi thinks", "coal scuttle") in [(change.whose, change.after) for change in stayed.changes]
+    assert piet.answer.answer == back.answer.answer == "coal scuttle"
+
+
+def test_a_correction_holds_for_later_questions():
+    _, fixed, really, useless = talk(
+        f"{STORY} {QUESTION}", "fix 2: the log basket", "And really?", "fix 1: Noemi saw it"
+    )
+    assert "+ 2. really log basket" in fixed.reply
+    assert (really.answer.answer, really.answer.status) == ("log basket", "unverified")
+    assert "changes nothing" in useless.reply and useless.context == really.context
+
+
+def test_an_exact_reading_is_corrected_by_editing():
+    *_, turn = talk("Ida puts the key in the box. Where is the key?", "fix 1: jar")
+    assert "edit 2:" in turn.reply and not turn.answers
+
+
+@pytest.mark.parametrize(
+    ("asked", "questions"),
+    [
+        ("Where is it? Who knows?", ["Where is it?", "Who knows?"]),
+        ("Where will Ida look, and where is it really?", ["Where will Ida look?", "Where is it really?"]),
+        ("Where does Ida think it is? And Ulf?", ["Where does Ida think it is?", "Where does Ulf think it is?"]),
+        ("Where will Ida look? And where is it?", ["Where will Ida look?", "Where is it?"]),
+        ("Where do Ida and Ulf look?", ["Where do Ida and Ulf look?"]),
+        ("Ida knows. True or false?", ["Is it true that Ida knows?"]),
+        ("Ida will look in the", ["Ida will look in the"]),
+    ],
+)
+def test_several_questions(asked, questions):
+    assert story_and_questions(f"Ida and Ulf hide it. {asked}") == (["Ida and Ulf hide it."], questions)
+
+
+def test_two_questions_get_two_answers():
+    text = f"{STORY} Where will Noemi look, and where are the toffees really?"
+    (turn,) = talk(text)
+    assert [record.answer for record in turn.answers] == ["sewing tin", "coal scuttle"]
+    output = ask(text, generator="uniform").to_json()
+    assert output["answer"] == "sewing tin"
+    assert [(each["question"], each["answer"]) for each in output["further"]] == [
+        ("Where are the toffees really?", "coal scuttle")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("message", "guidance"),
+    [("Hello there! How are you?", "Start with a story"), (STORY, "Ask about it"), (FRENCH, "English")],
+)
+def test_guidance(message, guidance):
+    (turn,) = talk(message)
+    assert guidance in turn.reply and not turn.answers
+
+
+def test_another_language_is_refused_with_the_way_round():
+    with pytest.raises(InputError, match="--generator free"):
+        ask(FRENCH)
+
+
+@pytest.mark.parametrize("choices", [(), ("He meant it.", "He was being sarcastic.")])
+def test_irony_gets_the_real_models_reasoned_answer(choices):
+    story = 'It poured all through the picnic. "Lovely weather," said Piet, wringing out his hat.'
+    result = ask(story, "Was Piet being ironic?", choices=choices)
+    assert (result.status, result.confidence) == ("unverified", None)
+    assert result.answer in (choices or ("yes", "no"))
+    assert len(result.steps[-1].remark.split()) > 3 and result.steps[-1].remark in result.reason

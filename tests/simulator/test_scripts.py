@@ -1,0 +1,119 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from doxa.simulator.scripts.checking import faults
+from doxa.simulator.scripts.composing import composed
+from doxa.simulator.scripts.corpus import draw_tales, held_out_tale, sources
+from doxa.simulator.scripts.joining import joined
+from doxa.simulator.scripts.script import parse_script
+from doxa.simulator.scripts.telling import tell
+
+ROOT = Path(__file__).parents[2]
+GOGGLES, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read_text("utf-8"), re.DOTALL)
+
+
+def told(source, variant):
+    script = parse_script(source)
+    return tell(script, variant, script.matters[0])
+
+
+def test_every_shipped_script_agrees_with_its_own_expectations():
+    scripts = [GOGGLES, KILN, *sources("train"), *sources("held-out")]
+    assert len(scripts) > 2000
+    assert [(source.splitlines()[0], fault) for source in scripts for fault in faults(source)] == []
+
+
+def test_no_held_out_story_is_among_the_scripts():
+    def sentences(text):
+        return {" ".join(re.findall(r"[a-z]+", s.lower())) for s in re.split(r"[.\n]", re.sub(r"\{.*?\}", "", text))}
+
+    trained = sentences("\n".join(sources("train")))
+    for path in (ROOT / "benchmarks/stories").glob("*.jsonl"):
+        for story in re.findall(r'"story": "(.*?)", "question"', path.read_text("utf-8")):
+            assert not sentences(story) <= trained
+
+
+def test_a_variant_is_plain_text_with_its_values_and_people():
+    telling = told(GOGGLES, "b")
+    text = " ".join(telling.steps)
+    assert telling.steps[3] == "Feeling guilty, the boy rings her to own up."
+    assert [text[start:end] for start, end, _ in telling.spans] == ["top drawer", "laundry basket"]
+    assert [text[start:end] for start, end, who in telling.people if who == "B"] == ["Her brother", "the boy"]
+    assert telling.account.beliefs(["A"]) == ["1", "1", "1", "2", "2"]
+    assert telling.account.beliefs([]) == ["1", "1", "2", "2", "2"]
+
+
+@pytest.mark.parametrize(("variant", "expected"), [("a", "1211"), ("c", "2222"), ("d", "3233"), ("f", "1212")])
+def test_marks_give_higher_order_beliefs(variant, expected):
+    account = told(GOGGLES, variant).account
+    assert "".join(account.beliefs(chain)[-1] for chain in ("A", "B", "AB", "BA")) == expected
+
+
+def test_flashbacks_returns_and_empty_places():
+    source = """# x
+    cast: A f Ida; B m Ulf
+    Ulf puts the key in the [jar]{2 B}. Ida had left it in the [box]{1 past A B}.
+    (a) He puts it [back]{3 back B}.
+    (b) She finds the box empty.{gone A}
+    about 1 2 3: Where | the key is
+    expect: a=1 b=?"""
+    assert not list(faults(source))
+    assert told(source.replace("{3 back B}", "{3 B}"), "a").account.beliefs("B") == ["2", "2", "3"]
+    assert told(source, "b").account.beliefs([], at_start=True)[-1] == "1"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("a=1", "a=2", "by the marks A believes 1"),
+        ("{2 A now}", "{2 C now}", "nobody in the cast"),
+        ("[shed]{3", "[shed{3", "stray"),
+        ("{2 A}", "{7 A}", "no words"),
+        ("{Priya}", "{Nobody}", "not one of the cast"),
+        (" f=1", "", "lacks variant f"),
+    ],
+)
+def test_a_fault_is_named(old, new, message):
+    assert message in " ".join(faults(GOGGLES.replace(old, new)))
+
+
+def test_the_checker_fails_on_a_faulty_file(tmp_path):
+    (path := tmp_path / "scripts.txt").write_text(KILN + GOGGLES.replace("a=1", "a=2"))
+    done = subprocess.run([sys.executable, "-m", "doxa.simulator.scripts", path], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "2 scripts, 1 faults")
+
+
+def test_varying_a_script_changes_no_belief():
+    for number, source in enumerate(sources("train")[::7]):
+        (plain,), (varied,) = (draw_tales(Random(number), source, 0, 1, vary) for vary in (False, True))
+        if len(parse_script(source).matters) == 1 and varied.telling.spans:
+            for chain in ("", "A", "B", "AB"):
+                assert varied.telling.account.beliefs(chain)[-1] == plain.telling.account.beliefs(chain)[-1]
+
+
+def test_joining_drops_only_a_subject_that_is_the_same():
+    text = "Priya puts it in the [box]{1 A}. She leaves.{2 A} The boy grins. Priya returns."
+    told = {joined(text, parse_script(GOGGLES), seed, rate=1) for seed in range(60)}
+    assert "Priya puts it in the [box]{1 A} and leaves.{2 A} The boy grins; Priya returns." in told
+    assert all("Priya returns" in each for each in told)
+
+
+def test_composed_scripts_have_no_faults():
+    assert [fault for seed in range(300) for fault in faults(composed(Random(seed)))] == []
+
+
+def test_clues_are_the_steps_that_tell_variants_apart():
+    tales = draw_tales(Random(0), GOGGLES, 0, 6, vary=False)
+    (rung,) = (tale for tale in tales if "rings" in " ".join(tale.telling.steps))
+    assert rung.clues("A", 2) == [None, None, None, True, None]
+
+
+def test_a_held_out_tale_has_one_right_option():
+    tales = [tale for number in range(150) if (tale := held_out_tale(0, number, testing=False)).asked.options]
+    assert len(tales) > 20
+    assert all(sum(map(tale.is_right, tale.problem.choices)) == 1 for tale in tales)

@@ -1,0 +1,67 @@
+"""The PBM's opinion of one problem. One pass over the story has scored every belief at every step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doxa.simulator.answers import UNKNOWN, answer_key
+from doxa.simulator.estimates import Estimate
+from doxa.simulator.trace import TraceStep
+from doxa.verifier.calibration import Calibration
+from doxa.verifier.marks import PASS_MARK
+from doxa.verifier.protocol import Verdict
+
+
+def ending_with(choices: Sequence[str], options: list[list[str | None]]) -> list[list[str | None]]:
+    """A trace has to end on one of the choices, if there are any."""
+    return [*options[:-1], [None if answer_key(choice) == UNKNOWN else choice for choice in choices] or options[-1]]
+
+
+@dataclass(frozen=True, slots=True)
+class PBMScorer:
+    probabilities: dict[str, list[float]]
+    """For each answer, its probability at each step."""
+    options: list[list[str | None]]
+    """For each step, the beliefs worth proposing."""
+    out_of_scope: str | None
+    calibration: Calibration | None
+    certainty: float | None = None
+    """For prose, that the question was read rightly."""
+    estimate: Estimate | None = None
+    tracks_question: bool = True
+
+    def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
+        return [self.probability(trace[-1].belief, len(trace) - 1) for trace in traces]
+
+    def probability(self, belief: str | None, step: int) -> float:
+        column = self.probabilities.get(answer_key(belief))
+        return column[step] if column else 0.0
+
+    def strength(self, scores: Sequence[float]) -> float:
+        """What is calibrated. Prose often leaves open just when a belief formed, so there the answer counts most."""
+        if self.certainty is None or min(scores) < PASS_MARK:
+            return min(scores)
+        return scores[-1] * self.certainty
+
+    def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
+        scores = [step.score or 0.0 for step in trace]
+        best = (max(column[at] for column in self.probabilities.values()) for at in range(len(trace)))
+        improvable = any(score < PASS_MARK <= top for score, top in zip(scores, best, strict=True))
+        if self.out_of_scope:
+            return Verdict(None, self.out_of_scope, improvable)
+        if self.calibration is None or (needed := self.calibration.threshold) is None:
+            return Verdict(None, "This PBM has no calibrated threshold. Train it on more stories.", improvable)
+        strength = self.strength(scores)
+        # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
+        doubt = None if strength >= needed else self._doubt(scores, needed)
+        return Verdict(self.calibration.confidence(strength), doubt, improvable)
+
+    def _doubt(self, scores: list[float], needed: float) -> str:
+        weakest = min(scores)
+        if self.certainty is None or weakest < PASS_MARK:
+            mark = needed if self.certainty is None else PASS_MARK
+            return f"The PBM gives step {scores.index(weakest) + 1} only {weakest:.2f}, and passing takes {mark}."
+        if self.certainty < scores[-1]:
+            return "The PBM is not sure what the question asks, or whom it asks about."
+        return (
+            f"The PBM gives the answer only {int(100 * self.strength(scores)) / 100:.2f}, and passing takes {needed}."
+        )
