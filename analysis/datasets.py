@@ -78,6 +78,7 @@ NAMED_SETS = {
     "hitom-all": NamedSet((HITOM,), partial(_hitom, most_chapters=3)),
     "tomi": NamedSet((TOMI,), _tomi),
     "bigtom": NamedSet((BIGTOM_TRUE, BIGTOM_FALSE), bigtom_items),
+    "bigtom-reworded": NamedSet((BIGTOM_TRUE, BIGTOM_FALSE), partial(bigtom_items, reworded=True)),
     "kosinski": NamedSet((KOSINSKI,), kosinski_items),
     "exploretom": NamedSet((EXPLORETOM,), template_items),
     "exploretom-prose": NamedSet((EXPLORETOM,), prose_items),

@@ -16,6 +16,7 @@ SETS = {
     "free stories": sorted(STORIES.glob("*.jsonl")),
     "Kosinski": ["kosinski"],
     "BigToM": ["bigtom"],
+    "BigToM, reworded": ["bigtom-reworded"],
     "ExploreToM prose": ["exploretom-prose"],
 }
 BANDS = (0.0, 0.6, 0.8, 0.9, 0.97)
@@ -39,7 +40,7 @@ def grouped(rows: list[dict], column: str = "correct") -> list[bool]:
 def line(name: str, rows: list[dict]) -> str:
     for row in rows:
         if row["false_belief"] is None:
-            row["false_belief"] = {"false belief": True, "true belief": False}.get(row["kind"])
+            row["false_belief"] = {"false belief": True, "true belief": False}.get(str(row["kind"]).replace("_", " "))
     beliefs = (share(grouped([row for row in rows if row["false_belief"] is false])) for false in (False, True))
     shortcut = grouped(rows, "shortcut_correct") if "shortcut_correct" in rows[0] else None
     marked = [row["correct"] for row in rows if row["status"] in ("exact", "verified")]

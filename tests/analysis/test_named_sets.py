@@ -91,3 +91,9 @@ def test_a_group_is_right_only_if_all_of_it_is():
     groups = {label: score["accuracy"] for label, score in summary["groups"].items()}
     assert (groups["all"], groups["true belief"], groups["false belief"], groups["all, shortcut"]) == (0.5, 1, 0, 0.5)
     assert (summary["accuracy"], summary["by_belief"]["false belief"]["accuracy"]) == (0.75, 0.5)
+
+
+def test_rewording_bigtom_turns_its_shortcut_round(public_data):
+    public_data("bigtom")
+    items = load_dataset("bigtom-reworded", None, Monitor()).items
+    assert sum(item.shortcut == item.gold for item in items) < 0.1 * len(items)
