@@ -52,6 +52,11 @@ def test_a_state_with_sentences_as_options(ending, right):
         assert result.answer == choices[right]
 
 
+def test_a_case_may_be_a_container():
+    story = "Having emptied the violin case, Noemi filled it with toffees."
+    assert answer(story, "What does Noemi think is in the case?").estimate.chain == ("Noemi",)
+
+
 def test_options_may_hold_the_question():
     choices = [f"Noemi thinks the toffees are in the {place}." for place in ("coal scuttle", "sewing tin")]
     assert answer(SWEETS, "Which of these is true?", choices=choices).answer == choices[1]

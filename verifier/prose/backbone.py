@@ -56,7 +56,7 @@ def _layer(layer: Any, hidden: Tensor, positions: Tensor, padding: Tensor) -> Te
     attention, attended = layer.attention.self, layer.attention.output
 
     def heads(rows: Tensor) -> Tensor:
-        return rows.unflatten(-1, (attention.num_attention_heads, -1)).transpose(-2, -3)
+        return torch.unflatten(rows, -1, (attention.num_attention_heads, -1)).transpose(-2, -3)
 
     scale = (3 * attention.attention_head_size) ** -0.5
     queries, keys = heads(attention.query_proj(hidden) * scale), heads(attention.key_proj(hidden))

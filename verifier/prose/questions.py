@@ -22,7 +22,9 @@ _BELIEVING = re.compile(r"\b(?:thinks?|thought|believe[sd]?|expect(?:s|ed)?|assu
 _WHO_BELIEVES = re.compile(
     r"(?:who|which of \w+(?: \w+)?|how many(?: \w+)?)(?: \w+)? (?:thinks?|believes?|expects?|will look)\b"
 )
-_WHICH_IS_TRUE = re.compile(r"(?i)(?:which|what)\b.*\b(?:true|correct|right|accurate|the case)\W*$")
+_WHICH_IS_TRUE = re.compile(
+    r"(?i)(?:which|what)(?: (?:of|these|the|following|statements?|one|option))* is (?:true|correct|right|the case)\W*$"
+)
 _ATTITUDE = re.compile(
     r"\b(?:think|thought|belie|expect|hop[ei]|suppos|assum|imagin|reckon|know|accord|say|said|tell|told|announc|describ|"
     r"look\w* (?:for|to)|search|try|tries|want|go(?:es)?\b|head|to (?:see|find|have found)|has found)"
