@@ -19,6 +19,10 @@ STORY = (
     "Noor came back. Ulf left the studio. Noor hid the key in the satchel. Ida came back. "
     "Where does Ulf think Ida thinks the key is?"
 )
+PROSE = (
+    "Mia put the biscuits in the jar and went to school. While she was out, her brother ate two and hid the rest "
+    "behind the flour. Where will Mia look?"
+)
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
@@ -50,6 +54,7 @@ def main() -> None:
     print(f"answer to 10 sentences: {seconds(lambda: ask(STORY, model=arguments.model), 3):.1f} s")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"peak memory: {peak / 1e9:.1f} GB")
+    print(f"answer to 2 sentences of prose: {seconds(lambda: ask(PROSE, model=arguments.model), 5):.1f} s")
 
 
 if __name__ == "__main__":
