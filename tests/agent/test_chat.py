@@ -173,4 +173,4 @@ def test_exports():
     assert [Turn.model_validate(turn) for turn in json.loads(to_json("T", turns))["turns"]] == turns
     markdown = to_markdown("T", turns)
     assert r"| 1 | \<b\>Al\</b\> \| \*sings\*. |" in markdown
-    assert "(unverified)" in markdown
+    assert f"**basket** ({turns[-1].answer.status})" in markdown

@@ -98,7 +98,7 @@ def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, 
         Monitor(),
     )
     assert outcome[f"{only}_threshold"] is None
-    prose = "Having tucked her toffees into the tin, Noemi cycled off to the pool. Where are the toffees?"
+    prose = "Having tucked her toffees into the tin, Noemi hummed a tune. Where are the toffees?"
     new, kept = (prose, chocolate) if only == "prose" else (chocolate, prose)
     result = ask(
         new, verifier=outcome["run"], generator="uniform", convention="everyday" if only == "prose" else "tomi"

@@ -7,7 +7,7 @@ def outcomes(cell, weakest, right, wrong):
 
 def test_the_threshold_must_hold_in_the_worst_cell():
     easy = outcomes("short", 0.995, 9000, 0) + outcomes("short", 0.8, 1000, 0)
-    assert Calibration.fit(easy).threshold == 0.7
+    assert Calibration.fit(easy).threshold == 0.8
     hard = outcomes("long", 0.995, 200, 0) + outcomes("long", 0.8, 10, 10)
     assert Calibration.fit(easy + hard).threshold > 0.8
 

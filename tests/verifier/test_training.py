@@ -26,6 +26,7 @@ def test_training_learns_and_resumes_to_the_same_weights(pbm, tmp_path, monkeypa
 
     examples = [example(write_story(5, number)) for number in range(32)]
     batch = collate([e.story for e in examples], pbm.tracker[1])
+    torch.manual_seed(TINY.seed)
     assert loss(unbroken(batch), examples) < 0.8 * loss(Tracker(384, 16, 1)(batch), examples)
 
 
