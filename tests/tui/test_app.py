@@ -103,7 +103,7 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
     async def script(user):
         await user.press("f3")
         await user.sees("doxa bench hitom")
-        await user.press("tab", "tab", "2", "0", "tab", *"none")
+        await user.press("tab", "tab", "2", "0", "tab", "tab", *"none")
         await user.sees("doxa bench hitom --verifier none --generator uniform --limit 20")
         await user.press("ctrl+r", "f2")
         await user.says(f"{STORY} {QUESTION}")
