@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from doxa.simulator.answers import listed
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import quoted
 from doxa.simulator.reading.grammar import PERSON
@@ -195,6 +196,6 @@ def _sentence(deeds: Sequence[Deed]) -> str:
         else:
             text += f" {joint} " if joint else ", "
         elided = before is not None and deed.clause.subject == "" and before.who == deed.who
-        names = " and ".join(filter(None, [", ".join(deed.who[:-1]), *deed.who[-1:]]))
+        names = listed(deed.who) if deed.who else ""
         text += deed.clause.predicate if elided or not names else f"{names} {deed.clause.predicate}"
     return f"{text[0].upper()}{text[1:]}." if text else ""
