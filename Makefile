@@ -7,12 +7,18 @@ STORY := John, Mary and Alice entered the kitchen. John put the chocolate in the
 John exited the kitchen. Mary moved the chocolate to the table. Mary exited the kitchen. \
 Alice moved the chocolate to the cupboard. Where does Mary think Alice thinks the chocolate is?
 
-.PHONY: run install test lint
+.PHONY: run install install-gpu test lint
 
 run: install
 	@if [ -t 0 ] && [ -t 1 ]; then $(BIN)/doxa; else $(BIN)/doxa ask "$(STORY)"; fi
 
 install: .venv/installed
+
+# vLLM chooses its own torch, so a build that is there already must not stand in for it.
+install-gpu:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install -e ".[vllm]"
+	$(MAKE) install TORCH=torch
 
 test: install
 	$(BIN)/pytest

@@ -1,10 +1,12 @@
 """The agent's front door. Bad input is refused here, before the seconds that torch takes to import."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from doxa.agent.engines.choosing import open_server
 from doxa.agent.questions import problems_in
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.conventions import Convention
@@ -15,6 +17,7 @@ from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.simulation import simulate
 from doxa.simulator.trace import Result
 from doxa.verifier.checkpoint import open_checkpoint
+from doxa.verifier.lm.card import lm_card
 
 
 def ask(
@@ -34,6 +37,12 @@ def ask(
     return answer_each(problems, lambda problem: answer(problem, settings, monitor or Monitor()))
 
 
+def loaded_models() -> list[str]:
+    """What the pool holds, in words. Asking loads nothing, not even torch."""
+    shared_pool = getattr(sys.modules.get("doxa.agent.pool"), "shared_pool", None)
+    return [str(holding) for holding in shared_pool().holdings()] if shared_pool else []
+
+
 def answer_each(problems: Sequence[Problem], answer_one: Callable[[Problem], Result]) -> Result:
     """The first question's result, with the others in `further`."""
     first, *rest = ((problem.question, answer_one(problem)) for problem in problems)
@@ -49,9 +58,10 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor) -> Result:
         except NotUnderstood:
             if not is_english(" ".join([*problem.steps, problem.question])):
                 raise InputError(ONLY_ENGLISH) from None
-    elif settings.verifier not in NAMED_VERIFIERS:
-        open_checkpoint(Path(settings.verifier).expanduser())
+    elif settings.verifier not in NAMED_VERIFIERS and not lm_card(folder := Path(settings.verifier).expanduser()):
+        open_checkpoint(folder)
     monitor.emit(Progress("Starting"))
+    server = open_server(settings, monitor)
     from doxa.agent.reasoner import Reasoner
 
-    return Reasoner(settings, monitor).answer(problem)
+    return Reasoner(settings, monitor, engine=server).answer(problem)

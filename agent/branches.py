@@ -1,7 +1,7 @@
 """Partial traces as a prefix tree, so that many beams over many steps take little memory."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import overload
 
@@ -62,3 +62,14 @@ class Branch(Sequence[TraceStep]):
     def __getitem__(self, index: slice) -> Sequence[TraceStep]: ...
     def __getitem__(self, index: int | slice) -> TraceStep | Sequence[TraceStep]:
         return self.step if index == -1 and self.step is not None else list(self)[index]
+
+
+def grown(root: Branch, traces: Mapping[tuple[TraceStep, ...], int]) -> list[Branch]:
+    """Every branch on the way to these traces, each after its parent. Those that begin alike share that part."""
+    branches: dict[tuple[int, TraceStep], Branch] = {}
+    for trace, draws in traces.items():
+        branch = root
+        for step in trace:
+            branch = branches.setdefault((id(branch), step), Branch(branch, step, 0))
+            branch.draws += draws
+    return list(branches.values())

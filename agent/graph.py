@@ -9,7 +9,6 @@ Beam search goes round once per step. The other searches propose whole traces, a
 A question that no trace of beliefs can answer goes from `read` to the model's own opinion.
 """
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,9 +19,10 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
-from doxa.agent.branches import Branch
-from doxa.agent.generators.protocol import Generator, Proposer, Sampling
+from doxa.agent.branches import Branch, grown
+from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling
 from doxa.agent.opinion import Opinion
+from doxa.agent.seeds import derived_seed
 from doxa.agent.selection import ranked, select
 from doxa.agent.settings import Settings
 from doxa.agent.tracing import untraced
@@ -33,6 +33,7 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor, Progress, StepChosen
 from doxa.simulator.simulation import Simulation, simulate
 from doxa.simulator.trace import Candidate, Result, TraceStep
+from doxa.simulator.usage import usage_of
 from doxa.verifier.protocol import Scorer, Verifier
 
 
@@ -78,9 +79,11 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
         except NotUnderstood as declined:
             changes["declined"] = declined.cause
     greedy, beam = settings.strategy == "greedy", settings.strategy == "beam"
-    sampling = Sampling(_seed(settings.seed, problem), 0.0 if greedy else settings.temperature, distinct=beam)
+    # Each question has its own stream, whatever was asked before it.
+    seed = derived_seed(settings.seed, problem.steps, problem.question)
+    sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam)
     if "simulation" not in changes and tools.opinion and (opinion := tools.opinion(problem)):
-        return {"result": opined(problem, opinion)}
+        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=settings.cost(opinion.usage))}
     return changes | {
         "scorer": tools.verifier.scorer(problem) if tools.verifier else None,
         "proposer": tools.generator.proposer(problem, sampling),
@@ -98,6 +101,10 @@ def propose(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     assert state.proposer
     settings, total = state.rounds[0], len(state.problem.steps)
     beam = settings.strategy == "beam"
+    if not beam and isinstance(state.proposer, Completer):
+        (root,) = state.frontier
+        branches = grown(root, state.proposer.complete(root.draws))
+        return {"frontier": [branch for branch in branches if len(branch) == total], "unscored": branches}
     frontier, unscored = state.frontier, []
     for _ in range(1 if beam else total):
         runtime.context.monitor.emit(Progress("Searching", len(frontier[0]), total))
@@ -146,8 +153,12 @@ def answer(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
         sorted((s for key, s in rivals.items() if key != answer_key(kept.belief)), key=lambda s: -(s.score or 0))
         for kept, rivals in zip(result.steps, state.proposed, strict=True)
     )
+    tokens = usage_of(state.proposer) + usage_of(state.scorer)
     result = replace(
         result,
+        tokens=tokens,
+        cost=settings.cost(tokens),
+        distinct=len(traces),
         traces=sum(trace.draws for trace in traces),
         unparsed=state.unparsed_beams or sum(trace.draws for trace in traces if trace.unparsed),
         candidates=tuple(
@@ -187,9 +198,3 @@ def search(problem: Problem, tools: Toolkit) -> Result:
         final = search_graph().invoke(SearchState(problem=problem), {"recursion_limit": limit}, context=tools)
     result: Result = final["result"]
     return result
-
-
-def _seed(seed: int, problem: Problem) -> int:
-    """Each question has its own stream, whatever was asked before it."""
-    digest = hashlib.sha256(ascii((seed, problem.steps, problem.question)).encode()).digest()
-    return int.from_bytes(digest[:7])

@@ -1,52 +1,43 @@
 """The process's loaded models. Each is loaded once, and lent for one short batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from threading import Condition
-from typing import Any, Literal
+from typing import Any, Protocol, TypeVar, cast
 
 import torch
-import transformers
-from safetensors import SafetensorError
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from doxa.agent import chatting
 from doxa.agent.devices import choose_device, choose_dtype, idle_gpu_warning
 from doxa.agent.hub import model_folder, revision
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor, Notice, Progress
+from doxa.agent.loading import Role, load_model
+from doxa.agent.turnstile import Turnstile
+from doxa.simulator.errors import DoxaError
+from doxa.simulator.progress import Monitor, Notice
 
-Role = Literal["generator", "encoder"]
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    name: str
+    role: str
+    backend: str
+    device: str
+    size: int | None
+    """In bytes. None where the backend does not say."""
+
+    def __str__(self) -> str:
+        size = "" if self.size is None else f", {self.size / 1e9:.1f} GB"
+        return f"{self.name} ({self.role}, {self.backend} on {self.device}{size})"
 
 
-class Turnstile:
-    """A lock at which urgent callers go first, and whose waiters can be cancelled."""
+class Held(Protocol):
+    @property
+    def holding(self) -> Holding: ...
 
-    def __init__(self) -> None:
-        self._changed = Condition()
-        self._held = False
-        self._urgent_waiters = 0
 
-    @contextmanager
-    def turn(self, monitor: Monitor) -> Iterator[None]:
-        def is_free() -> bool:
-            return not self._held and (monitor.urgent or not self._urgent_waiters)
-
-        with self._changed:
-            self._urgent_waiters += monitor.urgent
-            try:
-                while not self._changed.wait_for(is_free, timeout=0.1):
-                    monitor.emit(Progress("Waiting for the model"))
-            finally:
-                self._urgent_waiters -= monitor.urgent
-            self._held = True
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._held = False
-                self._changed.notify_all()
+Loaded = TypeVar("Loaded", bound=Held)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -55,6 +46,7 @@ class PooledModel:
     revision: str | None
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
+    role: str = "generator"
     turnstile: Turnstile = field(default_factory=Turnstile)
 
     @contextmanager
@@ -66,6 +58,25 @@ class PooledModel:
                     hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
             yield self.model
 
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def encode_opening(self, turns: Sequence[str], prefill: str = "") -> list[int]:
+        return chatting.encode_opening(self.tokenizer, turns, prefill)
+
+    def refuse_too_long(self, tokens: int) -> None:
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        chatting.refuse_too_long(self.name, context or tokens, tokens)
+
+    @property
+    def ending_tokens(self) -> set[int]:
+        listed = self.model.generation_config.eos_token_id
+        return {self.tokenizer.eos_token_id, *(listed if isinstance(listed, list) else [listed])} - {None}
+
+    @property
+    def holding(self) -> Holding:
+        return Holding(self.name, self.role, "transformers", str(self.model.device), self.model.get_memory_footprint())
+
     def record(self) -> dict[str, Any]:
         dtype = str(self.model.dtype).removeprefix("torch.")
         return {"name": self.name, "revision": self.revision, "dtype": dtype, "device": str(self.model.device)}
@@ -73,40 +84,50 @@ class PooledModel:
 
 class ModelPool:
     def __init__(self) -> None:
-        self._models: dict[tuple[str, Role, torch.device, torch.dtype], PooledModel] = {}
+        self._held: dict[Hashable, Held] = {}
         self._loading = Turnstile()
 
     def get(self, name: str, role: Role, monitor: Monitor, device: str = "auto", dtype: str = "auto") -> PooledModel:
+        """A transformers model."""
         place = choose_device(device)
-        key = name, role, place, choose_dtype(dtype, place)
-        if key not in self._models:
+        number_format = choose_dtype(dtype, place)
+
+        def load() -> PooledModel:
+            if role == "generator" and device == "auto" and (warning := idle_gpu_warning()):
+                monitor.emit(Notice(warning))
+            folder = model_folder(name, monitor)
+            model, tokenizer = load_model(name, folder, role, number_format, monitor)
+            return PooledModel(name, revision(folder), model.to(place).eval(), tokenizer, role)
+
+        return self.hold((name, role, place, number_format), name, load, monitor)
+
+    def hold(self, key: Hashable, name: str, load: Callable[[], Loaded], monitor: Monitor) -> Loaded:
+        """Whatever `load` gives, which is called only if nothing is held under this key."""
+        if key not in self._held:
             with self._loading.turn(monitor):
-                if key not in self._models:
-                    if role == "generator" and device == "auto" and (warning := idle_gpu_warning()):
-                        monitor.emit(Notice(warning))
-                    self._models[key] = _load(*key, monitor)
-        return self._models[key]
+                if key not in self._held:
+                    self._add(key, name, load, monitor)
+        return cast(Loaded, self._held[key])
+
+    def holdings(self) -> list[Holding]:
+        return [held.holding for held in list(self._held.values())]
+
+    def no_room(self, name: str) -> DoxaError:
+        held = "; ".join(map(str, self.holdings())) or "nothing else"
+        return DoxaError(
+            f"There is no room for {name} on the GPU. Doxa holds {held}. "
+            "Start again with a smaller model, a lower --gpu-memory or another --device."
+        )
+
+    def _add(self, key: Hashable, name: str, load: Callable[[], Held], monitor: Monitor) -> None:
+        try:
+            self._held[key] = load()
+        except torch.OutOfMemoryError:
+            raise self.no_room(name) from None
+        if any(holding.backend == "vLLM" for holding in self.holdings()) and self._held[key].holding.role != "encoder":
+            monitor.emit(Notice(f"Doxa holds {'; '.join(map(str, self.holdings()))}."))
 
 
 @cache
 def shared_pool() -> ModelPool:
     return ModelPool()
-
-
-def _load(name: str, role: Role, device: torch.device, dtype: torch.dtype, monitor: Monitor) -> PooledModel:
-    folder = model_folder(name, monitor)
-    monitor.emit(Progress(f"Loading {name}"))
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
-    loader: Any = AutoModelForCausalLM if role == "generator" else AutoModel
-    try:
-        model, report = loader.from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
-        )
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).splitlines()[0][:200].rstrip(".")
-        raise InputError(f"Cannot load {name}: {cause}. Give a transformers model with safetensors weights.") from None
-    if role == "generator" and report["missing_keys"]:
-        raise InputError(f"{name} is no causal language model: it lacks some of the weights. Choose another --model.")
-    return PooledModel(name, revision(folder), model.to(device).eval(), tokenizer)

@@ -1,16 +1,22 @@
 """Builds the generator and verifier that the settings name, from the pool, and answers with them."""
 
-from functools import cache, partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from doxa.agent.engines.choosing import open_engine
+from doxa.agent.engines.protocol import Engine
 from doxa.agent.generators.choosing import UniformGenerator
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.protocol import Generator
+from doxa.agent.generators.served import ServedGenerator
 from doxa.agent.graph import Toolkit, search
-from doxa.agent.opinion import Opinion, opine
-from doxa.agent.pool import PooledModel, shared_pool
+from doxa.agent.lm_verifier import PooledLmPBM
+from doxa.agent.opinion import Opinion, opine, opine_on
+from doxa.agent.pool import shared_pool
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.agent.verifiers import PooledPBM
 from doxa.simulator.files import read_text
@@ -19,45 +25,68 @@ from doxa.simulator.progress import Monitor
 from doxa.simulator.trace import Result
 from doxa.verifier.checkpoint import SHIPPED
 from doxa.verifier.exact import ExactVerifier
+from doxa.verifier.lm.card import lm_card
 from doxa.verifier.protocol import Verifier
 
 
 class Reasoner:
-    """One job's hold on the models. `models` says which they are, for the record."""
+    """One job's hold on the models. `models` says which they are, for the record. Threads may share it."""
 
-    def __init__(self, settings: Settings, monitor: Monitor, searching: Monitor | None = None) -> None:
+    def __init__(
+        self, settings: Settings, monitor: Monitor, searching: Monitor | None = None, engine: Engine | None = None
+    ) -> None:
         """`monitor` follows the loading. `searching` follows each search, if that is to be another."""
-        searching = searching or monitor
+        self.settings, self.monitor, self.searching = settings, monitor, searching or monitor
         self.models: dict[str, Any] = {}
+        self._folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
+        self._lm_card = lm_card(self._folder)
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
-
-        @cache
-        def pbm() -> PooledPBM:
-            folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
-            loaded = PooledPBM(folder, settings.verifier_device, monitor, searching)
-            self.models["pbm"] = loaded.record()
-            return loaded
-
-        verifier: Verifier | None = None
-        if settings.verifier != "none":
-            verifier = ExactVerifier() if settings.verifier == "exact" else pbm()
-        generator: Generator
-        opinion = None
-        if settings.generator == "uniform":
-            generator = UniformGenerator(pbm().options)
-        else:
-            lm = shared_pool().get(settings.model, "generator", monitor, settings.device, settings.dtype)
-            self.models["generator"] = lm.record() | ({"instructions": instructions} if instructions else {})
-            if settings.generator == "guided":
-                generator = GuidedGenerator(lm, pbm().options, searching, instructions)
-                opinion = partial(_opinion, pbm(), lm, searching)
-            else:
-                generator = FreeGenerator(lm, searching, instructions)
-        self.tools = Toolkit(settings, generator, verifier, searching, opinion)
+        # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
+        verifier = self._verifier()
+        self.engine = engine or open_engine(settings, monitor)
+        generator, opine = self._generator(instructions)
+        if instructions and "generator" in self.models:
+            self.models["generator"]["instructions"] = instructions
+        opinion = partial(self._opinion, opine) if opine and settings.generator == "guided" else None
+        self.tools = Toolkit(settings, generator, verifier, self.searching, opinion)
 
     def answer(self, problem: Problem) -> Result:
         return search(problem, self.tools)
 
+    def sample(self, problem: Problem) -> Result:
+        """Traces whatever the question is, and never the model's opinion instead."""
+        return search(problem, replace(self.tools, opinion=None))
 
-def _opinion(pbm: PooledPBM, lm: PooledModel, monitor: Monitor, problem: Problem) -> Opinion | None:
-    return None if pbm.scorer(problem).tracks_question else opine(lm, monitor, problem)
+    @cached_property
+    def _compact(self) -> PooledPBM:
+        folder = SHIPPED if self._lm_card else self._folder
+        pbm = PooledPBM(folder, self.settings.verifier_device, self.monitor, self.searching)
+        self.models["pbm"] = pbm.record()
+        return pbm
+
+    def _verifier(self) -> Verifier | None:
+        if self.settings.verifier in ("none", "exact"):
+            return ExactVerifier() if self.settings.verifier == "exact" else None
+        if not self._lm_card:
+            return self._compact
+        device, track = self.settings.verifier_device, self._compact.read_tracked
+        pbm = PooledLmPBM(self._folder, self._lm_card, device, track, self.monitor, self.searching)
+        self.models["lm pbm"] = pbm.record()
+        return pbm
+
+    def _generator(self, instructions: str | None) -> tuple[Generator, Callable[[Problem], Opinion] | None]:
+        settings, monitor = self.settings, self.searching
+        if settings.generator == "uniform":
+            return UniformGenerator(self._compact.options), None
+        options = self._compact.options if settings.generator == "guided" else None
+        if self.engine:
+            self.models["generator"] = self.engine.record()
+            return ServedGenerator(self.engine, monitor, instructions, options), partial(opine_on, self.engine, monitor)
+        lm = shared_pool().get(settings.model, "generator", self.monitor, settings.device, settings.dtype)
+        self.models["generator"] = lm.record()
+        if options:
+            return GuidedGenerator(lm, options, monitor, instructions), partial(opine, lm, monitor)
+        return FreeGenerator(lm, monitor, instructions), None
+
+    def _opinion(self, opine: Callable[[Problem], Opinion], problem: Problem) -> Opinion | None:
+        return None if self._compact.scorer(problem).tracks_question else opine(problem)

@@ -5,22 +5,24 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from doxa.agent.serving import SERVER, Serving
 from doxa.simulator import limits
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import Options
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
 _WIDEST_BRANCH = 16
 
 Search = Literal["greedy", "vote", "bon", "beam"]
+GeneratorName = Literal["guided", "free", "uniform"]
 Aggregate = Literal["last", "min", "avg", "prod"]
 
 
-class Settings(Options):
-    model: str = Field(DEFAULT_MODEL, min_length=1, description="A Hugging Face causal LM: its id, or a folder")
+class Settings(Serving):
+    model: str = Field(DEFAULT_MODEL, min_length=1, description="A causal LM's id or folder, or its name on a server")
+    server: str | None = Field(None, description=SERVER)
     search: Search | None = Field(None, description="How to select. Default: beam, or greedy with no verifier")
     n: int = Field(32, ge=1, description="Traces to sample, or in beam search candidates per step")
     aggregate: Aggregate | None = Field(None, description="A trace's score. Default: prod for beam, else last")
@@ -29,14 +31,12 @@ class Settings(Options):
     convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
     seed: int = Field(0, description="Seed of the sampling")
     adaptive: bool | None = Field(None, description="Stop early when sure, widen to 4N if not. Default: on for auto")
-    generator: Literal["guided", "free", "uniform"] = Field("guided", description="Who writes how much of a step")
+    generator: GeneratorName = Field("guided", description="Who writes how much of a step")
     temperature: float = Field(0.8, ge=0, description="Sampling temperature")
     beams: int | None = Field(None, ge=1, description="Partial traces that beam search keeps. Default: N / branch")
     branch: int | None = Field(None, ge=1, description="Candidate steps per beam. Default: N / beams, or up to 16")
     prompt: Path | None = Field(None, description="A text file that replaces the model's instructions")
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
-    device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
-    verifier_device: str = Field("cpu", description="The same, for the verifier")
+    verifier_device: str = Field("cpu", description="Where the verifier runs: auto, cpu, mps, cuda or cuda:N")
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -50,7 +50,8 @@ class Settings(Options):
     def anchored(self) -> Self:
         verifier = self.verifier if self.verifier in NAMED_VERIFIERS else absolute_if_there(self.verifier)
         prompt = self.prompt.expanduser().resolve() if self.prompt else None
-        return self.model_copy(update={"model": absolute_if_there(self.model), "verifier": verifier, "prompt": prompt})
+        model = self.model if self.server else absolute_if_there(self.model)
+        return self.model_copy(update={"model": model, "verifier": verifier, "prompt": prompt})
 
     @property
     def strategy(self) -> Search:

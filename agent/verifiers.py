@@ -1,7 +1,9 @@
 """Joins a PBM checkpoint to its encoders in the pool, and chooses which of its networks judges a problem."""
 
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from doxa.agent.devices import choose_device
@@ -10,13 +12,16 @@ from doxa.simulator.answers import matching_choice
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
+from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.usage import Usage
 from doxa.verifier.batch import CONVENTIONS
-from doxa.verifier.checkpoint import open_checkpoint
+from doxa.verifier.checkpoint import NetworkCard, open_checkpoint
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.pbm import TrackerPBM
 from doxa.verifier.prose.pbm import ProsePBM
 from doxa.verifier.scorer import PBMScorer
+
+_QUESTIONS_AT_ONCE = 32
 
 
 class PooledPBM:
@@ -29,20 +34,20 @@ class PooledPBM:
         """`monitor` follows the loading. `searching` follows each reading, if that is to be another."""
         self.checkpoint = open_checkpoint(folder)
         self.device, self.monitor, self.searching = str(choose_device(device)), monitor, searching or monitor
-        self._last: tuple[Problem, PBMScorer] | None = None
+        self._reading = RLock()
+        self._remembered = lru_cache(maxsize=_QUESTIONS_AT_ONCE)(self._read)
 
     @cached_property
     def tracker(self) -> tuple[TrackerPBM, Encoder]:
-        return self._load("tracker", self.checkpoint.card.tracker.settings.encoder)
+        return self._load("tracker", self.checkpoint.card.tracker, self.checkpoint.card.tracker.settings.encoder)
 
     @cached_property
     def prose(self) -> tuple[ProsePBM, Encoder]:
-        return self._load("prose", self.checkpoint.card.prose.settings.prose_encoder)
+        return self._load("prose", self.checkpoint.card.prose, self.checkpoint.card.prose.settings.prose_encoder)
 
     def scorer(self, problem: Problem) -> PBMScorer:
-        if self._last is None or self._last[0] != problem:
-            self._last = problem, self._read(problem)
-        return self._last[1]
+        with self._reading:
+            return self._remembered(problem)
 
     def options(self, problem: Problem) -> list[list[str | None]]:
         return self.scorer(problem).options
@@ -52,29 +57,42 @@ class PooledPBM:
         encoders = {card.tracker.settings.encoder: card.tracker, card.prose.settings.prose_encoder: card.prose}
         return {"sha256": self.checkpoint.sha256, "encoders": {n: c.encoder_revision for n, c in encoders.items()}}
 
+    def read_tracked(self, problem: Problem) -> PBMScorer:
+        with self._reading:
+            return _metered(*self.tracker, problem)
+
     def read_prose(self, problem: Problem) -> PBMScorer:
-        pbm, encoder = self.prose
-        return pbm.read(problem, encoder)
+        with self._reading:
+            return _metered(*self.prose, problem)
 
     def _read(self, problem: Problem) -> PBMScorer:
         """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
         if problem.convention in CONVENTIONS:
-            pbm, encoder = self.tracker
-            tracked = pbm.read(problem, encoder)
+            tracked = self.read_tracked(problem)
             offered = not problem.choices or any(matching_choice(key, problem.choices) for key in tracked.probabilities)
             asks_where = problem.question.casefold().startswith(("where", "what"))
             if offered and (not tracked.out_of_scope or (problem.convention is not Convention.EVERYDAY and asks_where)):
                 return tracked
         return self.read_prose(problem)
 
-    def _load(self, kind: str, name: str) -> tuple[Any, Encoder]:
+    def _load(self, kind: str, card: NetworkCard, name: str) -> tuple[Any, Encoder]:
         try:
             pooled = shared_pool().get(name, "encoder", self.monitor, self.device, "float32")
         except InputError as error:
             # No fault of the question in hand, so a run must stop rather than mark it failed.
             raise DoxaError(f"The PBM needs the encoder {name}. {error}") from None
         network = _network(kind, self.checkpoint.folder, self.checkpoint.sha256, pooled)
+        if pooled.revision != card.encoder_revision:
+            # Its scores would rest on other vectors than those it was calibrated with.
+            self.monitor.emit(Notice(f"{name} has changed since the PBM was trained, so nothing will be verified."))
+            network = replace(network, calibration=None) if isinstance(network, ProsePBM) else network.uncalibrated()
         return network, Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
+
+
+def _metered(pbm: TrackerPBM | ProsePBM, encoder: Encoder, problem: Problem) -> PBMScorer:
+    with encoder.lease():
+        tokens = len(encoder.tokenizer.encode(" ".join([*problem.steps, problem.question]), verbose=False))
+    return replace(pbm.read(problem, encoder), usage=Usage(scored=tokens))
 
 
 @lru_cache(maxsize=4)

@@ -2,13 +2,16 @@
 
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from doxa.agent.engines.choosing import open_server
 from doxa.analysis.datasets import load_dataset
 from doxa.analysis.items import Item
 from doxa.analysis.runs import Row, open_run
 from doxa.analysis.settings import BenchSettings
+from doxa.analysis.side_by_side import Crew
 from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor, Progress
@@ -17,21 +20,29 @@ from doxa.simulator.trace import FAILED, Result
 if TYPE_CHECKING:
     from doxa.agent.reasoner import Reasoner
 
+_SIDE_BY_SIDE = 16
+
 
 def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
     dataset = load_dataset(settings.data, settings.limit, monitor, settings.half)
-    # A broken file is reported before the seconds that these imports take.
+    server = open_server(settings, monitor)
+    # A broken file or a missing server is reported before the seconds that these imports take.
     from doxa.agent.reasoner import Reasoner
     from doxa.analysis.scores import summarise
 
-    reasoner = Reasoner(settings, monitor, monitor.notices_only())
+    crew = Crew(monitor)
+    reasoner = Reasoner(settings, monitor, crew.monitor, server)
+    # Batching changes the rounding, so a transformers model repeats its answers exactly only on one at a time.
+    width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine else 1)
     with open_run(out, "bench", settings, reasoner.models | {"data": {"sha256": dataset.sha256}}) as run:
         done = {row["id"] for row in run.rows()}
-        for item in dataset.items:
-            if item.id not in done:
-                monitor.emit(Progress("Answering", len(done), len(dataset.items)))
-                run.append(_answered(item, reasoner, settings))
-                done.add(item.id)
+        monitor.emit(Progress("Answering", len(done), len(dataset.items)))
+        due = (item for item in dataset.items if item.id not in done)
+        with closing(crew.each(lambda item: _answered(item, reasoner, settings), due, width)) as rows:
+            for row in rows:
+                run.append(row)
+                done.add(row["id"])
+                crew.report(Progress("Answering", len(done), len(dataset.items)))
         return run.finish(summarise(run.rows()))
 
 

@@ -14,6 +14,7 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.trace import Result, Status
 from doxa.verifier.calibration import Calibration, Outcome
+from doxa.verifier.lm.scorer import LmScorer
 from doxa.verifier.scorer import PBMScorer
 
 _SHORT_STORY = 15
@@ -30,10 +31,10 @@ class Trial:
     """A held-out problem that the network has read. It serves as its own verifier."""
 
     problem: Problem
-    reading: PBMScorer
+    reading: PBMScorer | LmScorer
     is_right: Callable[[str], bool]
 
-    def scorer(self, problem: Problem) -> PBMScorer:
+    def scorer(self, problem: Problem) -> PBMScorer | LmScorer:
         return self.reading
 
     def search(self, settings: Settings, monitor: Monitor) -> Result:
@@ -53,7 +54,7 @@ def calibrate(network: str, trial: Callable[[int], Trial], count: int, run: Acti
         for how in () if held_out.reading.out_of_scope else _SEARCHES[number % 2 :: 2]:
             result = held_out.search(how, monitor)
             cell = f"{how.strategy} {how.n} {'short' if len(result.steps) <= _SHORT_STORY else 'long'}"
-            strength = held_out.reading.strength([step.score or 0.0 for step in result.steps])
+            strength = held_out.reading.strength(result.steps)
             outcomes.append((cell, strength, held_out.is_right(result.answer)))
         run.append({"id": f"{network} {number}", "network": network, "outcomes": outcomes})
     return Calibration.fit([Outcome(*outcome) for row in rows() for outcome in row["outcomes"]])

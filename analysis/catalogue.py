@@ -24,10 +24,11 @@ class Analysis:
     function: str
     """Imported only when it runs. It takes settings, a folder or None, and a monitor."""
 
-    def defaults(self) -> dict[str, Any]:
-        """The user's defaults for asking, less the two that an analysis chooses for itself."""
+    def defaults(self, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The user's defaults for asking, less the two that an analysis chooses for itself, and a preset's."""
         saved = saved_defaults() if issubclass(self.settings, Settings) else {}
-        return {name: value for name, value in saved.items() if name not in ("verifier", "convention")}
+        own = ("verifier", "convention", *self.settings.implied(given or {}))
+        return {name: value for name, value in saved.items() if name not in own}
 
     def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:
         """Start a run, or resume the one in `out`. Returns its summary and folder."""
@@ -42,7 +43,7 @@ ANALYSES = {
     analysis.name: analysis
     for analysis in (
         Analysis("bench", "Answer and score a set of questions.", BenchSettings, "doxa.analysis.benching:run_bench"),
-        Analysis("synth", "Write stories, labelled at each step.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
+        Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
         Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
     )
 }

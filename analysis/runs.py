@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from doxa.simulator.errors import Cancelled, DoxaError, InputError
+from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError
 from doxa.simulator.files import read_record, write_atomically
 from doxa.simulator.home import doxa_home
-from doxa.simulator.options import Options, flag
+from doxa.simulator.options import INCIDENTAL, Options, flag
 
 FORMAT = 1
 MANIFEST, ITEMS, _LOCK = "run.json", "items.jsonl", ".lock"
@@ -129,7 +129,8 @@ def check_destination(out: Path | None, analysis: str, settings: Options) -> Run
         raise InputError(f"{out} holds a {run.manifest.analysis} run. Give --out a new folder.")
     before = type(settings).checked(run.manifest.settings, str(out / MANIFEST))
     for name, value in settings:
-        if (earlier := getattr(before, name)) != value:
+        incidental = type(settings).model_fields[name].json_schema_extra == INCIDENTAL
+        if (earlier := getattr(before, name)) != value and not incidental:
             raise InputError(
                 f"{out} was run with {flag(name)} {earlier}. Use the same settings, or a new --out folder."
             )
@@ -167,6 +168,8 @@ def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[s
                 yield ActiveRun(folder, items)
         except (KeyboardInterrupt, Cancelled):
             raise Cancelled(resume) from None
+        except ServerError as error:
+            raise ServerError(f"{error} {resume}") from None
         except OSError as error:
             raise DoxaError(f"Cannot write to {folder}: {error.strerror}. {resume}") from None
 

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 from statsmodels.stats.proportion import proportion_confint
 
 from doxa.analysis.runs import Row
+from doxa.simulator.usage import Usage
 
 _BELIEFS = {False: "true belief", True: "false belief"}
 _GRADED = ("correct", "shortcut_correct", "false_belief")
@@ -23,7 +25,7 @@ def summarise(rows: Iterable[Row]) -> dict[str, Any]:
     overall: Counter[bool | None] = Counter()
     tables: defaultdict[str, defaultdict[str, Counter[bool | None]]] = defaultdict(lambda: defaultdict(Counter))
     groups: defaultdict[str, list[Row]] = defaultdict(list)
-    seconds, unparsed = 0.0, 0
+    seconds, unparsed, tokens, cost = 0.0, 0, Usage(), None
     for row in rows:
         overall[row["correct"]] += 1
         for table, label, grade in _item_grades(row):
@@ -32,11 +34,14 @@ def summarise(rows: Iterable[Row]) -> dict[str, Any]:
             groups[row["group"]].append({name: row[name] for name in _GRADED if name in row})
         seconds += row.get("seconds", 0)
         unparsed += row.get("unparsed", 0)
+        tokens += Usage(**row.get("tokens", {}))
+        cost = cost if row.get("cost") is None else (cost or 0) + row["cost"]
     for group in groups.values():
         for label, grade in _group_grades(group):
             tables["groups"][label][grade] += 1
     scored = {name: {label: score(table[label]) for label in sorted(table)} for name, table in tables.items()}
-    return score(overall) | scored | {"unparsed": unparsed, "seconds": round(seconds, 1)}
+    spent = {"seconds": round(seconds, 1), "tokens": asdict(tokens), "cost": cost}
+    return score(overall) | scored | {"unparsed": unparsed} | spent
 
 
 def _item_grades(row: Row) -> Iterator[tuple[str, str, bool | None]]:

@@ -1,22 +1,94 @@
-"""`doxa synth`: writes labelled stories, as rows that `doxa bench` can read."""
+"""`doxa synth`: writes labelled stories, as rows that `doxa bench` can read, and has a generator trace them."""
 
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from doxa.analysis.runs import ITEMS, open_run
+from doxa.agent.engines.choosing import open_server
+from doxa.analysis.runs import ITEMS, ActiveRun, Row, open_run
 from doxa.analysis.settings import SynthSettings
+from doxa.analysis.side_by_side import Crew
+from doxa.simulator.errors import InputError
+from doxa.simulator.files import writing_atomically
 from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.writing.writer import check_writable, write_story
+from doxa.simulator.usage import Usage
+from doxa.simulator.writing.writer import LabelledStory, check_writable, write_story
+from doxa.verifier.lm.labelled import LabelledTrace, TracedStory
+
+if TYPE_CHECKING:
+    from doxa.agent.reasoner import Reasoner
+
+STEPWISE = "stepwise.jsonl"
+_BLOCK = 512
+_SIDE_BY_SIDE = 32
 
 
 def run_synth(settings: SynthSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
     check_writable(settings.convention)
-    with open_run(out, "synth", settings, {}) as run:
-        done = {row["id"] for row in run.rows()}
-        for number in range(settings.stories):
-            if number % 100 == 0:
-                monitor.emit(Progress("Writing stories", number, settings.stories))
-            if str(number) not in done:
-                story = write_story(settings.seed, number, settings.split, settings.convention)
+    if not (tracing := settings.tracing):
+        with open_run(out, "synth", settings, {}) as run:
+            for number, story in _unwritten(settings, run):
+                if number % 100 == 0:
+                    monitor.emit(Progress("Writing stories", number, settings.stories))
                 run.append({"id": str(number)} | story.to_json())
-        return run.finish({"n": settings.stories, "file": ITEMS})
+            return run.finish({"n": settings.stories, "file": ITEMS})
+
+    server = open_server(tracing, monitor)
+    from doxa.agent.reasoner import Reasoner
+
+    crew = Crew(monitor)
+    reasoner = Reasoner(tracing, monitor, crew.monitor, server)
+    width = _SIDE_BY_SIDE if reasoner.engine or tracing.generator == "free" else 1
+    with open_run(out, "synth", settings, reasoner.models) as run:
+        done = sum(1 for _ in run.rows())
+        monitor.emit(Progress("Writing traces", done, settings.stories))
+        stories = _like_lengths_together(_unwritten(settings, run))
+        with closing(crew.each(lambda story: _traced(*story, reasoner), stories, width)) as rows:
+            for row in rows:
+                run.append(row)
+                crew.report(Progress("Writing traces", done := done + 1, settings.stories))
+        summary, tokens = _export(run)
+        priced = {"tokens": asdict(tokens), "cost": settings.cost(tokens)}
+        return run.finish({"n": settings.stories, "file": ITEMS, "stepwise": STEPWISE} | summary | priced)
+
+
+def _unwritten(settings: SynthSettings, run: ActiveRun) -> Iterator[tuple[int, LabelledStory]]:
+    done = {row["id"] for row in run.rows()}
+    numbers = (number for number in range(settings.stories) if str(number) not in done)
+    return ((number, write_story(settings.seed, number, settings.split, settings.convention)) for number in numbers)
+
+
+def _like_lengths_together(stories: Iterator[tuple[int, LabelledStory]]) -> Iterator[tuple[int, LabelledStory]]:
+    """A batch lasts as long as its longest story."""
+    while block := list(islice(stories, _BLOCK)):
+        yield from sorted(block, key=lambda story: len(story[1].sentences))
+
+
+def _traced(number: int, story: LabelledStory, reasoner: "Reasoner") -> Row:
+    """The generator is given the text alone. The labels are put on afterwards."""
+    row = {"id": str(number)} | story.to_json()
+    try:
+        result = reasoner.sample(story.problem)
+    except InputError as error:
+        return row | {"traces": [], "reason": str(error)}
+    traces = [LabelledTrace.of(each.steps, each.count, story.beliefs).model_dump() for each in result.candidates]
+    return row | {"traces": traces, "tokens": asdict(result.tokens)}
+
+
+def _export(run: ActiveRun) -> tuple[dict[str, int], Usage]:
+    counts: Counter[str] = Counter(dict.fromkeys(("traces", "right_steps", "wrong_steps", "unparsed_steps"), 0))
+    tokens = Usage()
+    with writing_atomically(run.folder / STEPWISE) as file:
+        for row in run.rows():
+            story = TracedStory.model_validate(row)
+            file.writelines(json.dumps(each, ensure_ascii=False).encode() + b"\n" for each in story.stepwise())
+            steps = (step for trace in story.traces for step in trace.steps)
+            counts.update(f"{'right' if s.label else 'wrong' if s.parsed else 'unparsed'}_steps" for s in steps)
+            counts.update(traces=len(story.traces), stories_too_long=not story.traces)
+            tokens += Usage(**row.get("tokens", {}))
+    return dict(counts), tokens

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+from doxa.simulator.usage import Usage
+
 _TITLES = {
     "shortcut": "Beside the shallow rule",
     "groups": "Pairs or cells, all right",
     "tracker_steps_by_order": "Tracker: held-out steps by order",
     "tracker_answers": "Tracker: held-out answers",
+    "lm_steps_by_order": "This PBM: held-out steps by order",
+    "compact_steps_by_order": "The compact PBM, on the same steps",
+    "majority_steps_by_order": "The majority class",
     "prose_answers": "Prose network: held-out answers",
 }
 _ROWS: dict[tuple[str, str], str] = {
@@ -56,5 +61,6 @@ def score_tables(summary: dict[str, Any]) -> list[ScoreTable]:
 
 def plain_facts(summary: dict[str, Any]) -> dict[str, str]:
     """The entries that no table shows."""
-    shown = _SCORE_KEYS if "accuracy" in summary else ()
-    return {name: str(value) for name, value in summary.items() if name not in shown and not isinstance(value, dict)}
+    shown = (*(_SCORE_KEYS if "accuracy" in summary else ()), "cost")
+    facts = {name: str(value) for name, value in summary.items() if name not in shown and not isinstance(value, dict)}
+    return facts | ({"tokens": Usage(**summary["tokens"]).words(summary.get("cost"))} if "tokens" in summary else {})

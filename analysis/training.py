@@ -43,6 +43,10 @@ _SCOPE_STORIES = 40_000
 
 
 def run_train(settings: TrainSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
+    if settings.base:
+        from doxa.analysis.lm_training import run_lm_training
+
+        return run_lm_training(settings, out, monitor)
     names = {"tracker": settings.encoder, "prose": settings.prose_encoder}
     encoders = {
         network: shared_pool().get(name, "encoder", monitor, settings.device, "float32")

@@ -13,6 +13,10 @@ class InputError(DoxaError):
     exit_status = 2
 
 
+class ServerError(DoxaError):
+    """No fault of the question in hand, so a run stops rather than mark it failed."""
+
+
 class NotUnderstood(InputError):
     """The simulator declines a sentence rather than guess what it means."""
 

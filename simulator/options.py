@@ -1,12 +1,17 @@
 """The base of every settings class: frozen, strict about unknown options, and plain in its errors."""
 
+import inspect
 import shlex
 from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 
 from doxa.simulator.errors import InputError
+
+INCIDENTAL: dict[str, Any] = {"incidental": True}
+"""Marks a setting that changes no result, so that a run may be resumed with another value."""
 
 
 class Options(BaseModel):
@@ -27,6 +32,17 @@ class Options(BaseModel):
                 raise InputError(f"{where} is needed. Give it a value.") from None
             raise InputError(f"{where} cannot be {error['input']!r}. {error['msg']}.") from None
 
+    @classmethod
+    def ordered_fields(cls) -> dict[str, FieldInfo]:
+        """What a class adds comes before what it inherits, since that is what its user most wants to set."""
+        names = (name for owner in cls.__mro__ for name in inspect.get_annotations(owner))
+        return {name: cls.model_fields[name] for name in names if name in cls.model_fields}
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that follow from these values, as from a preset."""
+        return {}
+
     def anchored(self) -> Self:
         """With every path made absolute, so that a run can be resumed from another folder."""
         return self
@@ -34,13 +50,13 @@ class Options(BaseModel):
 
 def command_line(command: str, settings: Options, always: Collection[str] = ()) -> str:
     """The command that has these settings. Defaults are left out, except those named in `always`."""
-    words = ["doxa", command]
-    for name, field in type(settings).model_fields.items():
+    words, implied = ["doxa", command], settings.implied(dict(settings))
+    for name, field in settings.ordered_fields().items():
         value = getattr(settings, name)
         if field.is_required():
             words.insert(2, str(value))
-        elif value != field.default or name in always:
-            words += [flag(name)] if value is True else [flag(name), str(value)]
+        elif value != implied.get(name, field.default) or name in always:
+            words += [flag(name if value else f"no_{name}")] if isinstance(value, bool) else [flag(name), str(value)]
     return shlex.join(words)
 
 

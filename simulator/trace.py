@@ -6,6 +6,7 @@ from typing import Any
 
 from doxa.simulator.conventions import Convention
 from doxa.simulator.estimates import Estimate
+from doxa.simulator.usage import Usage
 
 FAILED = "failed"
 """In place of a status, in a run's row for a question that got no answer."""
@@ -61,6 +62,11 @@ class Result:
     """How the PBM read the story, where it read it as prose."""
     further: tuple[tuple[str, "Result"], ...] = ()
     """The text's other questions, if it held several, each with its answer."""
+    distinct: int = 0
+    """How many of the `traces` differ."""
+    tokens: Usage = field(default_factory=Usage)
+    cost: float | None = None
+    """None unless prices were given."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -74,7 +80,10 @@ class Result:
             "simulated": None if self.simulated is None else list(self.simulated),
             "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
+            "distinct": self.distinct,
             "unparsed": self.unparsed,
+            "tokens": asdict(self.tokens),
+            "cost": self.cost,
             "estimate": self.estimate.to_json() if self.estimate else None,
             "further": [{"question": question} | result.to_json() for question, result in self.further],
         }

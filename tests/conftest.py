@@ -103,3 +103,60 @@ def dead_address():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def mock_server(monkeypatch):
+    """Starts an OpenAI-compatible mock. `reply(body, number)` gives texts, `(status, headers, body)` or nothing."""
+    import json
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+    from threading import Lock, Thread
+
+    monkeypatch.setattr("doxa.agent.engines.connection.FIRST_PAUSE", 0.01)
+    servers = []
+
+    def start(reply, models=("mock",), owner="nobody"):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send(200, {}, {"data": [{"id": name, "owned_by": owner} for name in models]})
+
+            def do_POST(self):
+                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                with lock:
+                    server.bodies.append(body)
+                    server.keys.add(self.headers["Authorization"])
+                    number = len(server.bodies)
+                if isinstance(given := reply(body, number), list):
+                    choices = [{"message": {"content": text}, "finish_reason": "stop"} for text in given]
+                    usage = {"prompt_tokens": 100, "completion_tokens": 10 * len(given)}
+                    given = 200, {}, {"choices": choices, "usage": usage}
+                if given:
+                    self.send(*given)
+
+            def send(self, status, headers, body):
+                content = body if isinstance(body, bytes) else json.dumps(body).encode()
+                self.send_response(status)
+                for name, value in (headers | {"Content-Length": len(content)}).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+            def log_message(self, *args):
+                pass
+
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 128
+
+            def handle_error(self, *args):
+                """A client that has given up is expected."""
+
+        server, lock = Server(("127.0.0.1", 0), Handler), Lock()
+        server.bodies, server.keys, server.url = [], set(), f"http://127.0.0.1:{server.server_port}"
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

@@ -14,8 +14,9 @@ from textual.screen import ModalScreen, Screen
 from textual.theme import Theme
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
+from doxa.agent.asking import loaded_models
 from doxa.agent.saved import save_theme, saved_defaults, saved_theme
-from doxa.agent.settings import Settings
+from doxa.agent.settings import DEFAULT_MODEL, Settings
 from doxa.analysis.catalogue import resume
 from doxa.simulator.errors import DoxaError
 from doxa.tui.analyses.launcher import LauncherPane
@@ -24,7 +25,7 @@ from doxa.tui.analyses.runs import RunsPane
 from doxa.tui.chat.pane import ChatPane
 from doxa.tui.help import HelpScreen
 from doxa.tui.jobs import abandon_all, report_failure
-from doxa.tui.rendering import plain
+from doxa.tui.rendering import plain, printable
 from doxa.tui.settings_screen import SettingsScreen
 from doxa.tui.traces.screen import TraceScreen
 
@@ -93,11 +94,12 @@ class DoxaApp(App[None]):
             for action, (title, purpose) in _CHAT_COMMANDS.items():
                 if self.chat.check_action(action, ()):
                     yield SystemCommand(title, purpose, partial(self._in_chat, action))
-            yield SystemCommand("Settings", "Model, search, N, verifier and convention", self.action_settings)
+            yield SystemCommand("Settings", "Model, server, search, N and verifier", self.action_settings)
         for tab, purpose in {"chat": "Ask about a story", "analyses": "Launch one", "runs": "See past runs"}.items():
             yield SystemCommand(tab.title(), purpose, partial(self.action_tab, tab))
         if self.run_bar.job:
             yield SystemCommand("Stop run", "It can be resumed later", self.run_bar.stop)
+        yield SystemCommand("Loaded models", "What is in memory, and where", self.action_models)
         yield SystemCommand("Light or dark", "Switch the theme", self.action_toggle_dark)
         yield SystemCommand("Help", "What to say, and the keys", self.action_help)
         yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
@@ -116,6 +118,10 @@ class DoxaApp(App[None]):
 
     def action_stop_run(self) -> None:
         self.run_bar.stop()
+
+    def action_models(self) -> None:
+        held = printable("\n".join(loaded_models()) or "None yet.")
+        self.notify(held, title="Loaded models", timeout=15, markup=False)
 
     def action_help(self) -> None:
         if not isinstance(self.screen, ModalScreen):
@@ -154,19 +160,11 @@ class DoxaApp(App[None]):
         if settings:
             self.chat.settings = settings
             model = "uniform" if settings.generator == "uniform" else settings.model.rsplit("/", 1)[-1]
+            if settings.server and settings.model == DEFAULT_MODEL:
+                model = settings.server.split("/")[2]
             search = settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}")
-            self.summary.update(
-                plain(
-                    " · ".join(
-                        [
-                            model.removesuffix("-Instruct"),
-                            search,
-                            settings.verifier[-12:],
-                            settings.convention or "everyday",
-                        ]
-                    )
-                )
-            )
+            facts = model.removesuffix("-Instruct"), search, settings.verifier[-12:], settings.convention or "everyday"
+            self.summary.update(plain(" · ".join(facts)))
 
     def _keep_theme(self, theme: Theme) -> None:
         with suppress(DoxaError, OSError):

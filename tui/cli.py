@@ -84,7 +84,7 @@ def _add_command(analysis: Analysis) -> None:
     @with_settings(analysis.settings)
     def command(out: Out = None, as_json: AsJson = False, **values: Any) -> None:
         with console_monitor() as monitor:
-            outcome = analysis.run(analysis.defaults() | given(values), out, monitor)
+            outcome = analysis.run(analysis.defaults(given(values)) | given(values), out, monitor)
         _print_outcome(outcome, as_json)
 
 

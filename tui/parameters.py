@@ -21,7 +21,7 @@ def with_settings(settings: type[Options]) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        added = [_parameter(name, field) for name, field in settings.model_fields.items()]
+        added = [_parameter(name, field) for name, field in settings.ordered_fields().items()]
         parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own + added]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -41,11 +41,12 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
             name, kind, annotation=Annotated[field.annotation, typer.Argument(help=field.description)]
         )
     extra: Any = field.json_schema_extra or {}
-    spelling = f"{flag(name)}/--no-{name}" if field.annotation is bool else flag(name)
+    spelling = f"{flag(name)}/{flag(f'no_{name}')}" if field.annotation in (bool, bool | None) else flag(name)
+    unset = field.default is None or field.default is False
     option = typer.Option(
         spelling,
         *extra.get("flags", ()),
-        help=field.description if field.default in (None, False) else f"{field.description}. Default: {field.default}",
+        help=field.description if unset else f"{field.description}. Default: {field.default}",
         show_default=False,
     )
     annotation = Annotated[Optional[field.annotation], option]  # type: ignore[name-defined] # noqa: UP045

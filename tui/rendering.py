@@ -12,6 +12,7 @@ from rich.text import Text
 from doxa.analysis.tables import plain_facts, score_tables
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses
 from doxa.simulator.trace import Result, Status, TraceStep
+from doxa.simulator.usage import Usage
 from doxa.verifier.marks import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
@@ -90,7 +91,8 @@ def caveats(result: Result) -> list[str]:
 def answer_lines(result: Result) -> Text:
     answer = Text("Answer: ") + plain(result.answer, "bold")
     status = Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status])
-    return Text("\n").join([answer, status, *map(plain, caveats(result))])
+    spent = [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")] if result.tokens != Usage() else []
+    return Text("\n").join([answer, status, *map(plain, caveats(result)), *spent])
 
 
 def verdict_line(result: Result) -> Text:

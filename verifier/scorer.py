@@ -1,11 +1,12 @@
 """The PBM's opinion of one problem. One pass over the story has scored every belief at every step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.trace import TraceStep
+from doxa.simulator.usage import Usage
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.marks import PASS_MARK
 from doxa.verifier.protocol import Verdict
@@ -28,6 +29,7 @@ class PBMScorer:
     """For prose, that the question was read rightly."""
     estimate: Estimate | None = None
     tracks_question: bool = True
+    usage: Usage = field(default_factory=Usage)
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
         return [self.probability(trace[-1].belief, len(trace) - 1) for trace in traces]
@@ -36,8 +38,9 @@ class PBMScorer:
         column = self.probabilities.get(answer_key(belief))
         return column[step] if column else 0.0
 
-    def strength(self, scores: Sequence[float]) -> float:
+    def strength(self, trace: Sequence[TraceStep]) -> float:
         """What is calibrated. Prose often leaves open just when a belief formed, so there the answer counts most."""
+        scores = [step.score or 0.0 for step in trace]
         if self.certainty is None or min(scores) < PASS_MARK:
             return min(scores)
         return scores[-1] * self.certainty
@@ -50,18 +53,16 @@ class PBMScorer:
             return Verdict(None, self.out_of_scope, improvable)
         if self.calibration is None or (needed := self.calibration.threshold) is None:
             return Verdict(None, "This PBM has no calibrated threshold. Train it on more stories.", improvable)
-        strength = self.strength(scores)
+        strength = self.strength(trace)
         # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
-        doubt = None if strength >= needed else self._doubt(scores, needed)
+        doubt = None if strength >= needed else self._doubt(scores, strength, needed)
         return Verdict(self.calibration.confidence(strength), doubt, improvable)
 
-    def _doubt(self, scores: list[float], needed: float) -> str:
+    def _doubt(self, scores: list[float], strength: float, needed: float) -> str:
         weakest = min(scores)
         if self.certainty is None or weakest < PASS_MARK:
             mark = needed if self.certainty is None else PASS_MARK
             return f"The PBM gives step {scores.index(weakest) + 1} only {weakest:.2f}, and passing takes {mark}."
         if self.certainty < scores[-1]:
             return "The PBM is not sure what the question asks, or whom it asks about."
-        return (
-            f"The PBM gives the answer only {int(100 * self.strength(scores)) / 100:.2f}, and passing takes {needed}."
-        )
+        return f"The PBM gives the answer only {int(100 * strength) / 100:.2f}, and passing takes {needed}."

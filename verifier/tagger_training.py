@@ -50,7 +50,7 @@ def train_tagger(encoder: Encoder, settings: TrainSettings, monitor: Monitor) ->
         batches = [batch for _ in range(_EPOCHS) for batch in torch.randperm(len(sentences)).split(_BATCH)]
         optimiser = torch.optim.AdamW(tagger.parameters(), weight_decay=0.05)
         for done in monitor.track("Training the tagger", range(len(batches))):
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * (1 - done / len(batches))
+            optimiser.param_groups[0]["lr"] = settings.peak_rate * (1 - done / len(batches))
             optimiser.zero_grad()
             rows = batches[done].tolist()
             cross_entropy(

@@ -27,7 +27,7 @@ def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monito
         tracker = Tracker(encoder.width, settings.width, settings.blocks).to(encoder.model.device)
     matrices = {p for p in tracker.parameters() if p.ndim == 2 and min(p.shape) >= settings.width // 2}
     optimisers: list[torch.optim.Optimizer] = [
-        Muon([p for p in tracker.parameters() if p in matrices], settings.learning_rate, weight_decay=0.02),
+        Muon([p for p in tracker.parameters() if p in matrices], settings.peak_rate, weight_decay=0.02),
         torch.optim.AdamW([p for p in tracker.parameters() if p not in matrices], weight_decay=0),
     ]
     # Tiny gradients become denormal numbers, which are slow on most processors.
@@ -46,7 +46,7 @@ def train_tracker(encoder: Encoder, settings: TrainSettings, state: Path, monito
             loss(tracker(inputs), batch).backward()
             torch.nn.utils.clip_grad_norm_(tracker.parameters(), 1.0)
             for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = settings.learning_rate * _schedule(done, settings.stories)
+                optimiser.param_groups[0]["lr"] = settings.peak_rate * _schedule(done, settings.stories)
                 optimiser.step()
         store(state, done, tracker, optimisers)
     return tracker.eval()

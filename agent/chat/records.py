@@ -10,6 +10,7 @@ from doxa.simulator.conventions import Convention
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import Candidate, Result, Status, TraceStep
+from doxa.simulator.usage import Usage
 
 FORMAT = 1
 
@@ -45,7 +46,10 @@ class AnswerRecord(BaseModel):
     search_answer: str | None = None
     simulated: list[str | None] | None = None
     traces: int = 0
+    distinct: int = 0
     unparsed: int = 0
+    tokens: Usage = Usage()
+    cost: float | None = None
     rejected: list[list[StepRecord]] = []
     proposals: list[StepRecord] = []
     candidates: list[CandidateRecord] = []
@@ -77,7 +81,10 @@ class AnswerRecord(BaseModel):
             steps=tuple(step.step(step.text) for step in self.steps),
             simulated=None if self.simulated is None else tuple(self.simulated),
             traces=self.traces,
+            distinct=self.distinct,
             unparsed=self.unparsed,
+            tokens=self.tokens,
+            cost=self.cost,
             rejected=tuple(tuple(rival.step(step.text) for rival in rivals) for step, rivals in rejected),
             estimate=Estimate.from_json(self.estimate) if self.estimate else None,
         )

@@ -1,89 +1,111 @@
 """The free generator: the model writes each step's remark and belief, as in the DEL-ToM paper."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import cast
 
 import torch
 
+from doxa.agent.batching import Batcher
+from doxa.agent.decoding import Drafts, Job, decode
 from doxa.agent.generators import prompts
-from doxa.agent.generators.protocol import Proposals, Proposer, Sampling
+from doxa.agent.generators.parsing import NEXT_STEP, parse_step
+from doxa.agent.generators.protocol import STEP_TOKENS, Proposals, Sampling, Traces
 from doxa.agent.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
-from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
 from doxa.simulator.trace import TraceStep
-
-STEP_TOKENS = 48
-_GROUP = 32
-_STEP = re.compile(r"(?P<remark>[^\[\]]*)\[(?P<belief>[^\[\]\n]*\w[^\[\]\n]*)\]")
+from doxa.simulator.usage import Usage
 
 
-def parse_step(sentence: str, written: str) -> TraceStep:
-    if not (match := _STEP.match(written)):
-        return TraceStep(sentence, None, remark=" ".join(written.split()), parsed=False)
-    belief = None if answer_key(match["belief"]) == UNKNOWN else match["belief"].strip()
-    return TraceStep(sentence, belief, remark=" ".join(match["remark"].split()))
+class FreeGenerator:
+    def __init__(self, lm: PooledModel, monitor: Monitor, instructions: str | None = None) -> None:
+        self.lm, self.monitor, self.instructions = lm, monitor, instructions
+        self.decode: Batcher[Job, Drafts] = Batcher(partial(decode, lm))
+
+    def proposer(self, problem: Problem, sampling: Sampling) -> "Writer":
+        return Writer(self, problem, sampling)
+
+
+class Writer:
+    def __init__(self, generator: FreeGenerator, problem: Problem, sampling: Sampling) -> None:
+        self.generator, self.problem, self.temperature = generator, problem, sampling.temperature
+        self.lm = lm = generator.lm
+        self.rng = torch.Generator().manual_seed(sampling.seed)
+        self.tree = TokenTree(lm.model)
+        self.opening = lm.encode_opening(prompts.free_turns(problem, generator.instructions))
+        self.cues = [lm.encode(prompts.free_cue(number, text)) for number, text in enumerate(problem.steps, 1)]
+        self.endings = lm.ending_tokens
+        self.usage = Usage(prompt=len(self.opening))
+        # Doxa closes a step that the model has left open.
+        closing = len(lm.encode(prompts.free_reply(TraceStep("", None))))
+        self.longest_trace = sum(len(cue) + STEP_TOKENS + closing for cue in self.cues)
+        lm.refuse_too_long(len(self.opening) + self.longest_trace)
+
+    def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
+        written = self._write(traces, counts, len(traces[0]) + 1, STEP_TOKENS)
+        return [{steps[-1]: draws for steps, draws in each.items()} for each in written]
+
+    def complete(self, count: int) -> Traces:
+        """No trace waits for the others to finish a step, so the batch stays full."""
+        return self._write([()], [count], len(self.cues), self.longest_trace)[0]
+
+    def context(self, trace: Sequence[TraceStep]) -> tuple[int, ...]:
+        """All that the model reads before it writes the step after these."""
+        steps = (self.reply(step) + cue for step, cue in zip(trace, self.cues[1:], strict=False))
+        return tuple(chain(self.opening, self.cues[0], *steps))
+
+    def reply(self, step: TraceStep) -> list[int]:
+        return self.lm.encode(prompts.free_reply(step))
+
+    def step(self, number: int, written: Sequence[int]) -> TraceStep | None:
+        """None while the model is still writing it."""
+        text = str(self.lm.tokenizer.decode(list(written), skip_special_tokens=True))
+        text, next_step, _ = text.partition(NEXT_STEP)
+        ended = "]" in text or next_step or written[-1] in self.endings or len(written) == STEP_TOKENS
+        return parse_step(self.problem.steps[number], text) if ended else None
+
+    def _write(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int], end: int, room: int) -> list[Traces]:
+        drafts = (_Draft(self, tuple(trace), len(trace), end, self.context(trace)) for trace in traces)
+        jobs = [Job(d, n, room, self.temperature, self.rng, self.tree) for d, n in zip(drafts, counts, strict=True)]
+        scaffold = sum(map(len, self.cues[len(traces[0]) : end]))
+        written: list[Traces] = []
+        for finished in self.generator.decode(jobs, self.generator.monitor):
+            drawn: Counter[tuple[TraceStep, ...]] = Counter()
+            for draft, draws in cast(list[tuple[_Draft, int]], finished):
+                drawn[draft.steps] += draws
+                self.usage += Usage(generated=draws * draft.generated)
+            self.usage += Usage(prompt=scaffold * (len(drawn) if end - len(traces[0]) > 1 else 1))
+            written.append(dict(drawn))
+        return written
 
 
 @dataclass(frozen=True, slots=True)
-class FreeGenerator:
-    lm: PooledModel
-    monitor: Monitor
-    instructions: str | None = None
+class _Draft:
+    writer: Writer
+    steps: tuple[TraceStep, ...]
+    start: int
+    end: int
+    context: tuple[int, ...]
+    written: tuple[int, ...] = ()
+    generated: int = 0
 
-    def proposer(self, problem: Problem, sampling: Sampling) -> Proposer:
-        return _Writer(self, problem, sampling)
+    @property
+    def tokens(self) -> tuple[int, ...]:
+        return self.context + self.written
 
+    @property
+    def progress(self) -> float:
+        return (len(self.steps) - self.start) / (self.end - self.start)
 
-class _Writer:
-    def __init__(self, generator: FreeGenerator, problem: Problem, sampling: Sampling) -> None:
-        self.lm = lm = generator.lm
-        self.monitor = generator.monitor
-        self.problem = problem
-        self.temperature = sampling.temperature
-        self.rng = torch.Generator().manual_seed(sampling.seed)
-        self.tree = TokenTree(lm.model)
-        self.opening = prompts.encode(lm, prompts.free_opening(lm, problem, generator.instructions), opening=True)
-        scaffold = prompts.free_trace([TraceStep(text, None, remark="") for text in problem.steps])
-        longest_trace = len(prompts.encode(lm, scaffold)) + STEP_TOKENS * len(problem.steps)
-        prompts.refuse_too_long(lm, len(self.opening) + longest_trace)
-
-    def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
-        number = len(traces[0]) + 1
-        sentence = self.problem.steps[number - 1]
-        texts = (prompts.free_trace(trace) + prompts.free_cue(number, sentence) for trace in traces)
-        contexts = [self.opening + prompts.encode(self.lm, text) for text in texts]
-        owners = [owner for owner, count in enumerate(counts) for _ in range(count)]
-        proposals: list[Counter[TraceStep]] = [Counter() for _ in traces]
-        # Groups bound the cache's memory at any N.
-        for at in range(0, len(owners), _GROUP):
-            group = owners[at : at + _GROUP]
-            for owner, written in zip(group, self._write([contexts[owner] for owner in group]), strict=True):
-                proposals[owner][parse_step(sentence, written)] += 1
-        return [dict(drawn) for drawn in proposals]
-
-    def _write(self, contexts: list[list[int]]) -> list[str]:
-        written: list[list[int]] = [[] for _ in contexts]
-        texts = [""] * len(contexts)
-        writing = list(range(len(contexts)))
-        for _ in range(STEP_TOKENS):
-            sequences = [context + tokens for context, tokens in zip(contexts, written, strict=True)]
-            with self.lm.lease(self.monitor):
-                logits = self.tree.logits([sequences[row] for row in writing], keep=sequences)
-            if self.temperature > 0:
-                chances = (logits / max(self.temperature, 1e-4)).softmax(-1)
-                tokens = torch.multinomial(chances, 1, generator=self.rng)[:, 0]
-            else:
-                tokens = logits.argmax(-1)
-            for row, token in zip(list(writing), tokens.tolist(), strict=True):
-                written[row].append(token)
-                text = str(self.lm.tokenizer.decode(written[row], skip_special_tokens=True))
-                texts[row], next_step, _ = text.partition("\nStep")
-                if "]" in text or next_step or token == self.lm.tokenizer.eos_token_id:
-                    writing.remove(row)
-            if not writing:
-                break
-        return texts
+    def after(self, token: int) -> "_Draft":
+        written, number = (*self.written, token), len(self.steps)
+        if (step := self.writer.step(number, written)) is None:
+            return replace(self, written=written, generated=self.generated + 1)
+        cue = self.writer.cues[number + 1] if number + 1 < self.end else []
+        context = (*self.context, *self.writer.reply(step), *cue)
+        return replace(self, steps=(*self.steps, step), context=context, written=(), generated=self.generated + 1)

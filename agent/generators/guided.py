@@ -14,12 +14,14 @@ from torch import Tensor
 
 from doxa.agent.generators import prompts
 from doxa.agent.generators.choosing import Chooser
-from doxa.agent.generators.protocol import OptionSource, Proposer, Sampling
+from doxa.agent.generators.protocol import OptionSource, Proposals, Proposer, Sampling
 from doxa.agent.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
 from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
+from doxa.simulator.trace import TraceStep
+from doxa.simulator.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,22 +33,22 @@ class GuidedGenerator:
 
     def proposer(self, problem: Problem, sampling: Sampling) -> Proposer:
         options = self.options(problem)
-        return Chooser(problem, options, sampling, _Scaffold(self, problem, options).weigh)
+        return _Filler(problem, options, sampling, Scaffold(self, problem, options))
 
 
-class _Scaffold:
+class Scaffold:
     def __init__(self, generator: GuidedGenerator, problem: Problem, options: Sequence[Sequence[str | None]]) -> None:
         self.lm = lm = generator.lm
         self.monitor = generator.monitor
         self.options = options
         self.tree = TokenTree(lm.model)
-        self.opening = prompts.encode(lm, prompts.guided_opening(lm, problem, generator.instructions), opening=True)
-        self.sentences = [prompts.encode(lm, f"\n{text}" if at else text) for at, text in enumerate(problem.steps)]
+        self.opening = lm.encode_opening(prompts.guided_turns(problem, generator.instructions), prompts.GUIDED_PREFILL)
+        self.sentences = [lm.encode(f"\n{text}" if at else text) for at, text in enumerate(problem.steps)]
         beliefs = dict.fromkeys(chain([None], *options))
-        self.cues = {belief: prompts.encode(lm, prompts.guided_cue(belief)) for belief in beliefs}
-        self.spellings = {belief: tuple(prompts.encode(lm, f"{belief or UNKNOWN}]")) for belief in beliefs}
+        self.cues = {belief: lm.encode(prompts.guided_cue(belief)) for belief in beliefs}
+        self.spellings = {belief: tuple(lm.encode(f"{belief or UNKNOWN}]")) for belief in beliefs}
         longest = max(map(len, self.cues.values())) + max(map(len, self.spellings.values()))
-        prompts.refuse_too_long(lm, len(self.opening) + sum(map(len, self.sentences)) + longest)
+        lm.refuse_too_long(len(self.opening) + sum(map(len, self.sentences)) + longest)
 
     def weigh(self, step: int, before: Sequence[str | None]) -> list[Tensor]:
         """As in constrained decoding, the model is asked only where the options' spellings part."""
@@ -64,6 +66,26 @@ class _Scaffold:
                 if spelling[: len(fork)] == fork and len(spelling) > len(fork):
                     weights[:, option] += chances[:, tokens.index(spelling[len(fork)])]
         return list(weights)
+
+
+class _Filler(Chooser):
+    def __init__(
+        self, problem: Problem, options: Sequence[Sequence[str | None]], sampling: Sampling, scaffold: Scaffold
+    ) -> None:
+        super().__init__(problem, options, sampling, scaffold.weigh)
+        self.scaffold = scaffold
+        self.generated = 0
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(prompt=self.scaffold.tree.computed, generated=self.generated)
+
+    def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
+        proposals = super().propose(traces, counts)
+        if len(self.options[len(traces[0])]) > 1:
+            drawn = chain.from_iterable(each.items() for each in proposals)
+            self.generated += sum(draws * len(self.scaffold.spellings[step.belief]) for step, draws in drawn)
+        return proposals
 
 
 def _forks(spellings: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], list[int]]:

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import TraceStep
 
+STEP_TOKENS = 48
+"""The most that a model may write for one step."""
+
 Proposals = dict[TraceStep, int]
 """Next steps, with how often each was drawn."""
+
+Traces = dict[tuple[TraceStep, ...], int]
+"""Whole traces, with how often each was drawn."""
 
 OptionSource = Callable[[Problem], Sequence[Sequence[str | None]]]
 """For each step of a problem, the beliefs that a generator may choose among."""
@@ -28,6 +34,13 @@ class Proposer(Protocol):
 
     def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
         """Draw `counts[i]` next steps for `traces[i]`. The traces are all of one length."""
+
+
+@runtime_checkable
+class Completer(Protocol):
+    """A proposer that draws whole traces faster or more cheaply than step by step."""
+
+    def complete(self, count: int) -> Traces: ...
 
 
 class Generator(Protocol):

@@ -4,7 +4,8 @@ import torch
 from doxa.agent import ask
 from doxa.agent.generators import guided, prompts
 from doxa.agent.generators.choosing import Chooser
-from doxa.agent.generators.free import FreeGenerator, parse_step
+from doxa.agent.generators.free import FreeGenerator
+from doxa.agent.generators.parsing import parse_choice, parse_step, parse_trace
 from doxa.agent.generators.protocol import Sampling
 from doxa.agent.token_tree import plain_logits
 from doxa.simulator import InputError, Monitor, NotUnderstood, Problem
@@ -45,7 +46,7 @@ def test_samples_depend_on_the_seed_and_on_nothing_else(chocolate):
 
 def test_guided_weights_are_those_of_plain_constrained_decoding(lm):
     options = [None, "red box", "red jar", "red", "tin"]
-    scaffold = guided._Scaffold(guided.GuidedGenerator(lm, lambda _: [options], Monitor()), SHORT, [options])
+    scaffold = guided.Scaffold(guided.GuidedGenerator(lm, lambda _: [options], Monitor()), SHORT, [options])
     prompt = scaffold.opening + scaffold.sentences[0] + scaffold.cues["tin"]
     spellings = list(scaffold.spellings.values())
     expected = torch.zeros(len(options))
@@ -73,7 +74,7 @@ def test_choices_are_sampled_from_the_tempered_distribution():
 def test_free_greedy_writes_what_transformers_would(lm):
     problem = Problem(("Ann and Bob are in the hall.",), "Where does Ann think the key is?")
     (step,) = FreeGenerator(lm, Monitor()).proposer(problem, Sampling(0, 0, False)).propose([()], [1])[0]
-    tokens = prompts.encode(lm, prompts.free_opening(lm, problem, None) + prompts.free_cue(1, problem.steps[0]))
+    tokens = lm.encode_opening(prompts.free_turns(problem, None), prompts.free_cue(1, problem.steps[0]))
     output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=24, do_sample=False)
     assert step.parsed
     assert step == parse_step(problem.steps[0], lm.tokenizer.decode(output[0, len(tokens) :]))
@@ -103,6 +104,43 @@ def test_free_traces_through_the_graph():
 def test_parsing_a_step(written, belief, parsed):
     step = parse_step("Text.", written)
     assert (step.belief, step.parsed) == (belief, parsed)
+
+
+@pytest.mark.parametrize(
+    ("written", "beliefs"),
+    [
+        ("Step 1: One.\nRemark: None yet. [unknown]\nStep 2: Two.\nRemark: Seen. [box]", [None, "box"]),
+        ("Sure!\n\n**Step 1:** One.\n**Remark:** Hm. [jar]\n\n### Step 2\n[box]\nFinal answer: [tin]", ["jar", "box"]),
+        ("1. One. [jar]\n2) [box]", ["jar", "box"]),
+        ("Step 2: Two. [box]", ["?", "box"]),
+        ("Step 1: One. [jar]\nStep 2: Two. It is in the [bo", ["jar", "?"]),
+        ("[jar] [box]", ["?", "?"]),
+    ],
+)
+def test_parsing_a_chat_models_trace(written, beliefs):
+    steps = parse_trace(["One.", "Two."], written)
+    assert [step.belief if step.parsed else "?" for step in steps] == beliefs
+    assert [step.text for step in steps] == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(
+    ("written", "belief"),
+    [
+        ("red_box", "red box"),
+        ("box] and more", "box"),
+        ("It was in the [box], and is now in the [jar].", "jar"),
+        ("I think it is in the jar.", "jar"),
+        ("[unknown]", None),
+        ("It is not in the jar.", "?"),
+        ("The jar or the box.", "?"),
+        ("[tin]", "?"),
+        ("", "?"),
+        ("...", "?"),
+    ],
+)
+def test_parsing_a_choice(written, belief):
+    step = parse_choice("Text.", written, [None, "box", "red box", "jar"])
+    assert (step.belief if step.parsed else "?") == belief
 
 
 @pytest.mark.parametrize("generator", ["guided", "free"])

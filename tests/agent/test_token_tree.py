@@ -4,7 +4,9 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.agent import token_tree
+from doxa.agent import row_cache, token_tree
+from doxa.agent.products import sliced_linear
+from doxa.agent.row_cache import RowCache, open_rows
 from doxa.agent.token_tree import TokenTree, plain_logits, suits_tree
 
 SIZES = {"vocab_size": 16, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
@@ -52,3 +54,43 @@ def test_the_tree_on_the_real_model(lm):
     tree.logits(asked[1:])
     tolerance = 1e-3 if lm.model.dtype == torch.float32 else 0.5
     torch.testing.assert_close(tree.logits(asked), plain_logits(lm.model, asked), atol=tolerance, rtol=0)
+
+
+def test_a_token_meets_only_its_own_branch(monkeypatch):
+    monkeypatch.setattr(token_tree, "_CHUNK", 10)
+    model, met = tiny("llama"), []
+    model.register_forward_pre_hook(lambda _, a, given: met.append(given["attention_mask"].shape[-1]), with_kwargs=True)
+    TokenTree(model).logits([[3] * 10 + [first] * 10 for first in range(4, 16)])
+    assert max(met) == 20
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+@settings(max_examples=20)
+@given(contexts=sequences.filter(bool), data=st.data())
+def test_rows_that_part_end_and_rewrite_give_the_plain_logits(name, contexts, data):
+    model = tiny(name)
+    tree = TokenTree(model)
+    if tree.suits:
+        tree.read(contexts)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(row_cache, "_GROWTH", 1)
+        rows = open_rows(tree, contexts, 6)
+        assert isinstance(rows, RowCache) == tree.suits
+        parents, current = list(range(len(contexts))), [(context, []) for context in contexts]
+        for _ in range(4):
+            asked = [context + written for context, written in current]
+            torch.testing.assert_close(rows.logits(asked, parents), plain_logits(model, asked), atol=1e-3, rtol=1e-3)
+            parents = data.draw(st.lists(st.integers(0, len(current) - 1), min_size=1, max_size=6))
+            edits = (data.draw(st.tuples(st.integers(0, 9), st.lists(st.integers(3, 5), max_size=3))) for _ in parents)
+            current = [
+                (current[parent][0], current[parent][1][:kept] + added)
+                for parent, (kept, added) in zip(parents, edits, strict=True)
+            ]
+
+
+@pytest.mark.parametrize("slices", [1, 2, 4])
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize("tokens", [0, 3])
+def test_a_sliced_product_is_the_plain_one(slices, bias, tokens):
+    layer, inputs = torch.nn.Linear(5, 6, bias), torch.randn(1, tokens, 5)
+    torch.testing.assert_close(sliced_linear(layer, slices, inputs), layer(inputs))

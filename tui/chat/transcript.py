@@ -64,9 +64,10 @@ class AnswerView(Static, can_focus=True):
         result = record.result()
         lines = [] if record.question in turn.said and len(turn.answers) == 1 else [plain(record.question, "dim")]
         lines += [verdict_line(result), *(plain(caveat, "dim") for caveat in caveats(result))]
+        lines += [] if result.cost is None else [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")]
         super().__init__(Text("\n").join(lines), classes=result.status.value)
         self.record = record
-        self.tooltip = "Click to step through the trace"
+        self.tooltip = f"Click to step through the trace\nTokens: {result.tokens.words(result.cost)}"
 
     @on(events.Click)
     def action_open(self) -> None:

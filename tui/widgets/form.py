@@ -1,6 +1,5 @@
 """A form made from a settings class."""
 
-import inspect
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
@@ -21,10 +20,7 @@ class SettingsForm(Vertical):
     def __init__(self, settings: type[Options], values: Mapping[str, Any]) -> None:
         super().__init__()
         self.settings = settings
-        fields = settings.model_fields
-        # What a class adds to the common settings is what its user most wants to set.
-        own = inspect.get_annotations(settings)
-        self.fields = {name: fields[name] for name in [*own, *fields]}
+        self.fields = settings.ordered_fields()
         self.controls = {name: self._control(name, values.get(name)) for name in self.fields}
 
     def compose(self) -> ComposeResult:
@@ -37,10 +33,11 @@ class SettingsForm(Vertical):
         yield Label(id="field-hint", markup=False)
 
     def values(self) -> dict[str, Any]:
-        """What is filled in, unchecked. An empty field is left to its default."""
+        """What is filled in, unchecked. A field that is empty or shows its default is left out, for a preset to set."""
         values = {name: control.value for name, control in self.controls.items()}
         values = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
-        return {name: value for name, value in values.items() if value not in ("", Select.NULL)}
+        unset = {name: ("", Select.NULL, field.default) for name, field in self.fields.items()}
+        return {name: value for name, value in values.items() if value not in unset[name]}
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         """A narrow screen has room for one description only."""

@@ -1,0 +1,39 @@
+"""Which engine the settings ask for. Nothing heavy is imported to find out that it is not there."""
+
+from importlib.util import find_spec
+
+from doxa.agent.engines.protocol import Engine
+from doxa.agent.settings import Settings
+from doxa.simulator.errors import InputError
+from doxa.simulator.progress import Monitor
+
+
+def open_server(settings: Settings, monitor: Monitor) -> Engine | None:
+    """Quick, so that a server that is not there can be reported before any model loads."""
+    if not settings.server or settings.generator == "uniform":
+        return None
+    from doxa.agent.engines.server import Server
+
+    return Server(settings, monitor)
+
+
+def open_engine(settings: Settings, monitor: Monitor) -> Engine | None:
+    """None where a transformers model is to generate, or no model at all."""
+    if settings.server or settings.generator == "uniform":
+        return open_server(settings, monitor)
+    if settings.backend == "vllm" and not find_spec("vllm"):
+        raise InputError('vLLM is not installed. Run `make install-gpu` or `pip install ".[vllm]"`, or use --server.')
+    if settings.backend == "vllm" or (settings.backend == "auto" and find_spec("vllm") and _wants_gpu(settings.device)):
+        from doxa.agent.engines.in_process import pooled_vllm
+
+        return pooled_vllm(settings, monitor)
+    if settings.tensor_parallel > 1:
+        raise InputError("Only vLLM splits a model over GPUs. Add --backend vllm, or leave out --tensor-parallel.")
+    return None
+
+
+def _wants_gpu(device: str) -> bool:
+    """vLLM takes the first visible GPUs, so any other device is left to transformers."""
+    import torch
+
+    return device in ("auto", "cuda", "cuda:0") and torch.cuda.device_count() > 0

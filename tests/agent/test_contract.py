@@ -1,0 +1,120 @@
+"""What every generator must do, on the real default model wherever it runs.
+
+`transformers serve` is started here. vLLM is tested where it is installed, and so is each server whose address
+is in DOXA_TEST_SERVERS.
+"""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from doxa.agent.engines.in_process import gpu_share
+from doxa.agent.engines.server import Server
+from doxa.agent.generators.protocol import Sampling
+from doxa.agent.reasoner import Reasoner
+from doxa.agent.settings import DEFAULT_MODEL, Settings
+from doxa.simulator import DoxaError, InputError, Monitor, Problem, TraceStep
+
+PROBLEM = Problem(("Ida puts the key in the box.", "Ulf moves the key to the jar."), "Where is the key?")
+PLACES = ["transformers", "vllm", "transformers serve", *os.environ.get("DOXA_TEST_SERVERS", "").split()]
+
+
+@pytest.fixture(scope="module")
+def served(lm, tmp_path_factory):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    command = [Path(sys.executable).with_name("transformers"), "serve", DEFAULT_MODEL, "--dtype", "float32"]
+    log = tmp_path_factory.mktemp("server") / "log"
+    with log.open("wb") as output:
+        process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", port], stdout=output, stderr=output)
+    try:
+        for _ in range(360):
+            try:
+                yield Server(Settings(server=f"127.0.0.1:{port}"), Monitor()).url
+                return
+            except DoxaError:
+                assert process.poll() is None, log.read_text()
+                time.sleep(0.5)
+        pytest.fail(f"The server did not start: {log.read_text()}")
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@pytest.fixture(
+    params=[("uniform", "transformers"), *((kind, at) for at in PLACES for kind in ("guided", "free"))], ids=str
+)
+def options(request):
+    kind, place = request.param
+    if place == "vllm" and not find_spec("vllm"):
+        pytest.skip("needs vLLM: make install-gpu")
+    if place in ("transformers", "vllm"):
+        return {"generator": kind, "backend": place}
+    return {"generator": kind, "server": request.getfixturevalue("served") if place == "transformers serve" else place}
+
+
+def proposer(options, temperature, distinct=False):
+    generator = Reasoner(Settings(**options), Monitor()).tools.generator
+    return generator.proposer(PROBLEM, Sampling(0, temperature, distinct))
+
+
+def test_each_trace_gets_as_many_steps_as_were_asked_for(options):
+    traces = [[TraceStep(PROBLEM.steps[0], belief, remark="Ida sees it.")] for belief in ("box", None)]
+    proposals = proposer(options, 1.5).propose(traces, [4, 1])
+    assert [sum(steps.values()) for steps in proposals] == [4, 1]
+    for step in (step for steps in proposals for step in steps):
+        assert (step.text, step.score) == (PROBLEM.steps[1], None)
+        assert step.parsed or step.belief is None
+        assert options["generator"] == "free" or step.belief in (None, "box", "jar")
+    assert options["generator"] != "free" or len(proposals[0]) > 1
+
+
+def test_at_temperature_zero_every_draw_is_the_same(options):
+    (proposals,) = proposer(options, 0).propose([()], [3])
+    assert sum(proposals.values()) == 3
+    assert len(proposals) == 1 or options["generator"] == "uniform"
+
+
+@pytest.mark.parametrize("search", ["bon", "beam"])
+def test_a_search_gives_whole_traces_and_counts_their_tokens(options, search):
+    result = Reasoner(Settings(**options, search=search, n=3, verifier="pbm"), Monitor()).answer(PROBLEM)
+    assert result.traces == (3 if search == "bon" else 1)
+    assert all(tuple(step.text for step in candidate.steps) == PROBLEM.steps for candidate in result.candidates)
+    assert result.status == "unverified" or result.answer == "jar"
+    assert (result.tokens.prompt > 0) == (result.tokens.generated > 0) == (options["generator"] != "uniform")
+
+
+def test_a_question_beyond_beliefs_gets_a_served_models_own_view(served):
+    problem = Problem(("Bob spills the soup.", "Ann says that he is a real genius."), "Why does Ann say that?")
+    result = Reasoner(Settings(server=served), Monitor()).answer(problem)
+    assert (result.status, result.traces) == ("unverified", 0)
+    assert result.steps[-1].remark
+    assert result.tokens.generated > 0
+
+
+@pytest.mark.skipif(bool(find_spec("vllm")), reason="vLLM is installed")
+def test_a_missing_vllm_is_explained():
+    with pytest.raises(InputError, match="make install-gpu"):
+        Reasoner(Settings(backend="vllm"), Monitor())
+
+
+@pytest.mark.parametrize(
+    ("free", "weights", "gpus", "share"),
+    [
+        (80, 1, 1, 0.9),
+        (80, 16, 1, 0.725),
+        (60, 16, 1, 0.475),
+        (24, 16, 1, 0.287),
+        (80, 140, 2, 0.9),
+        (80, 140, 1, None),
+    ],
+)
+def test_vllm_leaves_room_for_a_transformers_copy_where_both_fit(free, weights, gpus, share):
+    assert gpu_share(free * 10**9, 80 * 10**9, weights * 10**9, gpus) == pytest.approx(share, abs=0.002)
