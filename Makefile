@@ -18,7 +18,7 @@ install: .venv/installed
 install-gpu:
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install -e ".[vllm]"
-	$(MAKE) install TORCH=torch
+	$(MAKE) install
 
 test: install
 	$(BIN)/pytest
@@ -32,7 +32,7 @@ lint: install
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Doxa needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install $(TORCH)
+	$(BIN)/pip show -q vllm 2>/dev/null || $(BIN)/pip install $(TORCH)
 	$(BIN)/pip install -e ".[dev]"
 	mkdir -p .venv/types/doxa
 	$(foreach layer,$(LAYERS),ln -sfn ../../../$(layer) .venv/types/doxa/$(layer);)

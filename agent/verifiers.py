@@ -82,11 +82,12 @@ class PooledPBM:
             # No fault of the question in hand, so a run must stop rather than mark it failed.
             raise DoxaError(f"The PBM needs the encoder {name}. {error}") from None
         network = _network(kind, self.checkpoint.folder, self.checkpoint.sha256, pooled)
-        if pooled.revision != card.encoder_revision:
+        encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
+        if encoder.fingerprint() != card.encoder_fingerprint:
             # Its scores would rest on other vectors than those it was calibrated with.
             self.monitor.emit(Notice(f"{name} has changed since the PBM was trained, so nothing will be verified."))
             network = replace(network, calibration=None) if isinstance(network, ProsePBM) else network.uncalibrated()
-        return network, Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
+        return network, encoder
 
 
 def _metered(pbm: TrackerPBM | ProsePBM, encoder: Encoder, problem: Problem) -> PBMScorer:

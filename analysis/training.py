@@ -70,13 +70,17 @@ def run_train(settings: TrainSettings, out: Path | None, monitor: Monitor) -> di
         return run.finish({f"{network}_{key}": value for network, each in named for key, value in each.items()})
 
 
+def _identity(pooled: PooledModel, encoder: Encoder) -> dict[str, Any]:
+    return {"encoder_revision": pooled.revision, "encoder_fingerprint": encoder.fingerprint()}
+
+
 def _tracker(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> TrackerCard:
     encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
     numbers = monitor.track("Noting the wordings", range(min(settings.stories, _SCOPE_STORIES)))
     stories = (write_story(settings.seed, number) for number in numbers)
     scope = Scope.of(link_story(story.sentences, story.asking, story.convention) for story in stories)
     command = command_line("train", settings, always=("stories", "seed"))
-    card = TrackerCard(command=command, settings=settings, encoder_revision=pooled.revision, scope=scope)
+    card = TrackerCard(command=command, settings=settings, scope=scope, **_identity(pooled, encoder))
     state = run.folder / f"tracker-{_STATE}"
     if not (run.folder / TRACKER_WEIGHTS).exists():
         tracker = train_tracker(encoder, settings, state, monitor)
@@ -101,7 +105,7 @@ def _tracker(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monit
 def _prose(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> NetworkCard:
     encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
     command = command_line("train", settings, always=("tales", "seed"))
-    card = NetworkCard(command=command, settings=settings, encoder_revision=pooled.revision)
+    card = NetworkCard(command=command, settings=settings, **_identity(pooled, encoder))
     state = run.folder / f"prose-{_STATE}"
     if not (run.folder / PROSE_WEIGHTS).exists():
         # Half precision halves the file. What is calibrated is what is read back from it.

@@ -22,6 +22,7 @@ class NetworkCard(BaseModel):
     command: str
     settings: TrainSettings
     encoder_revision: str | None
+    encoder_fingerprint: str
     calibration: Calibration | None = None
     held_out: dict[str, Any] = {}
 

@@ -1,5 +1,6 @@
 """The frozen text encoder under the compact PBM."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
@@ -27,6 +28,12 @@ class Encoder:
         self.width: int = model.config.hidden_size
         self.context: int = model.config.max_position_embeddings
         self._word_vectors: dict[str, Tensor] = {}
+
+    def fingerprint(self) -> str:
+        """Of a sample of each layer's weights. Unlike a hub revision, it outlasts an edit of the model's card."""
+        samples = sorted((name, w.detach().flatten()[:64].tolist()) for name, w in self.model.named_parameters())
+        # A pooler may be absent from the file, and then starts at random.
+        return hashlib.sha256(repr([sample for name, sample in samples if "pooler" not in name]).encode()).hexdigest()
 
     @torch.no_grad()
     def words_alone(self, words: Sequence[str]) -> Tensor:

@@ -37,7 +37,7 @@ _ENVIRONMENT = {
 
 
 def pooled_vllm(settings: Settings, monitor: Monitor) -> "Vllm":
-    if settings.device not in ("auto", "cuda", "cuda:0", "cpu"):
+    if settings.device not in (("auto", "cuda", "cuda:0") if torch.cuda.is_available() else ("auto", "cpu")):
         raise InputError("vLLM takes the first visible GPUs. Choose them with CUDA_VISIBLE_DEVICES, not --device.")
     key = "vllm", settings.model, settings.dtype, settings.tensor_parallel
     return shared_pool().hold(key, settings.model, lambda: Vllm(settings, monitor), monitor)
@@ -116,6 +116,7 @@ class Vllm:
             tensor_parallel_size=self.gpus,
             enable_prefix_caching=True,
             load_format="safetensors",
+            use_tqdm_on_load=False,
             # Sampling values that the model's authors chose would otherwise be the defaults.
             generation_config="vllm",
             # Compiling takes minutes on a processor, and needs a C++ compiler.

@@ -104,7 +104,7 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
         await user.press("f3")
         await user.sees("doxa bench hitom")
         await user.press("tab", "tab", "2", "0", "tab", "tab", *"none")
-        await user.sees("doxa bench hitom --verifier none --generator uniform --limit 20")
+        await user.sees("doxa bench hitom --limit 20 --verifier none --generator uniform")
         await user.press("ctrl+r", "f2")
         await user.says(f"{STORY} {QUESTION}")
         await user.press("f4")
@@ -249,7 +249,7 @@ def test_help_palette_theme_and_settings(session):
         await user.settles()
         await user.press("enter")
         await user.settles()
-        await user.press("ctrl+s", "tab", "tab", *"9999", "enter")
+        await user.press("ctrl+s", "tab", "tab", "tab", *"9999", "enter")
         await user.sees("limit of 4,096")
         await user.press("backspace", "enter")
         await user.sees("beam 999")
@@ -289,3 +289,22 @@ def test_see_and_correct_how_prose_was_read(session, no_model, size):
         await user.sees("coal scuttle  [unverified]")
 
     session(script, size)
+
+
+def test_a_server_is_set_in_the_settings_and_answers_the_chat(session, mock_server):
+    server = mock_server(lambda *_: ["[box]"])
+
+    async def script(user):
+        await user.press("ctrl+s", "tab")
+        await user.paste(server.url)
+        await user.press("enter")
+        await user.sees(server.url.removeprefix("http://"))
+        await user.says("Ida puts the key in the box. Where is the key?")
+        await user.sees("box  [exact]")
+        await user.press("ctrl+p", *"Loaded")
+        await user.sees("What is in memory")
+        await user.press("enter")
+        await user.sees("MiniLM")
+
+    session(script)
+    assert "Ida puts the key" in server.bodies[0]["messages"][0]["content"]

@@ -134,3 +134,11 @@ def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
     (folder / CARD).write_text(json.dumps({"format": 2}))
     with pytest.raises(DoxaError, match="newer Doxa"):
         open_checkpoint(folder)
+
+
+@pytest.mark.parametrize("read", ["read_tracked", "read_prose"])
+def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm, read):
+    folder, problem = shutil.copytree(SHIPPED, tmp_path / "copy"), Problem(("Ida has a key.",), "Where is the key?")
+    (folder / CARD).write_text((folder / CARD).read_text().replace('_fingerprint": "', '_fingerprint": "other'))
+    assert getattr(PooledPBM(folder, "cpu", Monitor()), read)(problem).calibration is None
+    assert getattr(pbm, read)(problem).calibration is not None
