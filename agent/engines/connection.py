@@ -34,7 +34,11 @@ class Unreachable(ServerError):
     pass
 
 
-class Refused(ServerError):
+class Faulty(ServerError):
+    """The server is there, but gave no completion."""
+
+
+class Refused(Faulty):
     """The server will not take this request as it stands."""
 
     def __init__(self, url: str, status: int, why: str) -> None:
@@ -111,13 +115,13 @@ class Connection:
         if isinstance(error, openai.APIConnectionError):
             return Unreachable(f"Cannot reach a server at {self.url}.")
         if not isinstance(error, openai.APIStatusError):
-            return ServerError(f"{self.url} does not reply as an OpenAI-compatible server does. Check the address.")
+            return Faulty(f"{self.url} does not reply as an OpenAI-compatible server does. Check the address.")
         status = error.status_code
         said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         why = str(said or error.message).replace(self._key or "\0", "<key>")
         if status < 500 and status not in (408, 409):
             return Refused(self.url, status, why)
-        return ServerError(f"{self.url} failed ({status}): {quoted(why, 300)}. See its log.")
+        return Faulty(f"{self.url} failed ({status}): {quoted(why, 300)}. See its log.")
 
 
 def _busy_for(error: Exception) -> float | None:

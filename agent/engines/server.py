@@ -3,12 +3,12 @@
 import asyncio
 import json
 import re
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from doxa.agent.engines.connection import Connection, Refused, Unreachable
+from doxa.agent.engines.connection import Connection, Faulty, Refused, Unreachable
 from doxa.agent.engines.dialects import Dialect, kind_of
 from doxa.agent.engines.protocol import Reply, Request
 from doxa.agent.engines.replies import read_reply
@@ -21,6 +21,7 @@ from doxa.simulator.usage import Usage
 _TOO_LONG = re.compile(r"(?i)context (?:length|size|window)|context_length|maximum (?:model )?length|too long")
 _SMALLEST_CONTEXT = 1024
 _MODELS_NAMED = 8
+_GREETING = Request(["Say hello."], max_tokens=16)
 
 
 class Server:
@@ -46,9 +47,19 @@ class Server:
             return await _together(self._write(request, monitor) for request in requests)
 
         try:
-            return self.connection.run(write_all(), monitor)
+            return self.connection.run(self._blaming(write_all, monitor), monitor)
         except Unreachable as error:
             raise self._with_command(error) from None
+
+    async def _blaming(self, work: Callable[[], Awaitable[list[Reply]]], monitor: Monitor) -> list[Reply]:
+        """A failure is the question's own if it comes twice, and a plain request succeeds after each time."""
+        for _ in range(2):
+            try:
+                return await work()
+            except Faulty as error:
+                fault = error
+                await self._write(_GREETING, Monitor(stop=monitor.stop))
+        raise InputError(f"The server cannot answer this question. {fault}")
 
     async def _write(self, request: Request, monitor: Monitor) -> Reply:
         """Tops up until there are `n` completions, since many servers give fewer without saying so."""

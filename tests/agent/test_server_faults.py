@@ -111,6 +111,14 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_reported(mock_server, faul
     assert raised.value.exit_status == 1
 
 
+@pytest.mark.parametrize("fault", [refusal(500, "Oops"), refusal(400, "Filtered"), (200, {}, b"?")])
+def test_a_fault_on_one_prompt_alone_is_that_questions(mock_server, fault):
+    server = mock_server(lambda body, _: fault if body["messages"][0]["content"] == "Hello" else ["Hi"])
+    with pytest.raises(InputError, match="cannot answer this question"):
+        write(server)
+    assert write(mock_server(lambda _, number: fault if number == 1 else ["Hi"])) == ["Hi"]
+
+
 def test_a_silent_server_times_out_or_is_cancelled(mock_server):
     released, monitor = Event(), Monitor()
     server = mock_server(lambda *_: released.wait(30) and None)
