@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from doxa.agent.engines.choosing import open_server
+from doxa.agent.parts import Parts, split_parts
 from doxa.agent.questions import problems_in
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.conventions import Convention
@@ -30,11 +31,13 @@ def ask(
 ) -> Result:
     """Answer by verified search. `options` are the fields of `Settings`.
 
-    Without `question`, the story ends with the question. The answers to any more are in `further`.
+    `generator` and `verifier` may also be objects of your own. Without `question`, the story ends
+    with the question. The answers to any more are in `further`.
     """
-    settings = Settings.checked(options)
+    values, own = split_parts(options)
+    settings = Settings.checked(values)
     problems = problems_in(story, question, settings.convention or Convention.EVERYDAY, choices)
-    return answer_each(problems, lambda problem: answer(problem, settings, monitor or Monitor()))
+    return answer_each(problems, lambda problem: answer(problem, settings, monitor or Monitor(), own))
 
 
 def loaded_models() -> list[str]:
@@ -49,7 +52,7 @@ def answer_each(problems: Sequence[Problem], answer_one: Callable[[Problem], Res
     return replace(first[1], further=tuple(rest))
 
 
-def answer(problem: Problem, settings: Settings, monitor: Monitor) -> Result:
+def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> Result:
     if settings.verifier == "exact":
         simulate(problem)
     elif settings.verifier == "auto":
@@ -61,7 +64,7 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor) -> Result:
     elif settings.verifier not in NAMED_VERIFIERS and not lm_card(folder := Path(settings.verifier).expanduser()):
         open_checkpoint(folder)
     monitor.emit(Progress("Starting"))
-    server = open_server(settings, monitor)
+    server = None if own and own.generator else open_server(settings, monitor)
     from doxa.agent.reasoner import Reasoner
 
-    return Reasoner(settings, monitor, engine=server).answer(problem)
+    return Reasoner(settings, monitor, engine=server, own=own).answer(problem)

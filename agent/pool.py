@@ -79,7 +79,8 @@ class PooledModel:
 
     def record(self) -> dict[str, Any]:
         dtype = str(self.model.dtype).removeprefix("torch.")
-        return {"name": self.name, "revision": self.revision, "dtype": dtype, "device": str(self.model.device)}
+        facts = {"name": self.name, "revision": self.revision, "parameters": self.model.num_parameters()}
+        return facts | {"dtype": dtype, "device": str(self.model.device)}
 
 
 class ModelPool:

@@ -16,6 +16,7 @@ from doxa.agent.generators.served import ServedGenerator
 from doxa.agent.graph import Toolkit, search
 from doxa.agent.lm_verifier import PooledLmPBM
 from doxa.agent.opinion import Opinion, opine, opine_on
+from doxa.agent.parts import Parts, record_of
 from doxa.agent.pool import shared_pool
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.agent.verifiers import PooledPBM
@@ -33,18 +34,25 @@ class Reasoner:
     """One job's hold on the models. `models` says which they are, for the record. Threads may share it."""
 
     def __init__(
-        self, settings: Settings, monitor: Monitor, searching: Monitor | None = None, engine: Engine | None = None
+        self,
+        settings: Settings,
+        monitor: Monitor,
+        searching: Monitor | None = None,
+        engine: Engine | None = None,
+        own: Parts | None = None,
     ) -> None:
         """`monitor` follows the loading. `searching` follows each search, if that is to be another."""
         self.settings, self.monitor, self.searching = settings, monitor, searching or monitor
-        self.models: dict[str, Any] = {}
+        own = own or Parts()
+        parts = {"generator": own.generator, "verifier": own.verifier}
+        self.models: dict[str, Any] = {name: record_of(part) for name, part in parts.items() if part}
         self._folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
         self._lm_card = lm_card(self._folder)
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
-        verifier = self._verifier()
-        self.engine = engine or open_engine(settings, monitor)
-        generator, opine = self._generator(instructions)
+        verifier = own.verifier or self._verifier()
+        self.engine = None if own.generator else engine or open_engine(settings, monitor)
+        generator, opine = (own.generator, None) if own.generator else self._generator(instructions)
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
         opinion = partial(self._opinion, opine) if opine and settings.generator == "guided" else None
@@ -56,6 +64,22 @@ class Reasoner:
     def sample(self, problem: Problem) -> Result:
         """Traces whatever the question is, and never the model's opinion instead."""
         return search(problem, replace(self.tools, opinion=None))
+
+    def alone(self, problem: Problem) -> Result | None:
+        """The generator's likeliest trace, with no verifier. None if it has only stored samples."""
+        if getattr(self.tools.generator, "samples_only", False):
+            return None
+        greedy = self.settings.model_copy(update={"search": "greedy", "verifier": "none"})
+        return search(problem, replace(self.tools, settings=greedy, verifier=None))
+
+    def unaided(self, problem: Problem) -> Result:
+        """The same search over uniform proposals."""
+        return search(problem, replace(self.tools, generator=UniformGenerator(self._compact.options), opinion=None))
+
+    def chance(self, problem: Problem) -> float | None:
+        """Of a blind pick among the choices or, where the compact PBM is in use, among the answers that it found."""
+        options = problem.choices or (self._compact.options(problem)[-1] if "pbm" in self.models else ())
+        return 1 / len(options) if options else None
 
     @cached_property
     def _compact(self) -> PooledPBM:

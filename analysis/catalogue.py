@@ -6,11 +6,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from doxa.agent.parts import split_parts
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
 from doxa.analysis.runs import Run, check_destination
 from doxa.analysis.settings import BenchSettings, SynthSettings
-from doxa.simulator.errors import DoxaError
+from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.options import Options, command_line
 from doxa.simulator.progress import Monitor, Progress
 from doxa.verifier.settings import TrainSettings
@@ -30,12 +31,12 @@ class Analysis:
         own = ("verifier", "convention", *self.settings.implied(given or {}))
         return {name: value for name, value in saved.items() if name not in own}
 
-    def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:
+    def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor, **more: Any) -> dict[str, Any]:
         """Start a run, or resume the one in `out`. Returns its summary and folder."""
         settings = self.settings.checked(values).anchored()
         check_destination(out, self.name, settings)
         monitor.emit(Progress("Starting"))
-        outcome: dict[str, Any] = resolve_name(self.function)(settings, out, monitor)
+        outcome: dict[str, Any] = resolve_name(self.function)(settings, out, monitor, **more)
         return outcome
 
 
@@ -70,5 +71,17 @@ def resume(run: Run, monitor: Monitor) -> dict[str, Any]:
 def bench(
     data: str | Path, *, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any
 ) -> dict[str, Any]:
-    """Answer and score a named set or a file. `options` are the fields of `BenchSettings`."""
-    return ANALYSES["bench"].run(options | {"data": str(data)}, Path(out) if out else None, monitor or Monitor())
+    """Answer and score a named set or a file. `options` are the fields of `BenchSettings`.
+
+    `generator` and `verifier` may also be objects of your own.
+    """
+    values, own = split_parts(options | {"data": str(data)})
+    return ANALYSES["bench"].run(values, Path(out) if out else None, monitor or Monitor(), own=own)
+
+
+def rescore(run: Run, changes: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:
+    """A new run that selects among this one's stored traces, with other settings of the verifier."""
+    if run.manifest.analysis != "bench":
+        raise InputError(f"{run.folder} holds no pool. Give a bench run of --search bon or --search vote.")
+    reused = {"pool": run.folder, "search": "bon", "verifier": "pbm", "adaptive": False, "preset": None}
+    return ANALYSES["bench"].run(run.manifest.settings | reused | dict(changes), out, monitor)

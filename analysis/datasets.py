@@ -1,100 +1,49 @@
-"""The named sets. Questions of place are asked openly, without the options that the files offer."""
+"""The questions that a name or a file stands for."""
 
 import hashlib
-import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
-from doxa.analysis.bigtom import bigtom_items
-from doxa.analysis.exploretom import prose_items, template_items
 from doxa.analysis.items import Half, Item, halved
-from doxa.analysis.kosinski import kosinski_items
 from doxa.analysis.question_files import read_questions
-from doxa.analysis.shortcuts import first_to_leave
-from doxa.analysis.sources import BIGTOM_FALSE, BIGTOM_TRUE, EXPLORETOM, HITOM, KOSINSKI, TOMI, Source
-from doxa.simulator.conventions import Convention
+from doxa.analysis.sets.named import NAMED_SETS, SYNTHETIC
+from doxa.analysis.sets.synthetic import SIZE, synthetic_items
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
-
-
-@dataclass(frozen=True, slots=True)
-class NamedSet:
-    sources: tuple[Source, ...]
-    parse: Callable[..., list[Item]]
-    """Takes the bytes of each source."""
-
-    @property
-    def sha256(self) -> str:
-        joined = "".join(source.sha256 for source in self.sources)
-        return joined if len(self.sources) == 1 else hashlib.sha256(joined.encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
     items: list[Item]
     sha256: str
+    published: Mapping[str, float] = field(default_factory=dict)
 
 
-def _hitom(data: bytes, most_chapters: int) -> list[Item]:
-    # Each question is stored twice, and the copies' labels differ. Published figures use CoTP.
-    items = [
-        Item(
-            str(row["sample_id"]),
-            row["story"],
-            row["question"],
-            row["answer"],
-            Convention.HITOM,
-            (),
-            row["question_order"],
-        )
-        for row in json.loads(data)["data"]
-        if row["prompting_type"] == "CoTP" and row["story_length"] <= most_chapters
-    ]
-    return [replace(item, shortcut=first_to_leave(item.problem())) for item in items]
-
-
-def _tomi(data: bytes) -> list[Item]:
-    orders = {"memory": 0, "reality": 0, "first": 1, "second": 2}
-    rows = map(json.loads, data.splitlines())
-    return [
-        Item(
-            str(n),
-            row["story"],
-            row["question"],
-            row["answer"],
-            Convention.TOMI,
-            (),
-            orders[row["question_type"].split("_")[0]],
-        )
-        for n, row in enumerate(rows, 1)
-    ]
-
-
-NAMED_SETS = {
-    "hitom": NamedSet((HITOM,), partial(_hitom, most_chapters=1)),
-    "hitom-all": NamedSet((HITOM,), partial(_hitom, most_chapters=3)),
-    "tomi": NamedSet((TOMI,), _tomi),
-    "bigtom": NamedSet((BIGTOM_TRUE, BIGTOM_FALSE), bigtom_items),
-    "bigtom-reworded": NamedSet((BIGTOM_TRUE, BIGTOM_FALSE), partial(bigtom_items, reworded=True)),
-    "kosinski": NamedSet((KOSINSKI,), kosinski_items),
-    "exploretom": NamedSet((EXPLORETOM,), template_items),
-    "exploretom-prose": NamedSet((EXPLORETOM,), prose_items),
-}
-
-
-def load_dataset(name: str, limit: int | None, monitor: Monitor, half: Half | None = None) -> Dataset:
+def load_dataset(name: str, limit: int | None, monitor: Monitor, half: Half | None = None, seed: int = 0) -> Dataset:
+    if name == SYNTHETIC:
+        items = _of_half(synthetic_items(seed, (limit or SIZE) * (2 if half else 1)), half)
+        return Dataset(items, hashlib.sha256(repr(items).encode()).hexdigest())
     if named := NAMED_SETS.get(name):
         items = _of_half(named.parse(*(source.read(monitor) for source in named.sources)), half)
-        return Dataset(_sample(items, limit), named.sha256)
+        return Dataset(_sample(items, limit), named.sha256, named.published)
     path = Path(name).expanduser()
     if not path.is_file():
-        raise InputError(
-            f"{quoted(name)} is no named set and no file. Use {', '.join(NAMED_SETS)}, or a JSON Lines file."
-        )
-    return Dataset(_of_half(read_questions(path), half)[:limit], hashlib.sha256(path.read_bytes()).hexdigest())
+        raise InputError(f"{quoted(name)} is no named set and no file. Use {', '.join(NAMED_SETS)}, or your own file.")
+    items = _of_half(read_questions(path, monitor), half)[:limit]
+    return Dataset([item.shuffled() for item in items], hashlib.sha256(path.read_bytes()).hexdigest())
+
+
+def fetch(names: Sequence[str], monitor: Monitor) -> list[Path]:
+    """Downloads what is missing of these sets, or of all, and checks what is there."""
+    for name in names:
+        if name not in NAMED_SETS:
+            raise InputError(f"There is no set {quoted(name)}. Use {', '.join(NAMED_SETS)}.")
+    sources = list(dict.fromkeys(source for name in names or NAMED_SETS for source in NAMED_SETS[name].sources))
+    for source in sources:
+        source.read(monitor)
+    return [source.path for source in sources]
 
 
 def _of_half(items: list[Item], half: Half | None) -> list[Item]:

@@ -1,9 +1,12 @@
 """One question of a set."""
 
+import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from random import Random
+from typing import Any, Literal
 
+from doxa.simulator.answers import answer_key
 from doxa.simulator.conventions import Convention
 from doxa.simulator.problem import Problem
 
@@ -29,6 +32,27 @@ class Item:
     """The answer of the set's shallow rule."""
     aliases: tuple[str, ...] = ()
     """Other wordings of the gold answer."""
+    scenario: str | None = None
+    """Shared by the versions of one story, where their texts differ."""
+    human: float | None = None
+    """The share of people who were right."""
+    columns: dict[str, Any] = field(default_factory=dict)
+    """A user's further columns."""
+
+    @property
+    def story_id(self) -> str:
+        """Questions that share it are not independent."""
+        return self.scenario or hashlib.sha256(answer_key(self.story).encode(errors="replace")).hexdigest()[:12]
+
+    def is_right(self, answer: str | None) -> bool:
+        """The whole answer must match, so one that names two places is wrong."""
+        return self.gold is not None and answer_key(answer) in map(answer_key, (self.gold, *self.aliases))
+
+    def shuffled(self) -> "Item":
+        """The options' order then depends on neither the file's order nor the gold answer."""
+        choices = sorted(self.choices)
+        Random(ascii((self.story.split(), self.question))).shuffle(choices)
+        return replace(self, choices=tuple(choices))
 
     def problem(self, convention: Convention | None = None) -> Problem:
         """All that the reasoner is given. The gold answer stays behind."""

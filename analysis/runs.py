@@ -141,7 +141,7 @@ def check_destination(out: Path | None, analysis: str, settings: Options) -> Run
 def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[str, Any]) -> Iterator[ActiveRun]:
     """Start a run, or resume the one in `out`."""
     now = datetime.now().astimezone()
-    folder = (out or runs_home() / f"{analysis}-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}").resolve()
+    folder = (out or runs_home() / f"{analysis}-{_stamp()}").resolve()
     check_destination(folder, analysis, settings)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -150,8 +150,8 @@ def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[s
         raise InputError(f"{folder} is in use by another run. Wait for it, or give --out a new folder.") from None
     with lock:
         if earlier := check_destination(folder, analysis, settings):
-            for name, source in sources.items():
-                if earlier.manifest.sources.get(name) != source:
+            for name in sources | earlier.manifest.sources:
+                if earlier.manifest.sources.get(name) != sources.get(name):
                     raise InputError(f"The {name} has changed since {folder} was started. Give --out a new folder.")
         else:
             libraries = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
@@ -172,6 +172,19 @@ def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[s
             raise ServerError(f"{error} {resume}") from None
         except OSError as error:
             raise DoxaError(f"Cannot write to {folder}: {error.strerror}. {resume}") from None
+
+
+def new_folder(out: Path | None, kind: str) -> Path:
+    """For results that are no run, and so cannot be resumed."""
+    folder = (out or doxa_home() / kind / _stamp()).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{out} exists already. Give --out a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _stamp() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
 def _drop_torn_line(items: BinaryIO) -> None:

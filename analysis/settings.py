@@ -4,30 +4,35 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from doxa.agent.serving import Serving
 from doxa.agent.settings import NAMED_VERIFIERS, GeneratorName, Settings
-from doxa.analysis.datasets import NAMED_SETS
 from doxa.analysis.items import Half
+from doxa.analysis.sets.named import NAMED_SETS
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import INCIDENTAL
+from doxa.simulator.options import INCIDENTAL, Options
 from doxa.simulator.writing.bank import Split
 from doxa.verifier.lm.card import lm_card
 
 _PAPER = {"generator": "free", "search": "bon", "n": 1024, "adaptive": False}
 _PAPER_BEAMS = {"n": 256}
 _TRACES = 4
+_DATA = f"A CSV, TSV, JSON, JSON Lines or xlsx file, or one of: {', '.join(NAMED_SETS)}"
+_LIMIT = "Only a fixed sample of a named set, or a file's first rows"
 
 
 class BenchSettings(Settings):
-    data: str = Field(min_length=1, examples=["hitom"], description=f"{', '.join(NAMED_SETS)}, or a JSON Lines file")
-    limit: int | None = Field(None, ge=1, description="Only a fixed sample of a named set, or a file's first rows")
+    data: str = Field(min_length=1, examples=["hitom"], description=_DATA)
+    limit: int | None = Field(None, ge=1, description=_LIMIT)
     half: Half | None = Field(None, description="Only every other story: study to develop on, report to publish")
     # Under `auto` the simulator would answer, and every model would score the same.
     verifier: str = Field("pbm", min_length=1, description="pbm, auto, exact, none, or a checkpoint folder")
+    by: list[str] = Field([], description="A column of your file to group the results by. It may be repeated")
+    baselines: bool = Field(True, description="Also answer by the generator alone, and over uniform proposals")
+    pool: Path | None = Field(None, description="Score the traces stored in this run. See `doxa runs rescore`")
     preset: Literal["paper"] | None = Field(None, description="paper: free traces, an LM PBM and Best-of-1024")
     parallel: int | None = Field(
         None,
@@ -36,6 +41,11 @@ class BenchSettings(Settings):
         description="Questions at once. Default: 16 on vLLM or a server",
         json_schema_extra=INCIDENTAL,
     )
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _as_list(cls, names: Any) -> Any:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
     @classmethod
     def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,7 +67,14 @@ class BenchSettings(Settings):
 
     def anchored(self) -> Self:
         data = self.data if self.data in NAMED_SETS else absolute_if_there(self.data)
-        return super().anchored().model_copy(update={"data": data})
+        pool = self.pool.expanduser().resolve() if self.pool else None
+        return super().anchored().model_copy(update={"data": data, "pool": pool})
+
+
+class AuditSettings(Options):
+    data: str = Field(min_length=1, description=_DATA)
+    limit: int | None = Field(None, ge=1, description=_LIMIT)
+    convention: Convention | None = Field(None, description="What people perceive. Default: the set's own")
 
 
 class SynthSettings(Serving):

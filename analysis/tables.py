@@ -6,6 +6,11 @@ from typing import Any
 from doxa.simulator.usage import Usage
 
 _TITLES = {
+    "baselines": "Beside",
+    "published": "Published by Wu et al.",
+    "human": "Beside people",
+    "selection": "Each way of selecting",
+    "by_event": "Generator on track, by event",
     "shortcut": "Beside the shallow rule",
     "groups": "Pairs or cells, all right",
     "tracker_steps_by_order": "Tracker: held-out steps by order",
@@ -14,6 +19,11 @@ _TITLES = {
     "compact_steps_by_order": "The compact PBM, on the same steps",
     "majority_steps_by_order": "The majority class",
     "prose_answers": "Prose network: held-out answers",
+}
+_NOTES = {
+    "published": "From DEL-ToM, with its own prompts and an 8B verifier, on the whole set.",
+    "by_event": "Of the generator's traces that came to such an event without a fault, the share that got past it. "
+    "The kind at which most were lost comes first.",
 }
 _ROWS: dict[tuple[str, str], str] = {
     ("shortcut", "alone"): "the rule alone",
@@ -25,20 +35,31 @@ _SCORE_KEYS = ("n", "accuracy", "interval")
 @dataclass(frozen=True, slots=True)
 class ScoreRow:
     label: str
-    n: int
+    n: int | None
     accuracy: float | None
     interval: list[float] | None
 
     @property
     def cells(self) -> tuple[str, str, str, str]:
         spread = f"{100 * self.interval[0]:.1f}–{100 * self.interval[1]:.1f}" if self.interval else ""
-        return self.label, f"{self.n:,}", "" if self.accuracy is None else f"{self.accuracy:.1%}", spread
+        return (
+            self.label,
+            "" if self.n is None else f"{self.n:,}",
+            "" if self.accuracy is None else f"{self.accuracy:.1%}",
+            spread,
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class ScoreTable:
     title: str
     rows: list[ScoreRow]
+    key: str = ""
+    """Its entry in the summary."""
+
+    @property
+    def note(self) -> str | None:
+        return _NOTES.get(self.key)
 
     @property
     def columns(self) -> tuple[str, str, str, str]:
@@ -51,16 +72,19 @@ def score_tables(summary: dict[str, Any]) -> list[ScoreTable]:
     def row(label: str, score: dict[str, Any]) -> ScoreRow:
         return ScoreRow(label, score["n"], score["accuracy"], score.get("interval"))
 
-    tables = [ScoreTable("Overall", [row("all", summary)])] if "accuracy" in summary else []
+    tables = [ScoreTable("Overall", [row("this run", summary)])] if "accuracy" in summary else []
     for name, group in summary.items():
         if isinstance(group, dict) and all(isinstance(s, dict) and "accuracy" in s for s in group.values()):
             rows = [row(_ROWS.get((name, label), str(label)), score) for label, score in group.items()]
-            tables.append(ScoreTable(_TITLES.get(name, name.replace("_", " ").capitalize()), rows))
+            tables.append(ScoreTable(_TITLES.get(name, name.replace("_", " ").capitalize()), rows, name))
     return tables
 
 
 def plain_facts(summary: dict[str, Any]) -> dict[str, str]:
     """The entries that no table shows."""
-    shown = (*(_SCORE_KEYS if "accuracy" in summary else ()), "cost")
+    shown = (*(_SCORE_KEYS if "accuracy" in summary else ()), "cost", "baseline_cost")
     facts = {name: str(value) for name, value in summary.items() if name not in shown and not isinstance(value, dict)}
-    return facts | ({"tokens": Usage(**summary["tokens"]).words(summary.get("cost"))} if "tokens" in summary else {})
+    for prefix in ("", "baseline_"):
+        if any((tokens := summary.get(f"{prefix}tokens", {})).values()):
+            facts[f"{prefix}tokens"] = Usage(**tokens).words(summary.get(f"{prefix}cost"))
+    return facts

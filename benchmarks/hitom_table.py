@@ -8,7 +8,7 @@ from statistics import median
 from doxa.analysis import bench
 from doxa.analysis.runs import Run
 from doxa.analysis.scores import score
-from doxa.simulator.answers import answer_key
+from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.tui.console import console_monitor
 
 RUNS = {
@@ -21,7 +21,11 @@ RUNS = {
 
 
 def majority_is_right(row: dict) -> bool:
-    return answer_key(max(row["votes"], key=row["votes"].get)) == answer_key(row["gold"])
+    """Ties go alphabetically, so that they owe nothing to the verifier."""
+    votes = Counter()
+    for candidate in row["candidates"]:
+        votes[row["proposals"][candidate["steps"][-1]]["belief"] or UNKNOWN] += candidate["count"]
+    return answer_key(max(sorted(votes), key=votes.get)) == answer_key(row["gold"])
 
 
 def line(name: str, rows: list[dict], is_right=lambda row: row["correct"], timed: bool = True) -> str:
@@ -41,7 +45,9 @@ def main() -> None:
     rows = {}
     for name, options in RUNS.items():
         with console_monitor() as monitor:
-            bench("hitom", out=arguments.folder / name, limit=arguments.limit, monitor=monitor, **options)
+            bench(
+                "hitom", out=arguments.folder / name, limit=arguments.limit, monitor=monitor, baselines=False, **options
+            )
         rows[name] = list(Run(arguments.folder / name).rows())
     print("| method | accuracy, % | 95% interval | where the rule fails | median seconds |\n|---|---|---|---|---|")
     print(line("shallow rule", rows["beam"], lambda row: row["shortcut_correct"], timed=False))

@@ -84,7 +84,7 @@ def main() -> None:
     for name, sources in SETS.items():
         for data in sources:
             with console_monitor() as monitor:
-                run = bench(data, out=folder / Path(data).stem, monitor=monitor, **options)["run"]
+                run = bench(data, out=folder / Path(data).stem, monitor=monitor, baselines=False, **options)["run"]
             results[name] += Run(Path(run)).rows()
         print(line(name, results[name]), flush=True)
         plot(results, folder / "reliability.png")

@@ -56,8 +56,12 @@ def command_line(command: str, settings: Options, always: Collection[str] = ()) 
         if field.is_required():
             words.insert(2, str(value))
         elif value != implied.get(name, field.default) or name in always:
-            words += [flag(name if value else f"no_{name}")] if isinstance(value, bool) else [flag(name), str(value)]
+            words += [flag(name if value else f"no_{name}")] if isinstance(value, bool) else _given(name, value)
     return shlex.join(words)
+
+
+def _given(name: str, value: Any) -> list[str]:
+    return [word for each in (value if isinstance(value, list) else [value]) for word in (flag(name), str(each))]
 
 
 def flag(name: str) -> str:

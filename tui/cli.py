@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.table import Table
 
 from doxa.agent.asking import answer, answer_each
 from doxa.agent.questions import problems_in
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
-from doxa.analysis.catalogue import ANALYSES, Analysis, resume
-from doxa.analysis.runs import Run, find_run, stored_runs
+from doxa.analysis.auditing import run_audit
+from doxa.analysis.catalogue import ANALYSES, Analysis
+from doxa.analysis.settings import AuditSettings
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import Cancelled, DoxaError, explained
 from doxa.simulator.files import decode, read_text
@@ -22,8 +22,10 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.simulation import solve_problem
 from doxa.simulator.trace import Result
 from doxa.tui.console import console_monitor
+from doxa.tui.data_commands import data
 from doxa.tui.parameters import AsJson, Out, given, with_settings
-from doxa.tui.rendering import answer_lines, plain, printable, summary_view, trace_table
+from doxa.tui.rendering import answer_lines, audit_view, plain, printable, trace_table
+from doxa.tui.run_commands import print_outcome, runs
 
 app = typer.Typer(
     help="Who believes what? Doxa answers with a belief trace, and checks each step.\n\n"
@@ -33,14 +35,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-runs = typer.Typer(help="List, show and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 
 Text = Annotated[str, typer.Argument(help="The story and then the question or, with --story, the question alone")]
 Story = Annotated[
     str | None, typer.Option(metavar="FILE", help="Read the story from a file, or from standard input with -")
 ]
 Choices = Annotated[list[str] | None, typer.Option("--choice", help="An option to choose among. Repeat it for each")]
-RunName = Annotated[str, typer.Argument(help="A run folder, or a name from `doxa runs list`")]
 
 
 @app.callback(invoke_without_command=True)
@@ -79,50 +79,31 @@ def solve(
     _print_result(problems[0], answer_each(problems, solve_problem), as_json)
 
 
+@app.command()
+@with_settings(AuditSettings)
+def audit(as_json: AsJson = False, **values: Any) -> None:
+    """List the gold labels that the simulator contradicts."""
+    with console_monitor() as monitor:
+        found = run_audit(AuditSettings.checked(given(values)), monitor)
+    if as_json:
+        print(json.dumps(found.to_json()))
+    else:
+        Console().print(audit_view(found))
+
+
 def _add_command(analysis: Analysis) -> None:
     @app.command(analysis.name, help=analysis.summary)
     @with_settings(analysis.settings)
     def command(out: Out = None, as_json: AsJson = False, **values: Any) -> None:
         with console_monitor() as monitor:
             outcome = analysis.run(analysis.defaults(given(values)) | given(values), out, monitor)
-        _print_outcome(outcome, as_json)
+        print_outcome(outcome, as_json)
 
 
 for _analysis in ANALYSES.values():
     _add_command(_analysis)
 app.add_typer(runs, name="runs")
-
-
-@runs.command("list")
-def list_runs(as_json: AsJson = False) -> None:
-    """List the runs under DOXA_HOME, newest first."""
-    stored = stored_runs()
-    readable = [run for run in stored if isinstance(run, Run)]
-    for error in stored[len(readable) :]:
-        Console(stderr=True).print(plain(str(error), "yellow"))
-    if as_json:
-        print(json.dumps({"runs": [run.manifest.model_dump() | {"run": str(run.folder)} for run in readable]}))
-        return
-    table = Table("run", "data", "result", box=None, pad_edge=False)
-    for run in readable:
-        table.add_row(plain(run.folder.name), plain(run.subject), plain(run.headline))
-    Console().print(table if readable else "There are no runs yet. Try `doxa bench hitom --limit 20`.")
-
-
-@runs.command("show")
-def show_run(run: RunName, as_json: AsJson = False) -> None:
-    """Show a run's results."""
-    found = find_run(run)
-    unfinished = {"finished": False, "done": sum(1 for _ in found.rows())} if found.manifest.summary is None else {}
-    _print_outcome(unfinished | found.outcome(), as_json)
-
-
-@runs.command("resume")
-def resume_run(run: RunName, as_json: AsJson = False) -> None:
-    """Go on with a run that was stopped."""
-    with console_monitor() as monitor:
-        outcome = resume(find_run(run), monitor)
-    _print_outcome(outcome, as_json)
+app.add_typer(data, name="data")
 
 
 def _problems(text: str, story: str | None, convention: Convention | None, choices: list[str] | None) -> list[Problem]:
@@ -141,14 +122,6 @@ def _print_result(problem: Problem, result: Result, as_json: bool) -> None:
         for question, each in [(problem.question, result), *result.further]:
             console.print(plain("\n" * (each is not result) + question, "bold"), "", trace_table(each), "", sep="\n")
             console.print(answer_lines(each), soft_wrap=True)
-
-
-def _print_outcome(outcome: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(outcome))
-    else:
-        Console().print(summary_view({name: value for name, value in outcome.items() if name != "run"}))
-        print(f"run: {printable(outcome['run'])}")
 
 
 def main() -> None:

@@ -31,7 +31,7 @@ def with_settings(settings: type[Options]) -> Callable[[Command], Command]:
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: value for name, value in values.items() if value not in (None, [])}
 
 
 def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
@@ -42,7 +42,7 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
         )
     extra: Any = field.json_schema_extra or {}
     spelling = f"{flag(name)}/{flag(f'no_{name}')}" if field.annotation in (bool, bool | None) else flag(name)
-    unset = field.default is None or field.default is False
+    unset = field.default in (None, []) or field.default is False
     option = typer.Option(
         spelling,
         *extra.get("flags", ()),

@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from doxa.analysis.auditing import Audit
 from doxa.analysis.tables import plain_facts, score_tables
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses
 from doxa.simulator.trace import Result, Status, TraceStep
@@ -17,7 +18,7 @@ from doxa.verifier.marks import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_REJECTED_SHOWN = 2
+_REJECTED_SHOWN, _UNREAD_SHOWN = 2, 5
 
 
 def printable(text: str) -> str:
@@ -97,6 +98,31 @@ def answer_lines(result: Result) -> Text:
 
 def verdict_line(result: Result) -> Text:
     return plain(result.answer, "bold") + plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
+
+
+def grid_view(rows: Sequence[Sequence[str]]) -> Table:
+    """The first row is the header."""
+    table = Table(box=None, pad_edge=False)
+    for name in rows[0]:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*map(plain, row))
+    return table
+
+
+def audit_view(audit: Audit) -> RenderableType:
+    parts: list[RenderableType] = []
+    for item, result in audit.disputed:
+        verdict = plain(f"The label is {item.gold}, and the simulator says {result.answer}.\n", "yellow")
+        parts += [plain(f"{item.id}: {item.question}", "bold"), trace_table(result), verdict]
+    parts += [plain(f"{item.id} is unread. {reason}", "dim") for item, reason in audit.unread[:_UNREAD_SHOWN]]
+    counts = audit.counts()
+    orders = ", ".join(f"{count:,} of order {order}" for order, count in counts["disputed_by_order"].items())
+    total = (
+        f"Of {audit.n:,} items the simulator read {counts['read']:,}. It agrees with {counts['agree']:,} labels "
+        f"and disputes {len(audit.disputed):,}{orders and f' ({orders})'}. It could not read {len(audit.unread):,}."
+    )
+    return Group(*parts, plain(total + (f" {audit.unlabelled:,} have no label." if audit.unlabelled else "")))
 
 
 def summary_view(summary: dict[str, Any]) -> RenderableType:

@@ -213,7 +213,7 @@ def test_a_run_that_loses_its_server_keeps_its_items_and_no_key(mock_server, tmp
 
     server, out = mock_server(reply), tmp_path / "run"
     with pytest.raises(DoxaError, match="doxa runs resume"):
-        bench(tmp_path / "questions.jsonl", out=out, server=server.url, parallel=2)
+        bench(tmp_path / "questions.jsonl", out=out, server=server.url, parallel=2, baselines=False)
     kept = list(Run(out).rows())
     assert 3 <= len(kept) < 6
     down.clear()

@@ -1,20 +1,14 @@
 import hashlib
-import json
+from urllib.parse import unquote
 
 import pytest
 
-from doxa.analysis.datasets import load_dataset
-from doxa.analysis.question_files import read_questions
-from doxa.analysis.sources import Source
+from doxa.analysis.datasets import fetch, load_dataset
+from doxa.analysis.sets.named import NAMED_SETS, NamedSet
+from doxa.analysis.sets.sources import Source
 from doxa.simulator import DoxaError, InputError, Monitor
 from doxa.simulator.answers import answer_key
 from doxa.simulator.simulation import solve_problem
-
-ROWS = [
-    {"id": "a", "story": "Zoë puts the key in the box.\nZoë leaves.", "question": "Where is the key?", "answer": "box"},
-    {"story": "The pen is in the cup.", "question": "Where is the pen?", "choices": ["cup", "jar"]},
-]
-CLEAN = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
 
 @pytest.mark.parametrize(
@@ -34,40 +28,50 @@ def test_the_simulator_alone(public_data, name, file, size, right):
 
 
 @pytest.mark.parametrize(
-    "saved",
+    ("name", "file", "size", "stories"),
     [
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("cp1252"),
-        CLEAN.replace("\n", "\r\n\r\n").encode(),
-        CLEAN.replace('"story"', '" Story"').encode(),
-        json.dumps(ROWS, indent=2).encode(),
-        f"```json\n// Mine\n{CLEAN}```".encode(),
-    ],
-    ids=["bom", "utf-16", "windows", "crlf", "capitals", "array", "fenced"],
-)
-def test_however_it_was_saved_a_file_gives_the_same_questions(tmp_path, saved):
-    (tmp_path / "clean").write_text(CLEAN, "utf-8")
-    (tmp_path / "saved").write_bytes(saved)
-    items = read_questions(tmp_path / "saved")
-    assert items == read_questions(tmp_path / "clean")
-    assert [(item.id, item.gold, item.choices) for item in items] == [("a", "box", ()), ("2", None, ("cup", "jar"))]
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ('{"story": "x"', "not valid JSON"),
-        ('{"story": "x"}', "no question"),
-        ("7", "no JSON object"),
-        ('{"id": "a", "story": "x", "question": "y"}', "used twice"),
-        ('{"story": "x", "question": "y", "choices": "a or b"}', "no list"),
+        ("hitom", "hitom/Hi-ToM_data.json", 200, 40),
+        ("bigtom-action", "bigtom/forward_action_true_belief.csv", 400, 200),
+        ("irony", "kosinski/ToM_tasks.json", 24, 12),
+        ("tombench", "tombench/Strange Story Task.jsonl", 967, None),
     ],
 )
-def test_a_broken_row_is_named_by_its_line(tmp_path, line, message):
-    (tmp_path / "q").write_text(CLEAN + line, "utf-8")
-    with pytest.raises(InputError, match=f"Line 3 .*{message}"):
-        read_questions(tmp_path / "q")
+def test_a_set_has_its_size_and_no_favourite_place_for_the_answer(public_data, name, file, size, stories):
+    public_data(file)
+    items = load_dataset(name, None, Monitor()).items
+    assert len({item.id for item in items}) == size
+    assert stories in (None, len({item.story_id for item in items}))
+    assert all(item.gold in item.choices and not item.gold.startswith(("A.", "B.")) for item in items if item.choices)
+    if pairs := [item.choices[0] == item.gold for item in items if len(item.choices) == 2]:
+        assert 0.3 < sum(pairs) / len(pairs) < 0.7
+
+
+def test_synthetic_stories_need_no_data_and_change_with_the_seed(tmp_path, monkeypatch):
+    monkeypatch.setenv("DOXA_DATA", str(tmp_path / "absent"))
+    first, again, other = (load_dataset("synthetic", 5, Monitor(), seed=seed) for seed in (0, 0, 1))
+    assert first == again != other
+    assert [len(item.problem().steps) for item in first.items] == [item.story.count("\n") + 1 for item in first.items]
+
+
+def test_fetch_brings_a_sets_files(loopback, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOXA_DATA", str(tmp_path))
+    source = Source("set/a file", loopback(200, {}, b"data"), hashlib.sha256(b"data").hexdigest())
+    monkeypatch.setitem(NAMED_SETS, "mine", NamedSet("", "", "", (source,)))
+    assert not NAMED_SETS["mine"].to_json()["files"][0]["present"]
+    assert [path.read_bytes() for path in fetch(["mine"], Monitor())] == [b"data"]
+    assert [path.name for path in (tmp_path / "set").iterdir()] == ["a file"]
+    with pytest.raises(InputError, match="no set"):
+        fetch(["yours"], Monitor())
+
+
+def test_each_address_is_the_one_in_the_datas_manifest(public_data):
+    rows = (line.split("\t") for line in public_data("MANIFEST.tsv").read_text().splitlines())
+    listed = {
+        file: (f"https://raw.githubusercontent.com/{repo}/{commit}/{path}", sha)
+        for file, repo, commit, path, _, sha, _ in rows
+    }
+    for source in {source for named in NAMED_SETS.values() for source in named.sources if not source.other_form}:
+        assert (unquote(source.url), source.sha256) == listed[source.file]
 
 
 def test_a_set_is_fetched_once_and_checked(loopback, dead_address, tmp_path, monkeypatch):

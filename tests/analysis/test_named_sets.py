@@ -5,8 +5,8 @@ from contextlib import suppress
 import pytest
 
 from doxa.analysis.datasets import load_dataset
-from doxa.analysis.kosinski import kosinski_items
 from doxa.analysis.scores import summarise
+from doxa.analysis.sets.kosinski import kosinski_items
 from doxa.simulator import InputError, Monitor, NotUnderstood
 from doxa.simulator.simulation import solve_problem
 

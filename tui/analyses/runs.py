@@ -86,7 +86,14 @@ class RunsPane(Vertical):
         tables = [table for table in score_tables(summary) if all(row.accuracy is not None for row in table.rows)]
         plot.display = bool(tables)
         if tables:
-            table = max(tables, key=lambda table: len(table.rows))
+            table = max(
+                tables,
+                key=lambda table: (
+                    table.key == "by_order" and len(table.rows) > 1,
+                    table.key != "published",
+                    len(table.rows),
+                ),
+            )
             plot.plt.clear_figure()
             plot.plt.bar(
                 [printable(row.label) for row in table.rows],

@@ -53,7 +53,7 @@ class SettingsForm(Vertical):
 
     def _control(self, name: str, value: Any) -> Input | Select[Any]:
         field, id = self.fields[name], f"field-{name}"
-        default = None if field.is_required() else field.default
+        default = None if field.is_required() or field.default == [] else field.default
         if field.annotation is bool:
             chosen = bool(default if value is None else value)
             return Select([("no", False), ("yes", True)], value=chosen, allow_blank=False, compact=True, id=id)

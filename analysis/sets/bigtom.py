@@ -1,10 +1,10 @@
-"""BigToM's forward-belief questions. Each scenario is told twice: the person notices a change, or does not."""
+"""BigToM's forward questions. Each scenario is told twice: the person notices a change, or does not."""
 
 import csv
 from random import Random
 
 from doxa.analysis.items import Item, half_of
-from doxa.analysis.shortcuts import negation_and_overlap
+from doxa.analysis.sets.shortcuts import negation_and_overlap
 from doxa.simulator.sentences import split_sentences
 
 _ENDINGS = {False: "does not fail to notice what has happened.", True: "is somewhere else the whole time."}
@@ -31,6 +31,7 @@ def bigtom_items(true_belief: bytes, false_belief: bytes, reworded: bool = False
                     half=half_of(number),
                     false_belief=mistaken,
                     group=str(number),
+                    scenario=str(number),
                     shortcut=negation_and_overlap(story, choices),
                 )
             )

@@ -3,6 +3,8 @@
 import hashlib
 from dataclasses import dataclass
 from http.client import HTTPException
+from pathlib import Path
+from urllib.parse import quote
 from urllib.request import urlopen
 
 from doxa.simulator.errors import DoxaError
@@ -20,10 +22,17 @@ class Source:
     other_form: tuple[str, str] | None = None
     """The place and checksum of a file with the same values, which serves where it is already there."""
 
+    @property
+    def path(self) -> Path:
+        other = self.other_form and data_home() / self.other_form[0]
+        return other if other and other.is_file() else data_home() / self.file
+
+    @property
+    def present(self) -> bool:
+        return self.path.is_file()
+
     def read(self, monitor: Monitor) -> bytes:
-        if self.other_form and (data_home() / self.other_form[0]).is_file():
-            return Source(self.other_form[0], self.url, self.other_form[1]).read(monitor)
-        path = data_home() / self.file
+        path = self.path
         if path.is_file():
             data = path.read_bytes()
             if not self._is_genuine(data):
@@ -43,7 +52,7 @@ class Source:
         return data
 
     def _is_genuine(self, data: bytes) -> bool:
-        return hashlib.sha256(data).hexdigest() == self.sha256
+        return hashlib.sha256(data).hexdigest() in (self.sha256, *(self.other_form or ())[1:])
 
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -58,15 +67,38 @@ TOMI = Source(
     "f6c029c38366fe657123b422fb8e5604ca9cf9b0bba3b49c9fe5a6ad1b10a294",
 )
 _BIGTOM = f"{_GITHUB}/shawnsihyunlee/simulatedtom/15cfd30b33dcad4fe64ed160eb6eb2417f9c5387/data/conditions"
-BIGTOM_TRUE = Source(
-    "bigtom/forward_belief_true_belief.csv",
-    f"{_BIGTOM}/0_forward_belief_true_belief/stories.csv",
-    "220c1be62f33e127343885446131808064fc236b43a56151265154a237479091",
+BIGTOM_BELIEF, BIGTOM_ACTION = (
+    tuple(
+        Source(
+            f"bigtom/forward_{task}_{belief}_belief.csv", f"{_BIGTOM}/0_forward_{task}_{belief}_belief/stories.csv", sha
+        )
+        for belief, sha in zip(("true", "false"), checksums, strict=True)
+    )
+    for task, *checksums in (
+        (
+            "belief",
+            "220c1be62f33e127343885446131808064fc236b43a56151265154a237479091",
+            "c4ceadb26e6ef3f63aa2bfdf82cf751fb6a549582091b645a6f9459b8ac36e65",
+        ),
+        (
+            "action",
+            "131b6c6b4f563f77fbe5ac561c4ec852fc95f0cd87e71ade052bf41bffbed229",
+            "752c87d836624247a1d1f59bd83fb3290ad2b4c6d186d115644c10472556b4a4",
+        ),
+    )
 )
-BIGTOM_FALSE = Source(
-    "bigtom/forward_belief_false_belief.csv",
-    f"{_BIGTOM}/0_forward_belief_false_belief/stories.csv",
-    "c4ceadb26e6ef3f63aa2bfdf82cf751fb6a549582091b645a6f9459b8ac36e65",
+TOMI_ZIP = Source(
+    "tomi/tomi_balanced_story_types.zip",
+    f"{_GITHUB}/facebookresearch/ToMi/dea2bca9b366c41cdab0bd717353cc02453e193e/tomi_balanced_story_types.zip",
+    "d8389ecf09749b4a49c56752a8ce44afac8c3d363391b5c29c8fa7032613ece6",
+)
+_TOMBENCH = f"{_GITHUB}/zhchen18/ToMBench/4f491f0784ed31ef93a8837615fbc48f885cf78d/data"
+TOMBENCH = tuple(
+    Source(f"tombench/{task}.jsonl", f"{_TOMBENCH}/{quote(task)}.jsonl", sha256)
+    for task, sha256 in (
+        ("Faux-pas Recognition Test", "374272690aedfe34529cb83fc4368a38960da288fb8d787a7bf50aba65dd349c"),
+        ("Strange Story Task", "f0a1c6e12b9d9b8b5c936ea3383b24100ef28ed6610078c1fc7bd6769d7ef914"),
+    )
 )
 KOSINSKI = Source(
     "kosinski/ToM_tasks.py",

@@ -56,10 +56,22 @@ def kosinski_items(data: bytes) -> list[Item]:
                             kind=f"{family}, {cell.condition}",
                             false_belief=belief != reality,
                             group=group,
+                            scenario=f"{family}-{number}",
                             shortcut=reality,
                         )
                         for order in (0, 1)
                     ]
+    return items
+
+
+def irony_items(data: bytes) -> list[Item]:
+    """Each remark is made once against the facts, and once in line with them."""
+    items = []
+    for number, task in enumerate(_literals(data.decode())["tsks3"]):
+        for kind, version, gold in (("ironic", "txt", "no"), ("sincere", "txt_reverse", "yes")):
+            story, _, question = task[version].partition("Question:")
+            item = Item(f"{number}-{kind}", story.strip(), question.strip(), gold, choices=("yes", "no"), kind=kind)
+            items.append(replace(item.shuffled(), half=half_of(number), group=str(number), scenario=str(number)))
     return items
 
 

@@ -1,0 +1,38 @@
+"""A user's own generator or verifier, in place of one that the settings name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Any
+
+from doxa.agent.generators.protocol import Generator
+from doxa.simulator.errors import InputError
+from doxa.verifier.protocol import Verifier
+
+_METHODS = {"generator": "proposer", "verifier": "scorer"}
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    generator: Generator | None = None
+    verifier: Verifier | None = None
+
+
+def split_parts(options: Mapping[str, Any]) -> tuple[dict[str, Any], Parts]:
+    """The settings among a call's options, and the objects."""
+    values, parts = dict(options), {}
+    for name, method in _METHODS.items():
+        if isinstance(values.get(name), PathLike):
+            values[name] = fspath(values[name])
+        elif not isinstance(values.get(name, ""), str):
+            parts[name] = values.pop(name)
+            if not callable(getattr(parts[name], method, None)):
+                raise InputError(f"`{name}` needs a name, or an object with a method `{method}`.")
+    # Under `auto` the simulator would overrule the user's verifier.
+    return values | ({"verifier": "pbm"} if "verifier" in parts else {}), Parts(**parts)
+
+
+def record_of(part: object) -> dict[str, Any]:
+    """A part may describe itself with a method `record`."""
+    described: dict[str, Any] = part.record() if hasattr(part, "record") else {}
+    return {"name": type(part).__qualname__} | described | {"own": True}

@@ -1,0 +1,82 @@
+"""One question of a bench run: its answer, its grade, and what stands beside them."""
+
+import time
+from dataclasses import asdict, replace
+
+from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.reasoner import Reasoner
+from doxa.analysis.first_errors import Truth
+from doxa.analysis.items import Item
+from doxa.analysis.runs import Row
+from doxa.analysis.scaling import curves
+from doxa.analysis.settings import BenchSettings
+from doxa.simulator.errors import DoxaError, InputError, explained
+from doxa.simulator.problem import Problem
+from doxa.simulator.trace import FAILED, Result
+from doxa.simulator.usage import Usage
+
+ALONE, UNAIDED = "generator alone", "verifier over uniform proposals"
+_FACTS = ("id", "story", "question", "choices", "gold", "order", "kind", "half", "false_belief", "group", "human")
+
+
+def answered(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
+    """A fault of this question is recorded. One of the machine or the server is raised, and stops the run."""
+    row: Row = {name: getattr(item, name) for name in _FACTS} | {"story_id": item.story_id, "columns": item.columns}
+    if item.shortcut is not None:
+        row["shortcut_correct"] = item.is_right(item.shortcut)
+    try:
+        return row | _outcome(item, reasoner, settings)
+    except Exception as error:
+        if isinstance(error, DoxaError | OSError) and not isinstance(error, InputError):
+            raise
+        wrong = None if item.gold is None else False
+        return row | {"answer": None, "status": FAILED, "reason": str(explained(error)), "correct": wrong}
+
+
+def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
+    started, problem = time.perf_counter(), item.problem(settings.convention)
+    result = reasoner.answer(problem)
+    row: Row = result.to_json() | {"seconds": round(time.perf_counter() - started, 3), "length": len(problem.steps)}
+    row |= {"correct": _grade(item, result), "answer_parsed": _is_parsed(result), "chance": reasoner.chance(problem)}
+    beside = _baselines(problem, result, reasoner) if settings.baselines and item.gold is not None else {}
+    row["baselines"] = {
+        name: {
+            "answer": other.answer,
+            "correct": _grade(item, other),
+            "tokens": asdict(other.tokens),
+            "cost": other.cost,
+        }
+        for name, other in beside.items()
+    }
+    pooled = settings.strategy in ("vote", "bon") and result.candidates
+    if pooled:
+        row |= AnswerRecord.of(item.question, result).model_dump(include={"proposals", "candidates"})
+        row |= {"scaling": curves(result.candidates, problem.choices, item.is_right)} if item.gold is not None else {}
+    if result.traces and (truth := Truth.of(problem)):
+        row["first_wrong"] = truth.first_wrong(result.steps)
+        for name, other in beside.items():
+            row["baselines"][name]["first_wrong"] = truth.first_wrong(other.steps)
+        for stored, candidate in zip(row.get("candidates", ()), result.candidates, strict=False):
+            stored["first_wrong"] = truth.first_wrong(candidate.steps)
+        # A beam's traces are the verifier's choice, and say little of the generator.
+        own = result if pooled or settings.strategy == "greedy" else beside.get(ALONE)
+        row["tracking"] = truth.tracking((each.steps, each.count) for each in own.candidates) if own else {}
+    return row
+
+
+def _baselines(problem: Problem, result: Result, reasoner: Reasoner) -> dict[str, Result]:
+    if not reasoner.tools.verifier or reasoner.settings.generator == "uniform":
+        return {}
+    if not result.traces:
+        # The answer is the model's own view already.
+        return {ALONE: replace(result, tokens=Usage(), cost=None), UNAIDED: reasoner.unaided(problem)}
+    return ({ALONE: alone} if (alone := reasoner.alone(problem)) else {}) | {UNAIDED: reasoner.unaided(problem)}
+
+
+def _is_parsed(result: Result) -> bool:
+    """A trace with no readable belief says "unknown" only for want of anything else."""
+    return result.steps[-1].parsed or result.simulated is not None
+
+
+def _grade(item: Item, result: Result) -> bool | None:
+    return item.is_right(result.answer) and _is_parsed(result) if item.gold is not None else None

@@ -1,0 +1,60 @@
+"""A stored run's samples as a generator, so that another verifier can score them without generating again."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.generators.protocol import Proposals, Sampling, Traces
+from doxa.analysis.runs import ITEMS, Run
+from doxa.simulator.errors import InputError
+from doxa.simulator.problem import Problem
+from doxa.simulator.trace import TraceStep
+
+
+class StoredPool:
+    samples_only = True
+
+    def __init__(self, folder: Path, data_sha256: str, n: int) -> None:
+        self.run = run = Run(folder)
+        if run.manifest.summary is None or run.manifest.settings.get("search") not in ("bon", "vote"):
+            raise InputError(f"{folder} holds no pool. Give a finished bench run of --search bon or --search vote.")
+        if (run.manifest.sources["data"]["sha256"], run.manifest.settings["n"]) != (data_sha256, n):
+            raise InputError(f"{folder} was run on other data, or with another -n. Use `doxa runs rescore`.")
+        # Only where each row begins is kept, since a pool can be many GB.
+        self._starts: dict[bytes, int] = {}
+        with (folder / ITEMS).open("rb") as file:
+            while (start := file.tell(), line := file.readline())[1]:
+                if (row := json.loads(line)).get("candidates"):
+                    self._starts[_key([step["text"] for step in row["steps"]], row["question"], row["choices"])] = start
+
+    def record(self) -> dict[str, Any]:
+        return {**self.run.manifest.sources.get("generator", {}), "pool": self.run.manifest.started}
+
+    def proposer(self, problem: Problem, sampling: Sampling) -> "_Replay":
+        if (start := self._starts.get(_key(problem.steps, problem.question, problem.choices))) is None:
+            raise InputError("The pool has no traces for this question.")
+        with (self.run.folder / ITEMS).open("rb") as file:
+            file.seek(start)
+            record = AnswerRecord.model_validate_json(file.readline())
+        pool = (record.candidate(index) for index in range(len(record.candidates)))
+        return _Replay({tuple(replace(step, score=None) for step in each.steps): each.count for each in pool})
+
+
+@dataclass(frozen=True, slots=True)
+class _Replay:
+    traces: Traces
+
+    def complete(self, count: int) -> Traces:
+        return self.traces
+
+    def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
+        raise InputError("A stored pool has only whole traces. Use --search bon or --search vote.")
+
+
+def _key(steps: Sequence[str], question: str, choices: Sequence[str]) -> bytes:
+    asked = Problem.from_steps(steps, question, choices=choices)
+    return hashlib.sha256(ascii((asked.steps, asked.question, asked.choices)).encode()).digest()

@@ -1,0 +1,81 @@
+"""The plots of a run and of a comparison. Labels are users' text, so none is read as mathematics."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from doxa.analysis.scaling import CEILING, VOTE
+from doxa.analysis.tables import ScoreTable
+from doxa.simulator.files import write_atomically
+
+_MOST_BARS, _LONGEST_LABEL = 24, 40
+_SHARED_CURVES = {VOTE: {"color": "0.45", "linestyle": "--"}, CEILING: {"color": "0.1", "linestyle": ":"}}
+
+
+def bars(table: ScoreTable, path: Path) -> Path:
+    rows = sorted((row for row in table.rows if row.accuracy is not None), key=lambda row: -(row.n or 0))[:_MOST_BARS]
+    rows = [row for row in table.rows if row in rows]
+    with _figure(path, (7, 1.1 + 0.32 * len(rows))) as (axes,):
+        shares = [row.accuracy or 0 for row in rows]
+        ends = [row.interval or (share, share) for row, share in zip(rows, shares, strict=True)]
+        errors = [[abs(end[side] - share) for end, share in zip(ends, shares, strict=True)] for side in (0, 1)]
+        axes.barh(range(len(rows)), shares, xerr=errors, height=0.6, color="#4c78a8", ecolor="0.2")
+        axes.set_yticks(range(len(rows)), [row.label[:_LONGEST_LABEL] for row in rows], parse_math=False)
+        axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_title(table.title, loc="left", parse_math=False)
+    return path
+
+
+def scaling(sizes: Sequence[int], curves: Mapping[str, Sequence[float]], path: Path) -> Path:
+    families = [name for name in ("Best-of-N", "weighted") if any(method.startswith(name) for method in curves)]
+    with _figure(path, (4.8 * len(families or "."), 3.8), len(families or ".")) as panels:
+        for axes, family in zip(panels, families or [VOTE], strict=True):
+            for method, curve in curves.items():
+                if method in _SHARED_CURVES or method.startswith(family):
+                    style: Any = _SHARED_CURVES.get(method, {"marker": "o", "markersize": 3})
+                    axes.plot(sizes, curve, label=method.rpartition(", ")[2], **style)
+            axes.set_xscale("log", base=2)
+            axes.set_xticks(sizes, map(str, sizes))
+            axes.set(xlabel="N", ylim=(0, 1.03))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.set_title({"weighted": "Weighted Best-of-N"}.get(family, family), loc="left")
+            axes.legend(frameon=False, fontsize=8, ncols=2)
+        panels[0].set_ylabel("accuracy")
+    return path
+
+
+def against(series: Mapping[str, Sequence[tuple[float, float]]], measure: str, path: Path) -> Path:
+    """Accuracy against a positive measure, with a line for each series."""
+    with _figure(path, (7, 4)) as (axes,):
+        lines = [axes.plot(*zip(*sorted(points), strict=True), marker="o")[0] for points in series.values()]
+        ticks = sorted({x for points in series.values() for x, _ in points})
+        axes.set(xscale="log", xlabel=measure, ylabel="accuracy", ylim=(0, 1.03))
+        if ticks[-1] < 10 * ticks[0]:
+            axes.set_xticks(ticks, [f"{tick:.3g}" if tick < 1000 else f"{tick:,.0f}" for tick in ticks])
+            axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        for text in axes.legend(lines, list(series), frameon=False, fontsize=8).get_texts():
+            text.set_parse_math(False)
+    return path
+
+
+@contextmanager
+def _figure(path: Path, size: tuple[float, float], columns: int = 1) -> Iterator[list[Axes]]:
+    figure, image = Figure(size, layout="constrained"), BytesIO()
+    panels = list(figure.subplots(1, columns, sharey=True, squeeze=False)[0])
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    yield panels
+    with warnings.catch_warnings():
+        # A label in a script that the font lacks is still right in the table beside the plot.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="png", dpi=130)
+    write_atomically(path, image.getvalue())
