@@ -37,8 +37,8 @@ def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     started, problem = time.perf_counter(), item.problem(settings.convention)
     result = reasoner.answer(problem)
     row: Row = result.to_json() | {"seconds": round(time.perf_counter() - started, 3), "length": len(problem.steps)}
-    row |= {"correct": _grade(item, result), "answer_parsed": _is_parsed(result), "chance": reasoner.chance(problem)}
     beside = _baselines(problem, result, reasoner) if settings.baselines and item.gold is not None else {}
+    row |= {"correct": _grade(item, result), "answer_parsed": _is_parsed(result), "chance": reasoner.chance(problem)}
     row["baselines"] = {
         name: {
             "answer": other.answer,

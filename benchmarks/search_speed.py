@@ -109,7 +109,7 @@ def main() -> None:
     heat = 1.0 if arguments.generator == "guided" else 0.8
     voting = Settings(generator=arguments.generator, n=arguments.n, temperature=heat, verifier="none", search="vote")
     ways = {"Doxa": voting} | (
-        {"server": voting.model_copy(update={"server": arguments.server})} if arguments.server else {}
+        {"server": Settings(**dict(voting) | {"server": arguments.server})} if arguments.server else {}
     )
     if arguments.verifier:
         ways["Doxa, Best-of-N"] = voting.model_copy(update={"verifier": str(arguments.verifier), "search": "bon"})

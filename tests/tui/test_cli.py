@@ -41,7 +41,7 @@ def test_json_is_one_object_with_the_agreed_keys(doxa, command, chocolate, choco
 def test_ask_prints_each_step_then_the_answer(doxa):
     _, out, _ = doxa("ask", f"{STORY} {QUESTION}", "--generator", "uniform")
     assert any(line.split()[:5] == ["2", "Ida", "leaves.", "box", "1.00"] for line in out.splitlines())
-    assert out.splitlines()[-2:] == ["Answer: box", "Status: exact"]
+    assert out.splitlines()[-3:] == ["Answer: box", "Status: exact", "Tokens: 0 prompt, 0 generated, 30 scored"]
 
 
 def test_a_story_from_a_file_or_standard_input(doxa, tmp_path):

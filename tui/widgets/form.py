@@ -57,6 +57,9 @@ class SettingsForm(Vertical):
         if field.annotation is bool:
             chosen = bool(default if value is None else value)
             return Select([("no", False), ("yes", True)], value=chosen, allow_blank=False, compact=True, id=id)
+        if field.annotation == bool | None:
+            answers = [("no", False), ("yes", True)]
+            return Select(answers, value=Select.NULL if value is None else value, prompt="default", compact=True, id=id)
         if choices := list(_choices(field.annotation)):
             picked = Select.NULL if (value or default) is None else str(value or default)
             options = [(choice, choice) for choice in choices]
