@@ -77,7 +77,7 @@ class Tally:
     def row(self, name: str, reference: str, peak: float) -> str:
         shares = self.right_steps[name]
         right = f"{mean(shares):.1%} ± {1.96 * stdev(shares) / len(shares) ** 0.5:.1%}"
-        share = f"{self.operations[name] / self.seconds[name] / peak:.0%}" if reference == "Doxa" else ""
+        share = f"{self.operations[name] / self.seconds[name] / peak:.0%}" if name in ("Doxa", "plain") else ""
         ratio = self.seconds[name] / self.seconds[reference]
         answers = self.right_answers.get(name, "")
         return f"| {name} | {self.seconds[name]:.1f} | {ratio:.1f} | {share} | {right} | {answers} |"
