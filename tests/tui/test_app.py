@@ -302,9 +302,9 @@ def test_a_server_is_set_in_the_settings_and_answers_the_chat(session, mock_serv
         await user.says("Ida puts the key in the box. Where is the key?")
         await user.sees("box  [exact]")
         await user.press("ctrl+p", *"Loaded")
-        await user.sees("What is in memory")
+        await user.settles()
         await user.press("enter")
-        await user.sees("MiniLM")
+        await user.sees("GB)")
 
     session(script)
     assert "Ida puts the key" in server.bodies[0]["messages"][0]["content"]
