@@ -1,13 +1,17 @@
 """A user's own generator or verifier, in place of one that the settings name."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from os import PathLike, fspath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from doxa.agent.generators.protocol import Generator
 from doxa.simulator.errors import InputError
+from doxa.simulator.problem import Problem
 from doxa.verifier.protocol import Verifier
+
+if TYPE_CHECKING:
+    from doxa.agent.opinion import Opinion
 
 _METHODS = {"generator": "proposer", "verifier": "scorer"}
 
@@ -16,6 +20,10 @@ _METHODS = {"generator": "proposer", "verifier": "scorer"}
 class Parts:
     generator: Generator | None = None
     verifier: Verifier | None = None
+    opinion: "Callable[[Problem], Opinion | None] | None" = None
+    """The generator's answer to a question that no trace can answer."""
+    samples_only: bool = False
+    """The generator replays stored samples, so it has no likeliest trace."""
 
 
 def split_parts(options: Mapping[str, Any]) -> tuple[dict[str, Any], Parts]:

@@ -24,6 +24,7 @@ from doxa.simulator.files import read_text
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
 from doxa.simulator.trace import Result
+from doxa.simulator.usage import Usage
 from doxa.verifier.checkpoint import SHIPPED
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.lm.card import lm_card
@@ -43,7 +44,7 @@ class Reasoner:
     ) -> None:
         """`monitor` follows the loading. `searching` follows each search, if that is to be another."""
         self.settings, self.monitor, self.searching = settings, monitor, searching or monitor
-        own = own or Parts()
+        self._own = own = own or Parts()
         parts = {"generator": own.generator, "verifier": own.verifier}
         self.models: dict[str, Any] = {name: record_of(part) for name, part in parts.items() if part}
         self._folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
@@ -56,7 +57,7 @@ class Reasoner:
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
         opinion = partial(self._opinion, opine) if opine and settings.generator == "guided" else None
-        self.tools = Toolkit(settings, generator, verifier, self.searching, opinion)
+        self.tools = Toolkit(settings, generator, verifier, self.searching, own.opinion or opinion)
 
     def answer(self, problem: Problem) -> Result:
         return search(problem, self.tools)
@@ -67,14 +68,16 @@ class Reasoner:
 
     def alone(self, problem: Problem) -> Result | None:
         """The generator's likeliest trace, with no verifier. None if it has only stored samples."""
-        if getattr(self.tools.generator, "samples_only", False):
+        if self._own.samples_only:
             return None
         greedy = self.settings.model_copy(update={"search": "greedy", "verifier": "none"})
         return search(problem, replace(self.tools, settings=greedy, verifier=None))
 
     def unaided(self, problem: Problem) -> Result:
         """The same search over uniform proposals."""
-        return search(problem, replace(self.tools, generator=UniformGenerator(self._compact.options), opinion=None))
+        result = search(problem, replace(self.tools, generator=UniformGenerator(self._compact.options), opinion=None))
+        # The compact PBM reads a story once, and the answer has paid for that.
+        return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._compact else result
 
     def chance(self, problem: Problem) -> float | None:
         """Of a blind pick among the choices or, where the compact PBM is in use, among the answers that it found."""

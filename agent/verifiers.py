@@ -1,7 +1,7 @@
 """Joins a PBM checkpoint to its encoders in the pool, and chooses which of its networks judges a problem."""
 
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -83,7 +83,7 @@ class PooledPBM:
             raise DoxaError(f"The PBM needs the encoder {name}. {error}") from None
         network = _network(kind, self.checkpoint.folder, self.checkpoint.sha256, pooled)
         encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
-        if encoder.fingerprint() != card.encoder_fingerprint:
+        if _fingerprint(pooled) != card.encoder_fingerprint:
             # Its scores would rest on other vectors than those it was calibrated with.
             self.monitor.emit(Notice(f"{name} has changed since the PBM was trained, so nothing will be verified."))
             network = replace(network, calibration=None) if isinstance(network, ProsePBM) else network.uncalibrated()
@@ -94,6 +94,11 @@ def _metered(pbm: TrackerPBM | ProsePBM, encoder: Encoder, problem: Problem) -> 
     with encoder.lease():
         tokens = len(encoder.tokenizer.encode(" ".join([*problem.steps, problem.question]), verbose=False))
     return replace(pbm.read(problem, encoder), usage=Usage(scored=tokens))
+
+
+@cache
+def _fingerprint(pooled: PooledModel) -> str:
+    return Encoder(pooled.model, pooled.tokenizer).fingerprint()
 
 
 @lru_cache(maxsize=4)

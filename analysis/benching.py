@@ -32,7 +32,8 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
     from doxa.analysis.summaries import summarise
 
     if settings.pool:
-        own = replace(own, generator=StoredPool(settings.pool, dataset.sha256, settings.n))
+        pool = StoredPool(settings.pool, dataset.sha256, settings.n)
+        own = replace(own, generator=pool, opinion=pool.opinion, samples_only=True)
     crew = Crew(monitor)
     reasoner = Reasoner(settings, monitor, crew.monitor, server, own)
     # Batching changes the rounding, so a transformers model repeats its answers exactly only on one at a time.

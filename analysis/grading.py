@@ -1,6 +1,7 @@
 """One question of a bench run: its answer, its grade, and what stands beside them."""
 
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from doxa.agent.chat.records import AnswerRecord
@@ -27,17 +28,26 @@ def answered(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     try:
         return row | _outcome(item, reasoner, settings)
     except Exception as error:
-        if isinstance(error, DoxaError | OSError) and not isinstance(error, InputError):
-            raise
-        wrong = None if item.gold is None else False
-        return row | {"answer": None, "status": FAILED, "reason": str(explained(error)), "correct": wrong}
+        return row | _failure(item, error) | {"status": FAILED}
+
+
+def _failure(item: Item, error: Exception) -> Row:
+    if isinstance(error, DoxaError | OSError) and not isinstance(error, InputError):
+        raise error
+    return {"answer": None, "reason": str(explained(error)), "correct": None if item.gold is None else False}
 
 
 def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     started, problem = time.perf_counter(), item.problem(settings.convention)
     result = reasoner.answer(problem)
     row: Row = result.to_json() | {"seconds": round(time.perf_counter() - started, 3), "length": len(problem.steps)}
-    beside = _baselines(problem, result, reasoner) if settings.baselines and item.gold is not None else {}
+    beside: dict[str, Result] = {}
+    failed: Row = {}
+    for name, answer in _baselines(result, reasoner).items() if settings.baselines and item.gold is not None else ():
+        try:
+            beside |= {name: other} if (other := answer(problem)) else {}
+        except Exception as error:
+            failed[name] = _failure(item, error)
     row |= {"correct": _grade(item, result), "answer_parsed": _is_parsed(result), "chance": reasoner.chance(problem)}
     row["baselines"] = {
         name: {
@@ -47,7 +57,7 @@ def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
             "cost": other.cost,
         }
         for name, other in beside.items()
-    }
+    } | failed
     pooled = settings.strategy in ("vote", "bon") and result.candidates
     if pooled:
         row |= AnswerRecord.of(item.question, result).model_dump(include={"proposals", "candidates"})
@@ -64,13 +74,13 @@ def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     return row
 
 
-def _baselines(problem: Problem, result: Result, reasoner: Reasoner) -> dict[str, Result]:
+def _baselines(result: Result, reasoner: Reasoner) -> dict[str, Callable[[Problem], Result | None]]:
     if not reasoner.tools.verifier or reasoner.settings.generator == "uniform":
         return {}
     if not result.traces:
         # The answer is the model's own view already.
-        return {ALONE: replace(result, tokens=Usage(), cost=None), UNAIDED: reasoner.unaided(problem)}
-    return ({ALONE: alone} if (alone := reasoner.alone(problem)) else {}) | {UNAIDED: reasoner.unaided(problem)}
+        return {ALONE: lambda _: replace(result, tokens=Usage(), cost=None), UNAIDED: reasoner.unaided}
+    return {ALONE: reasoner.alone, UNAIDED: reasoner.unaided}
 
 
 def _is_parsed(result: Result) -> bool:

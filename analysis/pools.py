@@ -9,15 +9,15 @@ from typing import Any
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.generators.protocol import Proposals, Sampling, Traces
+from doxa.agent.opinion import Opinion
 from doxa.analysis.runs import ITEMS, Run
 from doxa.simulator.errors import InputError
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import TraceStep
+from doxa.simulator.usage import Usage
 
 
 class StoredPool:
-    samples_only = True
-
     def __init__(self, folder: Path, data_sha256: str, n: int) -> None:
         self.run = run = Run(folder)
         if run.manifest.summary is None or run.manifest.settings.get("search") not in ("bon", "vote"):
@@ -28,20 +28,27 @@ class StoredPool:
         self._starts: dict[bytes, int] = {}
         with (folder / ITEMS).open("rb") as file:
             while (start := file.tell(), line := file.readline())[1]:
-                if (row := json.loads(line)).get("candidates"):
+                if (row := json.loads(line)).get("steps"):
                     self._starts[_key([step["text"] for step in row["steps"]], row["question"], row["choices"])] = start
 
     def record(self) -> dict[str, Any]:
         return {**self.run.manifest.sources.get("generator", {}), "pool": self.run.manifest.started}
 
     def proposer(self, problem: Problem, sampling: Sampling) -> "_Replay":
+        record = self._record(problem)
+        pool = (record.candidate(index) for index in range(len(record.candidates)))
+        return _Replay({tuple(replace(step, score=None) for step in each.steps): each.count for each in pool})
+
+    def opinion(self, problem: Problem) -> Opinion | None:
+        record = self._record(problem)
+        return None if record.candidates else Opinion(record.steps[-1].remark or "", record.answer, Usage())
+
+    def _record(self, problem: Problem) -> AnswerRecord:
         if (start := self._starts.get(_key(problem.steps, problem.question, problem.choices))) is None:
             raise InputError("The pool has no traces for this question.")
         with (self.run.folder / ITEMS).open("rb") as file:
             file.seek(start)
-            record = AnswerRecord.model_validate_json(file.readline())
-        pool = (record.candidate(index) for index in range(len(record.candidates)))
-        return _Replay({tuple(replace(step, score=None) for step in each.steps): each.count for each in pool})
+            return AnswerRecord.model_validate_json(file.readline())
 
 
 @dataclass(frozen=True, slots=True)

@@ -141,6 +141,25 @@ def test_a_question_that_crashes_is_recorded_and_the_run_goes_on(questions):
     assert "ZeroDivisionError" in next(r["reason"] for r in Run(Path(outcome["run"])).rows() if r["status"] == "failed")
 
 
+def test_a_baseline_that_crashes_leaves_the_answer_standing(questions):
+    class NeverGreedy(Realist):
+        def proposer(self, problem, sampling):
+            return super().proposer(problem, sampling) if sampling.temperature else 1 / 0
+
+    outcome = bench(questions, generator=NeverGreedy(), search="bon", limit=2)
+    assert (outcome["accuracy"], outcome["failed"], outcome["baselines"]["generator alone"]["accuracy"]) == (1, 0, 0)
+    assert outcome["baseline_tokens"]["scored"] == 0
+
+
+def test_rescoring_keeps_the_models_own_opinions(tmp_path):
+    row = {"story": "It pours. Ida says, what lovely weather.", "question": "Why did Ida say that?", "answer": "irony"}
+    (tmp_path / "q.json").write_text(json.dumps(row | {"choices": ["irony", "joy"]}))
+    first = Run(Path(bench(tmp_path / "q.json", search="bon", n=2)["run"]))
+    (before,), (after,) = first.rows(), Run(Path(rescore(first, {}, None, Monitor())["run"])).rows()
+    assert "own view" in after["reason"]
+    assert (after["answer"], after["reason"]) == (before["answer"], before["reason"])
+
+
 def test_a_run_that_meets_a_full_disk_resumes_to_the_same_rows(questions, tmp_path, monkeypatch):
     def append(run, row):
         if row["id"] == "5":
