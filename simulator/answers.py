@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 UNKNOWN = "unknown"
 NOTHING = "nothing"
@@ -12,7 +13,7 @@ _LEAD = re.compile(r"^(?:(?:in|inside|into|on|onto|at|under|behind|to) )?(?:(?:t
 
 def answer_key(answer: str | None) -> str:
     """Ignores case, underscores, punctuation, and a leading preposition or article."""
-    words = " ".join(re.findall(r"[^\W_]+", (answer or "").casefold()))
+    words = " ".join(re.findall(r"[^\W_]+", normalize("NFKC", answer or "").casefold()))
     key = _LEAD.sub("", words)
     return UNKNOWN if key in ("", "null") else key
 

@@ -22,6 +22,13 @@ _READS = "XPRO reads the label."
 _CALL = "Then a cousin phones XNAM and says that the CX has S1 in it, and no S2. XNAM believes the cousin."
 _REALITY = "XNAM opens the CX and sees that it is full of"
 _BELIEF = "XNAM phones a friend to say that the CX is full of"
+# Looking into a case does not tell what music a disc holds.
+_BY_EAR = {
+    _SHUT: "XNAM does not play the CDs and cannot hear what is on them.",
+    _LOOKS: "XNAM plays the CDs and hears S1 music.",
+    _CALL: "Then a cousin phones XNAM and says that the CDs have S1 on them, and no S2. XNAM believes the cousin.",
+    _REALITY: "XNAM plays a CX and hears that it is full of",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +98,8 @@ def _contents(task: Task, real: str, labelled: str) -> Iterator[_Cell]:
     slots |= {name.upper(): task[name] for name in ("xpro", "obj_pro", "pos_pro")}
 
     def filled(*sentences: str) -> str:
-        text = _substituted(" ".join(filter(None, sentences)), slots)
+        worded = (_BY_EAR.get(sentence, sentence) if task["c"] == "CD" else sentence for sentence in sentences)
+        text = _substituted(" ".join(filter(None, worded)), slots)
         return re.sub(r'(?:^|(?<=[.!?] )|(?<=\." ))[a-z]', lambda letter: letter[0].upper(), text)
 
     # In one scenario the person is told what is inside, and there is nothing to read.
