@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from doxa.agent.engines.choosing import open_server
+from doxa.agent.mask_cards import mask_card
 from doxa.agent.parts import Parts, split_parts
 from doxa.agent.questions import problems_in
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
@@ -63,6 +64,8 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
                 raise InputError(ONLY_ENGLISH) from None
     elif settings.verifier not in NAMED_VERIFIERS and not lm_card(folder := Path(settings.verifier).expanduser()):
         open_checkpoint(folder)
+    if settings.mask:
+        mask_card(settings.mask)
     monitor.emit(Progress("Starting"))
     server = None if own and own.generator else open_server(settings, monitor)
     from doxa.agent.reasoner import Reasoner

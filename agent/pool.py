@@ -1,8 +1,9 @@
 """The process's loaded models. Each is loaded once, and lent for one short batch at a time."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
 
@@ -37,6 +38,11 @@ class Held(Protocol):
     def holding(self) -> Holding: ...
 
 
+class Alteration(Protocol):
+    def applied(self, model: torch.nn.Module) -> AbstractContextManager[None]:
+        """Changes the weights, and puts them back bit for bit however it ends."""
+
+
 Loaded = TypeVar("Loaded", bound=Held)
 
 
@@ -48,6 +54,11 @@ class PooledModel:
     tokenizer: PreTrainedTokenizerBase
     role: str = "generator"
     turnstile: Turnstile = field(default_factory=Turnstile)
+    alteration: Alteration | None = None
+
+    def altered(self, alteration: Alteration) -> "PooledModel":
+        """The same weights, changed only for the length of each lease that is taken through the result."""
+        return replace(self, alteration=alteration)
 
     @contextmanager
     def lease(self, monitor: Monitor) -> Iterator[PreTrainedModel]:
@@ -56,6 +67,8 @@ class PooledModel:
             for module in self.model.modules():
                 for layer in module if isinstance(module, torch.nn.ModuleList) else ():
                     hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
+            if self.alteration is not None:
+                hooks.enter_context(self.alteration.applied(self.model))
             yield self.model
 
     def encode(self, text: str) -> list[int]:
@@ -64,9 +77,12 @@ class PooledModel:
     def encode_opening(self, turns: Sequence[str], prefill: str = "") -> list[int]:
         return chatting.encode_opening(self.tokenizer, turns, prefill)
 
+    @property
+    def context(self) -> int:
+        return getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
+
     def refuse_too_long(self, tokens: int) -> None:
-        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
-        chatting.refuse_too_long(self.name, context or tokens, tokens)
+        chatting.refuse_too_long(self.name, self.context, tokens)
 
     @property
     def ending_tokens(self) -> set[int]:

@@ -15,11 +15,13 @@ from doxa.agent.generators.protocol import Generator
 from doxa.agent.generators.served import ServedGenerator
 from doxa.agent.graph import Toolkit, search
 from doxa.agent.lm_verifier import PooledLmPBM
+from doxa.agent.mask_cards import mask_card
+from doxa.agent.masks import chosen_model
 from doxa.agent.opinion import Opinion, opine, opine_on
 from doxa.agent.parts import Parts, record_of
-from doxa.agent.pool import shared_pool
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.agent.verifiers import PooledPBM
+from doxa.simulator.errors import InputError
 from doxa.simulator.files import read_text
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
@@ -49,6 +51,9 @@ class Reasoner:
         self.models: dict[str, Any] = {name: record_of(part) for name, part in parts.items() if part}
         self._folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
         self._lm_card = lm_card(self._folder)
+        self._lesion = str(mask_card(settings.mask)) if settings.mask else None
+        if settings.mask and own.generator and not own.samples_only:
+            raise InputError("Doxa cannot lesion a generator of your own. Leave out `mask`.")
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
         verifier = own.verifier or self._verifier()
@@ -60,7 +65,7 @@ class Reasoner:
         self.tools = Toolkit(settings, generator, verifier, self.searching, own.opinion or opinion)
 
     def answer(self, problem: Problem) -> Result:
-        return search(problem, self.tools)
+        return replace(search(problem, self.tools), lesion=self._lesion)
 
     def sample(self, problem: Problem) -> Result:
         """Traces whatever the question is, and never the model's opinion instead."""
@@ -109,8 +114,8 @@ class Reasoner:
         if self.engine:
             self.models["generator"] = self.engine.record()
             return ServedGenerator(self.engine, monitor, instructions, options), partial(opine_on, self.engine, monitor)
-        lm = shared_pool().get(settings.model, "generator", self.monitor, settings.device, settings.dtype)
-        self.models["generator"] = lm.record()
+        lm, records = chosen_model(settings, self.monitor)
+        self.models |= records
         if options:
             return GuidedGenerator(lm, options, monitor, instructions), partial(opine, lm, monitor)
         return FreeGenerator(lm, monitor, instructions), None

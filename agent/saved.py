@@ -16,13 +16,14 @@ FORMAT = 1
 
 def saved_defaults() -> dict[str, Any]:
     values = {name: value for name, value in _read().items() if name != "theme"}
-    Settings.checked(values, str(_path()))
+    if Settings.checked(values, str(_path())).mask:
+        raise InputError(f"`mask` in {_path()} would lesion every answer unseen. Delete it, and give --mask.")
     return values
 
 
 def save_defaults(settings: Settings) -> None:
     theme = {name: value for name, value in _read().items() if name == "theme"}
-    _write(settings.model_dump(mode="json", exclude_defaults=True) | theme)
+    _write(settings.model_dump(mode="json", exclude_defaults=True, exclude={"mask"}) | theme)
 
 
 def saved_theme() -> str:

@@ -17,13 +17,16 @@ def _price(of: str) -> Any:
     return Field(None, ge=0, description=f"Price of a million {of}")
 
 
-class Serving(Options):
+class Placement(Options):
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
+    device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
+
+
+class Serving(Placement):
     server: str | None = Field(None, description=SERVER)
     backend: Literal["auto", "transformers", "vllm"] = Field(
         "auto", description="What runs the model here. auto is vLLM if it is installed and there is a GPU"
     )
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
-    device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
     tensor_parallel: int = Field(1, ge=1, description="GPUs that vLLM splits the model over")
     gpu_memory: float | None = Field(
         None,

@@ -1,10 +1,12 @@
 """How to answer a question. Light enough to import without torch."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from doxa.agent.mask_cards import mask_card, mask_file
 from doxa.agent.serving import SERVER, Serving
 from doxa.simulator import limits
 from doxa.simulator.conventions import Convention
@@ -12,6 +14,7 @@ from doxa.simulator.errors import InputError
 from doxa.simulator.files import absolute_if_there
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = "A causal LM's id or folder, or its name on a server"
 NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
 _WIDEST_BRANCH = 16
 
@@ -20,8 +23,39 @@ GeneratorName = Literal["guided", "free", "uniform"]
 Aggregate = Literal["last", "min", "avg", "prod"]
 
 
-class Settings(Serving):
-    model: str = Field(DEFAULT_MODEL, min_length=1, description="A causal LM's id or folder, or its name on a server")
+class ModelChoice(Serving):
+    """Which model is asked, and where it runs."""
+
+    model: str = Field(DEFAULT_MODEL, min_length=1, description=MODEL)
+    server: str | None = Field(None, description=SERVER)
+    mask: Path | None = Field(None, description="Lesion the model with this mask, or that of a sparsity run")
+    seed: int = Field(0, description="Seed of the sampling")
+
+    @model_validator(mode="after")
+    def _has_weights_to_lesion(self) -> Self:
+        if self.mask and self.server:
+            raise InputError("--mask changes the model's weights, and a server does not lend them. Give --server ''.")
+        if self.mask and not self.asks_model:
+            raise InputError("These settings ask no model, so --mask would change nothing. Leave it out.")
+        return self
+
+    @classmethod
+    def inherited(cls) -> set[str]:
+        return set(cls.model_fields)
+
+    @property
+    def asks_model(self) -> bool:
+        return True
+
+    def anchored(self) -> Self:
+        model = self.model if self.server else absolute_if_there(self.model)
+        if self.mask:
+            mask_card(self.mask)
+        return self.model_copy(update={"model": model, "mask": self.mask and mask_file(self.mask).resolve()})
+
+
+class Settings(ModelChoice):
+    model: str = Field(DEFAULT_MODEL, min_length=1, description=MODEL)
     server: str | None = Field(None, description=SERVER)
     search: Search | None = Field(None, description="How to select. Default: beam, or greedy with no verifier")
     n: int = Field(32, ge=1, description="Traces to sample, or in beam search candidates per step")
@@ -29,7 +63,6 @@ class Settings(Serving):
     weighted: bool = Field(False, description="Sum the scores of traces that give the same answer")
     verifier: str = Field("auto", min_length=1, description="auto, pbm, exact, none, or a checkpoint folder")
     convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
-    seed: int = Field(0, description="Seed of the sampling")
     adaptive: bool | None = Field(None, description="Stop early when sure, widen to 4N if not. Default: on for auto")
     generator: GeneratorName = Field("guided", description="Who writes how much of a step")
     temperature: float = Field(0.8, ge=0, description="Sampling temperature")
@@ -37,6 +70,11 @@ class Settings(Serving):
     branch: int | None = Field(None, ge=1, description="Candidate steps per beam. Default: N / beams, or up to 16")
     prompt: Path | None = Field(None, description="A text file that replaces the model's instructions")
     verifier_device: str = Field("cpu", description="Where the verifier runs: auto, cpu, mps, cuda or cuda:N")
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        # Under `auto` the simulator would answer, and hide what the lesion does.
+        return {"verifier": "pbm"} if values.get("mask") else {}
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -47,11 +85,20 @@ class Settings(Serving):
             raise InputError(f"--search {self.strategy} needs a verifier. Use --search vote, or --verifier pbm.")
         return self
 
+    def with_mask(self, mask: Path | None) -> Self:
+        """A lesioned model runs here, on transformers, wherever the intact one does."""
+        if mask is None:
+            return self
+        return self.checked(self.model_dump(exclude_defaults=True, exclude={"server"}) | {"mask": mask})
+
     def anchored(self) -> Self:
         verifier = self.verifier if self.verifier in NAMED_VERIFIERS else absolute_if_there(self.verifier)
         prompt = self.prompt.expanduser().resolve() if self.prompt else None
-        model = self.model if self.server else absolute_if_there(self.model)
-        return self.model_copy(update={"model": model, "verifier": verifier, "prompt": prompt})
+        return super().anchored().model_copy(update={"verifier": verifier, "prompt": prompt})
+
+    @property
+    def asks_model(self) -> bool:
+        return self.generator != "uniform"
 
     @property
     def strategy(self) -> Search:

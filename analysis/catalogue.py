@@ -8,8 +8,9 @@ from typing import Any
 
 from doxa.agent.parts import split_parts
 from doxa.agent.saved import saved_defaults
-from doxa.agent.settings import Settings
+from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.runs import Run, check_destination
+from doxa.analysis.sections import Section
 from doxa.analysis.settings import BenchSettings, SynthSettings
 from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.options import Options, command_line
@@ -24,12 +25,13 @@ class Analysis:
     settings: type[Options]
     function: str
     """Imported only when it runs. It takes settings, a folder or None, and a monitor."""
+    sections: str | None = None
+    """The function that lays out its summary, where that is more than tables of scores."""
 
     def defaults(self, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The user's defaults for asking, less the two that an analysis chooses for itself, and a preset's."""
-        saved = saved_defaults() if issubclass(self.settings, Settings) else {}
-        own = ("verifier", "convention", *self.settings.implied(given or {}))
-        return {name: value for name, value in saved.items() if name not in own}
+        shared = self.settings.inherited() - {"verifier", "convention", *self.settings.implied(given or {})}
+        return {name: value for name, value in saved_defaults().items() if name in shared} if shared else {}
 
     def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor, **more: Any) -> dict[str, Any]:
         """Start a run, or resume the one in `out`. Returns its summary and folder."""
@@ -46,6 +48,13 @@ ANALYSES = {
         Analysis("bench", "Answer and score a set of questions.", BenchSettings, "doxa.analysis.benching:run_bench"),
         Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
         Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
+        Analysis(
+            "sparsity",
+            "Find and perturb the ToM-sensitive weights.",
+            SparsitySettings,
+            "doxa.analysis.lesions.running:run_sparsity",
+            "doxa.analysis.lesions.sections:sections",
+        ),
     )
 }
 
@@ -58,6 +67,14 @@ def command_of(run: Run) -> str:
         )
     except (KeyError, DoxaError):
         return ""
+
+
+def sections_of(run: Run) -> list[Section] | None:
+    analysis = ANALYSES.get(run.manifest.analysis)
+    if not analysis or not analysis.sections or run.manifest.summary is None:
+        return None
+    sections: list[Section] = resolve_name(analysis.sections)(run.manifest.summary)
+    return sections
 
 
 def resume(run: Run, monitor: Monitor) -> dict[str, Any]:
@@ -77,6 +94,11 @@ def bench(
     """
     values, own = split_parts(options | {"data": str(data)})
     return ANALYSES["bench"].run(values, Path(out) if out else None, monitor or Monitor(), own=own)
+
+
+def sparsity(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
+    """Find, perturb and explain a model's ToM-sensitive weights. `options` are the fields of `SparsitySettings`."""
+    return ANALYSES["sparsity"].run(options, Path(out) if out else None, monitor or Monitor())
 
 
 def rescore(run: Run, changes: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:

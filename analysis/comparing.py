@@ -77,7 +77,7 @@ def _facts(run: Run) -> dict[str, Any]:
     size = float(named[1]) * (1e9 if named[2] in "bB" else 1e6) if named else None
     return {
         "run": str(run.folder),
-        "model": name,
+        "model": name + (", lesioned" if settings.mask else ""),
         "parameters": generator.get("parameters", size),
         "verifier": verifier.get("name") or Path(settings.verifier).name,
         "search": settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}"),

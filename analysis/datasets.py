@@ -8,7 +8,8 @@ from random import Random
 
 from doxa.analysis.items import Half, Item, halved
 from doxa.analysis.question_files import read_questions
-from doxa.analysis.sets.named import NAMED_SETS, SYNTHETIC
+from doxa.analysis.sets.analysis_data import ANALYSIS_DATA
+from doxa.analysis.sets.named import NAMED_SETS, SYNTHETIC, NamedSet
 from doxa.analysis.sets.synthetic import SIZE, synthetic_items
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
@@ -35,15 +36,17 @@ def load_dataset(name: str, limit: int | None, monitor: Monitor, half: Half | No
     return Dataset([item.shuffled() for item in items], hashlib.sha256(path.read_bytes()).hexdigest())
 
 
+def all_data() -> dict[str, NamedSet]:
+    return NAMED_SETS | ANALYSIS_DATA
+
+
 def fetch(names: Sequence[str], monitor: Monitor) -> list[Path]:
     """Downloads what is missing of these sets, or of all, and checks what is there."""
     for name in names:
-        if name not in NAMED_SETS:
-            raise InputError(f"There is no set {quoted(name)}. Use {', '.join(NAMED_SETS)}.")
-    sources = list(dict.fromkeys(source for name in names or NAMED_SETS for source in NAMED_SETS[name].sources))
-    for source in sources:
-        source.read(monitor)
-    return [source.path for source in sources]
+        if name not in all_data():
+            raise InputError(f"There is no set {quoted(name)}. Use {', '.join(all_data())}.")
+    sources = dict.fromkeys(source for name in names or all_data() for source in all_data()[name].sources)
+    return [source.fetched(monitor) for source in sources]
 
 
 def _of_half(items: list[Item], half: Half | None) -> list[Item]:

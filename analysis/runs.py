@@ -4,16 +4,19 @@ import json
 import os
 import platform
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
+from pydantic_core import to_json
 
+from doxa.agent.mask_cards import MASK
 from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError
 from doxa.simulator.files import read_record, write_atomically
 from doxa.simulator.home import doxa_home
@@ -62,15 +65,18 @@ class Run:
 
     @property
     def subject(self) -> str:
-        """The name of the data that it ran on, if any."""
-        return Path(self.manifest.settings.get("data", "")).name
+        """The name of the data that it ran on or, failing that, of the model."""
+        model = self.manifest.sources.get("generator", {}).get("name", "")
+        return Path(self.manifest.settings.get("data") or model).name
 
     @property
     def headline(self) -> str:
         summary = self.manifest.summary
         if summary is None:
             return "unfinished"
-        return "finished" if summary.get("accuracy") is None else f"{summary['accuracy']:.1%} of {summary['n']:,}"
+        if "headline" in summary or summary.get("accuracy") is None:
+            return str(summary.get("headline", "finished"))
+        return f"{summary['accuracy']:.1%} of {summary['n']:,}"
 
     def outcome(self) -> dict[str, Any]:
         return (self.manifest.summary or {}) | {"run": str(self.folder)}
@@ -87,9 +93,21 @@ class ActiveRun(Run):
         self._items.write(json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace") + b"\n")
         self._items.flush()
 
+    def once(self, id: str, work: Callable[[], Row]) -> Row:
+        """The row with this id, which is worked out only if it is not stored yet."""
+        if id not in self.done:
+            self.append(row := {"id": id} | work())
+            self.done[id] = json.loads(json.dumps(row))
+        return self.done[id]
+
+    @cached_property
+    def done(self) -> dict[str, Row]:
+        return {row["id"]: row for row in self.rows()}
+
     def finish(self, summary: dict[str, Any]) -> dict[str, Any]:
         os.fsync(self._items.fileno())
-        self.manifest.summary = summary
+        # As it will be read back, with null for what is no number.
+        self.manifest.summary = json.loads(to_json(summary, inf_nan_mode="null"))
         _write_manifest(self.folder, self.manifest)
         return self.outcome()
 
@@ -114,6 +132,10 @@ def stored_runs() -> list[Run | DoxaError]:
         except DoxaError as error:
             broken.append(error)
     return [*sorted(runs, key=lambda run: run.manifest.started, reverse=True), *broken]
+
+
+def newest_mask() -> Path | None:
+    return max(runs_home().glob(f"*/{MASK}"), key=lambda path: path.stat().st_mtime, default=None)
 
 
 def check_destination(out: Path | None, analysis: str, settings: Options) -> Run | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.proportion import proportion_confint
+from statsmodels.stats.weightstats import DescrStatsW
 
 
 def score(grades: Counter[bool | None], effective: float | None = None) -> dict[str, Any]:
@@ -30,6 +31,12 @@ def clustered_score(grades: Counter[tuple[Hashable, bool | None]]) -> dict[str, 
         return score(totals, stories)
     share, error = clustered_mean([grade for _, grade in graded], [story for story, _ in graded])
     return score(totals, min(len(graded), max(stories, share * (1 - share) / max(error**2, 1e-12))))
+
+
+def estimate(values: Sequence[float]) -> dict[str, Any]:
+    """The mean of independent values, with its 95% t interval."""
+    ends = DescrStatsW(np.array(values, float)).tconfint_mean() if len(values) > 1 else None
+    return {"mean": float(np.mean(values)), "interval": ends and [float(end) for end in ends]}
 
 
 def clustered_mean(values: Sequence[float], stories: Sequence[Hashable]) -> tuple[float, float]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from doxa.agent.serving import Serving
 from doxa.agent.settings import NAMED_VERIFIERS, GeneratorName, Settings
@@ -13,7 +13,7 @@ from doxa.analysis.sets.named import NAMED_SETS
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import INCIDENTAL, Options
+from doxa.simulator.options import INCIDENTAL, LISTED, Options
 from doxa.simulator.writing.bank import Split
 from doxa.verifier.lm.card import lm_card
 
@@ -30,7 +30,9 @@ class BenchSettings(Settings):
     half: Half | None = Field(None, description="Only every other story: study to develop on, report to publish")
     # Under `auto` the simulator would answer, and every model would score the same.
     verifier: str = Field("pbm", min_length=1, description="pbm, auto, exact, none, or a checkpoint folder")
-    by: list[str] = Field([], description="A column of your file to group the results by. It may be repeated")
+    by: Annotated[list[str], LISTED] = Field(
+        [], description="A column of your file to group the results by. It may be repeated"
+    )
     baselines: bool = Field(True, description="Also answer by the generator alone, and over uniform proposals")
     pool: Path | None = Field(None, description="Score the traces stored in this run. See `doxa runs rescore`")
     preset: Literal["paper"] | None = Field(None, description="paper: free traces, an LM PBM and Best-of-1024")
@@ -42,19 +44,9 @@ class BenchSettings(Settings):
         json_schema_extra=INCIDENTAL,
     )
 
-    @field_validator("by", mode="before")
-    @classmethod
-    def _as_list(cls, names: Any) -> Any:
-        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
-
     @classmethod
     def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         return _PAPER | (_PAPER_BEAMS if values.get("search") == "beam" else {}) if values.get("preset") else {}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_preset(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        return cls.implied(values) | dict(values)
 
     @model_validator(mode="after")
     def _has_the_papers_pbm(self) -> Self:

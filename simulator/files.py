@@ -56,13 +56,17 @@ def decode(data: bytes, name: str) -> str:
 
 def read_record(path: Path, model: type[Record], newest_format: int) -> Record:
     """A stored JSON object that carries its format version."""
+    return parse_record(read_text(path), str(path), model, newest_format)
+
+
+def parse_record(text: str, name: str, model: type[Record], newest_format: int) -> Record:
     try:
-        stored = json.loads(read_text(path))
+        stored = json.loads(text)
         if stored["format"] > newest_format:
-            raise DoxaError(f"{path} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it.")
+            raise DoxaError(f"{name} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it.")
         return model.model_validate(stored)
     except (ValueError, KeyError, TypeError):
-        raise DoxaError(f"{path} is damaged. Restore it from a copy, or make it again.") from None
+        raise DoxaError(f"{name} is damaged. Restore it from a copy, or make it again.") from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

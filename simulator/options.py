@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from doxa.simulator.errors import InputError
@@ -39,13 +39,31 @@ class Options(BaseModel):
         return {name: cls.model_fields[name] for name in names if name in cls.model_fields}
 
     @classmethod
+    def inherited(cls) -> set[str]:
+        """The fields for which the user's saved defaults hold."""
+        return set()
+
+    @classmethod
     def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """The defaults that follow from these values, as from a preset."""
         return {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return cls.implied(values) | dict(values)
+
     def anchored(self) -> Self:
         """With every path made absolute, so that a run can be resumed from another folder."""
         return self
+
+
+def _as_list(values: Any) -> Any:
+    """A form gives several values as one text."""
+    return [value.strip() for value in values.split(",")] if isinstance(values, str) else values
+
+
+LISTED = BeforeValidator(_as_list)
 
 
 def command_line(command: str, settings: Options, always: Collection[str] = ()) -> str:

@@ -67,6 +67,8 @@ class Result:
     tokens: Usage = field(default_factory=Usage)
     cost: float | None = None
     """None unless prices were given."""
+    lesion: str | None = None
+    """The mask that was on the model, in words."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -84,6 +86,7 @@ class Result:
             "unparsed": self.unparsed,
             "tokens": asdict(self.tokens),
             "cost": self.cost,
+            "lesion": self.lesion,
             "estimate": self.estimate.to_json() if self.estimate else None,
             "further": [{"question": question} | result.to_json() for question, result in self.further],
         }

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import on
@@ -15,9 +16,11 @@ from textual.theme import Theme
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
 from doxa.agent.asking import loaded_models
+from doxa.agent.mask_cards import mask_card
 from doxa.agent.saved import save_theme, saved_defaults, saved_theme
 from doxa.agent.settings import DEFAULT_MODEL, Settings
 from doxa.analysis.catalogue import resume
+from doxa.analysis.runs import newest_mask
 from doxa.simulator.errors import DoxaError
 from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
@@ -28,6 +31,7 @@ from doxa.tui.jobs import abandon_all, report_failure
 from doxa.tui.rendering import plain, printable
 from doxa.tui.settings_screen import SettingsScreen
 from doxa.tui.traces.screen import TraceScreen
+from doxa.tui.widgets.dialogs import Prompt
 
 _CHAT_COMMANDS = {
     "trace": ("Trace", "Step through the last answer"),
@@ -47,6 +51,7 @@ class DoxaApp(App[None]):
         Binding("f2", "tab('chat')", show=False),
         Binding("f3", "tab('analyses')", show=False),
         Binding("f4", "tab('runs')", show=False),
+        Binding("f6", "mask", show=False),
         Binding("f8", "stop_run", show=False),
         Binding("ctrl+s", "settings", "Settings"),
         Binding("f1", "help", "Help"),
@@ -56,6 +61,7 @@ class DoxaApp(App[None]):
     def __init__(self) -> None:
         super().__init__()
         self.trouble: DoxaError | None = None
+        self.last_mask: Path | None = None
         try:
             settings = Settings.checked(saved_defaults())
             if (theme := saved_theme()) in self.available_themes:
@@ -87,7 +93,7 @@ class DoxaApp(App[None]):
         abandon_all()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return len(self.screen_stack) == 1 if action == "settings" else True
+        return len(self.screen_stack) == 1 if action in ("settings", "mask") else True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if len(self.screen_stack) <= 2 and screen is self.screen_stack[0]:
@@ -95,6 +101,8 @@ class DoxaApp(App[None]):
                 if self.chat.check_action(action, ()):
                     yield SystemCommand(title, purpose, partial(self._in_chat, action))
             yield SystemCommand("Settings", "Model, server, search, N and verifier", self.action_settings)
+            switch = "Switch the mask off" if self.chat.mask else "Switch a mask on"
+            yield SystemCommand(switch, "Chat with the model lesioned, or intact", self.action_mask)
         for tab, purpose in {"chat": "Ask about a story", "analyses": "Launch one", "runs": "See past runs"}.items():
             yield SystemCommand(tab.title(), purpose, partial(self.action_tab, tab))
         if self.run_bar.job:
@@ -130,6 +138,33 @@ class DoxaApp(App[None]):
     def action_settings(self) -> None:
         self.push_screen(SettingsScreen(self.chat.settings), self._use)
 
+    def action_mask(self) -> None:
+        if self.chat.mask:
+            self._lesion(None)
+            return
+        question = "Lesion the model with a mask file, or the folder of a sparsity run"
+        self.push_screen(Prompt(question, str(self.last_mask or newest_mask() or ""), self._lesion, path=True))
+
+    @on(RunsPane.MaskChosen)
+    def _chat_with_mask(self, event: RunsPane.MaskChosen) -> None:
+        try:
+            self._lesion(event.mask)
+        except DoxaError as error:
+            report_failure(self, error)
+        else:
+            self.action_tab("chat")
+
+    def _lesion(self, mask: str | Path | None) -> None:
+        self.chat.mask = self.chat.settings.with_mask(Path(mask) if mask else None).anchored().mask
+        self.last_mask = self.chat.mask or self.last_mask
+        self._use(self.chat.settings)
+        state = (
+            f"The mask is on: {mask_card(self.chat.mask)}. F6 switches it off."
+            if self.chat.mask
+            else "The mask is off."
+        )
+        self.notify(f'{state} Say "again" to repeat the last question.')
+
     @on(TabbedContent.TabActivated)
     async def _enter_tab(self) -> None:
         if self.tabs.active == "chat":
@@ -159,12 +194,15 @@ class DoxaApp(App[None]):
     def _use(self, settings: Settings | None) -> None:
         if settings:
             self.chat.settings = settings
+            with suppress(DoxaError):
+                settings = settings.with_mask(self.chat.mask)
             model = "uniform" if settings.generator == "uniform" else settings.model.rsplit("/", 1)[-1]
             if settings.server and settings.model == DEFAULT_MODEL:
                 model = settings.server.split("/")[2]
             search = settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}")
             facts = model.removesuffix("-Instruct"), search, settings.verifier[-12:], settings.convention or "everyday"
-            self.summary.update(plain(" · ".join(facts)))
+            mark = plain("LESIONED " if self.chat.mask else "", "bold magenta")
+            self.summary.update(mark + plain(" · ".join(facts[: 1 if self.chat.mask else None])))
 
     def _keep_theme(self, theme: Theme) -> None:
         with suppress(DoxaError, OSError):

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from doxa.analysis.datasets import fetch
-from doxa.analysis.sets.named import NAMED_SETS
+from doxa.analysis.datasets import all_data, fetch
 from doxa.simulator.home import data_home
 from doxa.tui.console import console_monitor
 from doxa.tui.parameters import AsJson
@@ -20,10 +19,10 @@ data = typer.Typer(help="List and fetch the named sets.", no_args_is_help=True, 
 def list_sets(as_json: AsJson = False) -> None:
     """Show each set's source, licence and citation."""
     if as_json:
-        print(json.dumps({"folder": str(data_home()), "sets": {name: s.to_json() for name, s in NAMED_SETS.items()}}))
+        print(json.dumps({"folder": str(data_home()), "sets": {name: s.to_json() for name, s in all_data().items()}}))
         return
     console = Console(soft_wrap=True)
-    for name, named in NAMED_SETS.items():
+    for name, named in all_data().items():
         console.print(plain(name, "bold") + plain(f"  {named.about}\n  {named.citation}. Licence: {named.licence}."))
         for source in named.sources:
             console.print(plain(f"  {'here' if source.present else 'not fetched'}: {source.url}", "dim"))

@@ -30,6 +30,7 @@ _TOPICS = {
         "F2, F3, F4": "Chat, analyses, runs.",
         "Ctrl+P": "The command palette, with themes.",
         "Ctrl+S, Ctrl+Q": "Settings. Quit.",
+        "F6": "Switches a sparsity mask on or off for chat.",
         "F8": "Stops the background run. It can be resumed.",
     },
     "Chat": {

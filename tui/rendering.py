@@ -10,6 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from doxa.analysis.auditing import Audit
+from doxa.analysis.catalogue import sections_of
+from doxa.analysis.runs import Run
+from doxa.analysis.sections import Section
 from doxa.analysis.tables import plain_facts, score_tables
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses
 from doxa.simulator.trace import Result, Status, TraceStep
@@ -86,18 +89,24 @@ def _rivals(rivals: Sequence[TraceStep]) -> str:
 
 def caveats(result: Result) -> list[str]:
     unparsed = result.unparsed and f"{result.unparsed} of the generator's attempts could not be parsed."
-    return [caveat for caveat in (result.reason, unparsed) if caveat]
+    lesion = result.lesion and f"A mask was on the model: {result.lesion}."
+    return [caveat for caveat in (lesion, result.reason, unparsed) if caveat]
 
 
 def answer_lines(result: Result) -> Text:
-    answer = Text("Answer: ") + plain(result.answer, "bold")
+    answer = Text("Answer: ") + plain(result.answer, "bold") + _lesion_mark(result)
     status = Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status])
     spent = [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")] if result.tokens != Usage() else []
     return Text("\n").join([answer, status, *map(plain, caveats(result)), *spent])
 
 
 def verdict_line(result: Result) -> Text:
-    return plain(result.answer, "bold") + plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
+    status = plain(f"  [{status_words(result)}]", STATUS_COLOURS[result.status])
+    return plain(result.answer, "bold") + status + _lesion_mark(result)
+
+
+def _lesion_mark(result: Result) -> Text:
+    return plain("  [LESIONED MODEL]" if result.lesion else "", "bold magenta")
 
 
 def grid_view(rows: Sequence[Sequence[str]]) -> Table:
@@ -125,7 +134,21 @@ def audit_view(audit: Audit) -> RenderableType:
     return Group(*parts, plain(total + (f" {audit.unlabelled:,} have no label." if audit.unlabelled else "")))
 
 
-def summary_view(summary: dict[str, Any]) -> RenderableType:
+def run_view(run: Run) -> RenderableType:
+    if (sections := sections_of(run)) is not None:
+        return sections_view(sections)
+    return _scores_view(run.manifest.summary or {"finished": False, "done": sum(1 for _ in run.rows())})
+
+
+def sections_view(sections: Sequence[Section]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for section in (section for section in sections if section.brief):
+        body = [grid_view(section.grid)] if section.grid else []
+        parts += [plain(section.title, "bold"), *body, *(plain(n, "dim" * bool(body)) for n in section.notes), ""]
+    return Group(*parts)
+
+
+def _scores_view(summary: dict[str, Any]) -> RenderableType:
     table = Table(box=None, show_header=False, pad_edge=False)
     for justify in ("left", "right", "right", "right"):
         table.add_column(justify=justify)

@@ -13,7 +13,7 @@ from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
 from doxa.tui.console import console_monitor
 from doxa.tui.parameters import AsJson, Out, given
-from doxa.tui.rendering import grid_view, plain, printable, summary_view
+from doxa.tui.rendering import grid_view, plain, printable, run_view
 
 runs = typer.Typer(help="List, show, compare and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -95,7 +95,7 @@ def print_outcome(outcome: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(outcome))
         return
-    Console().print(summary_view({name: value for name, value in outcome.items() if name != "run"}))
+    Console().print(run_view(Run(Path(outcome["run"]))))
     print(f"run: {printable(outcome['run'])}")
     for page in Path(outcome["run"]).glob("*.html"):
         print(f"report: {printable(str(page))}")

@@ -21,7 +21,7 @@ class SettingsScreen(Dialog[Settings]):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.form = SettingsForm(Settings, settings.model_dump(mode="json", exclude_defaults=True))
+        self.form = SettingsForm(Settings, settings.model_dump(mode="json", exclude_defaults=True), hidden=["mask"])
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:

@@ -30,6 +30,7 @@ def _answer(record: AnswerRecord) -> list[str]:
     ]
     return [
         f"{_text(record.question)} **{_text(record.answer)}** ({record.status})",
+        f"**From a lesioned model:** {record.lesion}." if record.lesion else "",
         _text(record.reason or ""),
         "\n".join(["| # | step | belief | score |", "|---|---|---|---|", *rows]),
     ]

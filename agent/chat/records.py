@@ -50,6 +50,7 @@ class AnswerRecord(BaseModel):
     unparsed: int = 0
     tokens: Usage = Usage()
     cost: float | None = None
+    lesion: str | None = None
     rejected: list[list[StepRecord]] = []
     proposals: list[StepRecord] = []
     candidates: list[CandidateRecord] = []
@@ -85,6 +86,7 @@ class AnswerRecord(BaseModel):
             unparsed=self.unparsed,
             tokens=self.tokens,
             cost=self.cost,
+            lesion=self.lesion,
             rejected=tuple(tuple(rival.step(step.text) for rival in rivals) for step, rivals in rejected),
             estimate=Estimate.from_json(self.estimate) if self.estimate else None,
         )

@@ -3,23 +3,23 @@
 from importlib.util import find_spec
 
 from doxa.agent.engines.protocol import Engine
-from doxa.agent.settings import Settings
+from doxa.agent.settings import ModelChoice
 from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor
 
 
-def open_server(settings: Settings, monitor: Monitor) -> Engine | None:
+def open_server(settings: ModelChoice, monitor: Monitor) -> Engine | None:
     """Quick, so that a server that is not there can be reported before any model loads."""
-    if not settings.server or settings.generator == "uniform":
+    if not settings.server or not settings.asks_model:
         return None
     from doxa.agent.engines.server import Server
 
     return Server(settings, monitor)
 
 
-def open_engine(settings: Settings, monitor: Monitor) -> Engine | None:
+def open_engine(settings: ModelChoice, monitor: Monitor) -> Engine | None:
     """None where a transformers model is to generate, or no model at all."""
-    if settings.server or settings.generator == "uniform":
+    if settings.server or settings.mask or not settings.asks_model:
         return open_server(settings, monitor)
     if settings.backend == "vllm" and not find_spec("vllm"):
         raise InputError('vLLM is not installed. Run `make install-gpu` or `pip install ".[vllm]"`, or use --server.')

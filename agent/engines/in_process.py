@@ -17,7 +17,7 @@ from doxa.agent.engines.protocol import Completion, Reply, Request
 from doxa.agent.engines.replies import without_thinking
 from doxa.agent.hub import model_folder, revision
 from doxa.agent.pool import Holding, shared_pool
-from doxa.agent.settings import Settings
+from doxa.agent.settings import ModelChoice
 from doxa.simulator.errors import DoxaError, InputError, quoted
 from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.usage import Usage
@@ -36,7 +36,7 @@ _ENVIRONMENT = {
 }
 
 
-def pooled_vllm(settings: Settings, monitor: Monitor) -> "Vllm":
+def pooled_vllm(settings: ModelChoice, monitor: Monitor) -> "Vllm":
     if settings.device not in (("auto", "cuda", "cuda:0") if torch.cuda.is_available() else ("auto", "cpu")):
         raise InputError("vLLM takes the first visible GPUs. Choose them with CUDA_VISIBLE_DEVICES, not --device.")
     key = "vllm", settings.model, settings.dtype, settings.tensor_parallel
@@ -55,7 +55,7 @@ def gpu_share(free: int, total: int, weights: int, gpus: int) -> float | None:
 class Vllm:
     continues = True
 
-    def __init__(self, settings: Settings, monitor: Monitor) -> None:
+    def __init__(self, settings: ModelChoice, monitor: Monitor) -> None:
         self.name = settings.model
         self.folder = model_folder(self.name, monitor)
         monitor.emit(Progress(f"Starting vLLM with {self.name}"))

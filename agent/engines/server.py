@@ -13,7 +13,7 @@ from doxa.agent.engines.dialects import Dialect, kind_of
 from doxa.agent.engines.protocol import Reply, Request
 from doxa.agent.engines.replies import read_reply
 from doxa.agent.seeds import derived_seed
-from doxa.agent.settings import DEFAULT_MODEL, Settings
+from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor, Notice
 from doxa.simulator.usage import Usage
@@ -25,7 +25,7 @@ _GREETING = Request(["Say hello."], max_tokens=16)
 
 
 class Server:
-    def __init__(self, settings: Settings, monitor: Monitor) -> None:
+    def __init__(self, settings: ModelChoice, monitor: Monitor) -> None:
         """Asks the server what it serves, so that one that is not there is reported at once."""
         assert settings.server
         self.url, self.settings = settings.server, settings

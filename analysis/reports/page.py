@@ -1,7 +1,7 @@
-"""A bench run's files for people: a CSV, plots, and one page that needs nothing else."""
+"""A run's files for people: a CSV, plots, and one page that needs nothing else."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from doxa.analysis.catalogue import command_of
 from doxa.analysis.reports import plots
 from doxa.analysis.reports.spreadsheet import write_csv
 from doxa.analysis.runs import Row, Run
+from doxa.analysis.sections import Section
 from doxa.analysis.table_files import column_key
 from doxa.analysis.tables import ScoreTable, plain_facts, score_tables
 from doxa.simulator.files import writing_atomically
@@ -49,6 +50,11 @@ def write_report(run: Run, summary: dict[str, Any]) -> None:
         items=islice((row for row in run.rows() if row["correct"] is False or not graded), _WRONG_SHOWN),
         most_items=_WRONG_SHOWN,
     )
+
+
+def write_sections(run: Run, title: str, sections: Sequence[Section]) -> None:
+    about = {"command": command_of(run), "manifest": run.manifest, "facts": {}}
+    write_page(run.folder / REPORT, "sections.html", title=title, sections=sections, folder=run.folder, **about)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

@@ -1,5 +1,6 @@
 """The plots of a run and of a comparison. Labels are users' text, so none is read as mathematics."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ _SHARED_CURVES = {VOTE: {"color": "0.45", "linestyle": "--"}, CEILING: {"color":
 def bars(table: ScoreTable, path: Path) -> Path:
     rows = sorted((row for row in table.rows if row.accuracy is not None), key=lambda row: -(row.n or 0))[:_MOST_BARS]
     rows = [row for row in table.rows if row in rows]
-    with _figure(path, (7, 1.1 + 0.32 * len(rows))) as (axes,):
+    with drawing(path, (7, 1.1 + 0.32 * len(rows))) as (axes,):
         shares = [row.accuracy or 0 for row in rows]
         ends = [row.interval or (share, share) for row, share in zip(rows, shares, strict=True)]
         errors = [[abs(end[side] - share) for end, share in zip(ends, shares, strict=True)] for side in (0, 1)]
@@ -36,7 +37,7 @@ def bars(table: ScoreTable, path: Path) -> Path:
 
 def scaling(sizes: Sequence[int], curves: Mapping[str, Sequence[float]], path: Path) -> Path:
     families = [name for name in ("Best-of-N", "weighted") if any(method.startswith(name) for method in curves)]
-    with _figure(path, (4.8 * len(families or "."), 3.8), len(families or ".")) as panels:
+    with drawing(path, (4.8 * len(families or "."), 3.8), len(families or ".")) as panels:
         for axes, family in zip(panels, families or [VOTE], strict=True):
             for method, curve in curves.items():
                 if method in _SHARED_CURVES or method.startswith(family):
@@ -54,7 +55,7 @@ def scaling(sizes: Sequence[int], curves: Mapping[str, Sequence[float]], path: P
 
 def against(series: Mapping[str, Sequence[tuple[float, float]]], measure: str, path: Path) -> Path:
     """Accuracy against a positive measure, with a line for each series."""
-    with _figure(path, (7, 4)) as (axes,):
+    with drawing(path, (7, 4)) as (axes,):
         lines = [axes.plot(*zip(*sorted(points), strict=True), marker="o")[0] for points in series.values()]
         ticks = sorted({x for points in series.values() for x, _ in points})
         axes.set(xscale="log", xlabel=measure, ylabel="accuracy", ylim=(0, 1.03))
@@ -67,10 +68,46 @@ def against(series: Mapping[str, Sequence[tuple[float, float]]], measure: str, p
     return path
 
 
+def grouped_bars(
+    axes: Axes,
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[float | None]],
+    intervals: Mapping[str, Sequence[Sequence[float] | None]] = {},
+) -> None:
+    """A group for each label, with a bar for each series."""
+    width = 0.8 / len(series)
+    for at, (name, values) in enumerate(series.items()):
+        places = [group + (at + 0.5) * width - 0.4 for group in range(len(labels))]
+        axes.bar(places, [math.nan if value is None else value for value in values], width, label=name)
+        for place, ends in zip(places, intervals.get(name, ()), strict=False):
+            if ends:
+                axes.vlines(place, ends[0], ends[1], color="0.2", linewidth=0.8)
+    label_ticks(axes, labels)
+    if len(series) > 1:
+        legend(axes)
+
+
+def label_ticks(axes: Axes, labels: Sequence[str]) -> None:
+    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 36 else {}
+    axes.set_xticks(range(len(labels)), [label[:_LONGEST_LABEL] for label in labels], parse_math=False, **slant)
+
+
+def legend(axes: Axes) -> None:
+    """Above the panel, where it covers nothing."""
+    shown = axes.legend(frameon=False, fontsize=8, ncols=4, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.2)
+    for text in shown.get_texts():
+        text.set_parse_math(False)
+
+
+def in_percent(axes: Axes, label: str) -> None:
+    axes.set(ylim=(0, 1.03), ylabel=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
 @contextmanager
-def _figure(path: Path, size: tuple[float, float], columns: int = 1) -> Iterator[list[Axes]]:
+def drawing(path: Path, size: tuple[float, float], columns: int = 1, shared: bool = True) -> Iterator[list[Axes]]:
     figure, image = Figure(size, layout="constrained"), BytesIO()
-    panels = list(figure.subplots(1, columns, sharey=True, squeeze=False)[0])
+    panels = list(figure.subplots(1, columns, sharey=shared, squeeze=False)[0])
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
     yield panels

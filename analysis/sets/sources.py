@@ -51,22 +51,26 @@ class Source:
         write_atomically(path, data)
         return data
 
+    def fetched(self, monitor: Monitor) -> Path:
+        self.read(monitor)
+        return self.path
+
     def _is_genuine(self, data: bytes) -> bool:
         return hashlib.sha256(data).hexdigest() in (self.sha256, *(self.other_form or ())[1:])
 
 
-_GITHUB = "https://raw.githubusercontent.com"
+GITHUB = "https://raw.githubusercontent.com"
 HITOM = Source(
     "hitom/Hi-ToM_data.json",
-    f"{_GITHUB}/ying-hui-he/Hi-ToM_dataset/56dda76fbbbcd510d51e91837fe19b7df2108562/Hi-ToM_data.json",
+    f"{GITHUB}/ying-hui-he/Hi-ToM_dataset/56dda76fbbbcd510d51e91837fe19b7df2108562/Hi-ToM_data.json",
     "1c4077bbcdf815b91dbb791b60dbce3920a98bd63317954ebf94a532d43cd573",
 )
 TOMI = Source(
     "tomi/corrected_test_balanced.jsonl",
-    f"{_GITHUB}/shawnsihyunlee/simulatedtom/15cfd30b33dcad4fe64ed160eb6eb2417f9c5387/data/fixedtomi/test_balanced.jsonl",
+    f"{GITHUB}/shawnsihyunlee/simulatedtom/15cfd30b33dcad4fe64ed160eb6eb2417f9c5387/data/fixedtomi/test_balanced.jsonl",
     "f6c029c38366fe657123b422fb8e5604ca9cf9b0bba3b49c9fe5a6ad1b10a294",
 )
-_BIGTOM = f"{_GITHUB}/shawnsihyunlee/simulatedtom/15cfd30b33dcad4fe64ed160eb6eb2417f9c5387/data/conditions"
+_BIGTOM = f"{GITHUB}/shawnsihyunlee/simulatedtom/15cfd30b33dcad4fe64ed160eb6eb2417f9c5387/data/conditions"
 BIGTOM_BELIEF, BIGTOM_ACTION = (
     tuple(
         Source(
@@ -89,10 +93,10 @@ BIGTOM_BELIEF, BIGTOM_ACTION = (
 )
 TOMI_ZIP = Source(
     "tomi/tomi_balanced_story_types.zip",
-    f"{_GITHUB}/facebookresearch/ToMi/dea2bca9b366c41cdab0bd717353cc02453e193e/tomi_balanced_story_types.zip",
+    f"{GITHUB}/facebookresearch/ToMi/dea2bca9b366c41cdab0bd717353cc02453e193e/tomi_balanced_story_types.zip",
     "d8389ecf09749b4a49c56752a8ce44afac8c3d363391b5c29c8fa7032613ece6",
 )
-_TOMBENCH = f"{_GITHUB}/zhchen18/ToMBench/4f491f0784ed31ef93a8837615fbc48f885cf78d/data"
+_TOMBENCH = f"{GITHUB}/zhchen18/ToMBench/4f491f0784ed31ef93a8837615fbc48f885cf78d/data"
 TOMBENCH = tuple(
     Source(f"tombench/{task}.jsonl", f"{_TOMBENCH}/{quote(task)}.jsonl", sha256)
     for task, sha256 in (
@@ -102,12 +106,12 @@ TOMBENCH = tuple(
 )
 KOSINSKI = Source(
     "kosinski/ToM_tasks.py",
-    f"{_GITHUB}/joel-wu/how-large-language-models-encode-theory-of-mind/9b254e6f41a0b6f0808f1353d2a4b1123d56c01b/ToM_tasks.py",
+    f"{GITHUB}/joel-wu/how-large-language-models-encode-theory-of-mind/9b254e6f41a0b6f0808f1353d2a4b1123d56c01b/ToM_tasks.py",
     "bca215c947f7c13999c8a84fc8190deb7f83f41022acac2e00d3408ff5df2cd5",
     ("kosinski/ToM_tasks.json", "d3f3d12606fb22b60058c4bba91a2885a067d0681bc7613cf971cdbffea7c5ca"),
 )
 EXPLORETOM = Source(
     "exploretom/explore_tom.xlsx",
-    f"{_GITHUB}/bigai-ai/ToM-RL/2c9242673123ad76540dcef610925b657ae87dd0/data/cleaned_tom/raw/explore_tom.xlsx",
+    f"{GITHUB}/bigai-ai/ToM-RL/2c9242673123ad76540dcef610925b657ae87dd0/data/cleaned_tom/raw/explore_tom.xlsx",
     "a83244fd67c0d11b715beb8ba59012f4c232057841a51886b91035df884c54da",
 )

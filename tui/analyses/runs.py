@@ -1,6 +1,7 @@
 """The runs tab: past runs, and the results of the one under the cursor."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
@@ -12,22 +13,31 @@ from textual.message import Message
 from textual.widgets import Static
 from textual_plotext import PlotextPlot
 
+from doxa.agent.mask_cards import MASK
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.runs import Run, stored_runs
 from doxa.analysis.tables import score_tables
 from doxa.simulator.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain, printable, summary_view
+from doxa.tui.rendering import plain, printable, run_view
 from doxa.tui.widgets.picker import Picker, columns
 
 
 class RunsPane(Vertical):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "open", "Items"), Binding("r", "resume", "Resume")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Items"),
+        Binding("r", "resume", "Resume"),
+        Binding("m", "lesion", "Chat with its mask"),
+    ]
 
     @dataclass
     class Resumed(Message):
         run: Run
+
+    @dataclass
+    class MaskChosen(Message):
+        mask: Path
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,7 +63,7 @@ class RunsPane(Vertical):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         run = self.current
         needs = {"open": run and run.manifest.analysis == "bench", "resume": run and run.manifest.summary is None}
-        return bool(needs.get(action, True))
+        return bool(run and (run.folder / MASK).is_file() if action == "lesion" else needs.get(action, True))
 
     @on(Picker.Opened)
     def action_open(self) -> None:
@@ -63,6 +73,10 @@ class RunsPane(Vertical):
     def action_resume(self) -> None:
         if self.current:
             self.post_message(self.Resumed(self.current))
+
+    def action_lesion(self) -> None:
+        if self.current:
+            self.post_message(self.MaskChosen(self.current.folder / MASK))
 
     def _list(self, runs: list[Run | DoxaError]) -> None:
         def row(index: int, width: int) -> Text:
@@ -81,9 +95,9 @@ class RunsPane(Vertical):
         summary = (run.manifest.summary if run else None) or {}
         self.query_one("#run-command", Static).update(plain(command_of(run) if run else "", "dim"))
         unfinished = "This run is unfinished. Unless it is still running, r resumes it." if run else ""
-        self.query_one("#summary", Static).update(summary_view(summary) if summary else unfinished)
+        self.query_one("#summary", Static).update(run_view(run) if run and summary else unfinished)
         plot = self.query_one(PlotextPlot)
-        tables = [table for table in score_tables(summary) if all(row.accuracy is not None for row in table.rows)]
+        tables = [table for table in score_tables(summary) if {r.accuracy is None for r in table.rows} == {False}]
         plot.display = bool(tables)
         if tables:
             table = max(

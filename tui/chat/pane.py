@@ -49,6 +49,8 @@ class ChatPane(Vertical):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
+        self.mask: Path | None = None
+        """Apart from the settings, since it is never saved."""
         self.chat: str | None = None
         self.turns: list[Turn] = []
         self.job: Job[tuple[str, list[Turn]]] | None = None
@@ -137,10 +139,10 @@ class ChatPane(Vertical):
         self.app.push_screen(Prompt("Open a story from a text file. → completes the name", "", tell, path=True))
 
     def _answer_next(self) -> None:
-        chat, message, settings = self.chat, self.unanswered[0], self.settings
+        chat, message, settings, mask = self.chat, self.unanswered[0], self.settings, self.mask
 
         def work(monitor: Monitor) -> tuple[str, list[Turn]]:
-            return open_store().say(chat, message, settings, monitor)
+            return open_store().say(chat, message, settings.with_mask(mask), monitor)
 
         self.job = Job(self, work, lambda outcome: self._answered(*outcome), self._failed, urgent=True)
         self._add(VerticalGroup(said_view(message), Working(self.job), classes="passing"))

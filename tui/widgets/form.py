@@ -1,6 +1,6 @@
 """A form made from a settings class."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
 from typing import Any, Literal, get_args, get_origin
 
@@ -17,10 +17,10 @@ class SettingsForm(Vertical):
     class Changed(Message):
         pass
 
-    def __init__(self, settings: type[Options], values: Mapping[str, Any]) -> None:
+    def __init__(self, settings: type[Options], values: Mapping[str, Any], hidden: Collection[str] = ()) -> None:
         super().__init__()
         self.settings = settings
-        self.fields = settings.ordered_fields()
+        self.fields = {name: field for name, field in settings.ordered_fields().items() if name not in hidden}
         self.controls = {name: self._control(name, values.get(name)) for name in self.fields}
 
     def compose(self) -> ComposeResult:

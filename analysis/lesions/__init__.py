@@ -1,0 +1,1 @@
+"""`doxa sparsity`: the few weights that ToM text is sensitive to, and what perturbing them does."""

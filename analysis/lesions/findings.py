@@ -1,0 +1,63 @@
+"""What a run shows, in words, by rules that are the same whatever it shows."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from doxa.analysis.lesions.effects import CHANCE
+from doxa.analysis.lesions.sweeping import TOLERATED_PERPLEXITY
+from doxa.analysis.sections import mean_within, percent_within
+
+Summary = Mapping[str, Any]
+
+_CONTROLS = {"random": "random weights", "magnitude": "weights of equal magnitude"}
+
+
+def findings(summary: Summary) -> list[str]:
+    if not summary["masked"]:
+        return [*_before(summary), "The mask is empty: every ToM-sensitive weight is sensitive to general text too."]
+    effects = (_effect(summary, *how) for how in (("sampled", "ToM score, in points,", 100), ("margin", "margin", 1)))
+    return [*_before(summary), *effects, _side_effect(summary)]
+
+
+def _before(summary: Summary) -> Iterator[str]:
+    intact = summary["states"]["intact"]
+    if not _above_chance(intact["sampled"]):
+        yield (
+            f"Before any lesion the model is not above chance: it scores {percent_within(intact['sampled'])}% "
+            f"of cells, and guessing gives {CHANCE:.0%}. There is no ToM score here for a lesion to take away."
+        )
+        return
+    false = [each for name, each in summary["conditions"]["intact"].items() if name.endswith("false belief")]
+    passed = sum(_above_chance(each["sampled"]) for each in false)
+    where = ("in neither false-belief condition", "in one false-belief condition", "in both false-belief conditions")
+    caveat = " Its score comes from stories in which belief and reality agree." * (not passed)
+    scored = f"The intact model scores {percent_within(intact['sampled'])}% of cells"
+    yield f"{scored}, and is above chance {where[passed]}.{caveat}"
+
+
+def _effect(summary: Summary, measure: str, name: str, scale: float) -> str:
+    changes = {state: each[measure] for state, each in summary["perturbed_less"].items()}
+    said = f"The lesion changes the {name} by {mean_within(changes['intact'], '+.1f' if scale > 1 else '+.2f', scale)}"
+    if not _fell(changes["intact"]):
+        return f"{said}. That is no evidence of a fall: a null result."
+    if rivals := [words for control, words in _CONTROLS.items() if not _fell(changes[control])]:
+        return f"{said}. That is a fall, but not clearly more than from perturbing {' or '.join(rivals)}."
+    reality = measure == "margin" and _fell(summary["perturbed_less"]["intact"]["reality_margin"])
+    caveat = " The probes of reality fall too, so it is not confined to beliefs." * reality
+    return f"{said}. That is a fall, and more than under either control.{caveat}"
+
+
+def _side_effect(summary: Summary) -> str:
+    before, after = summary["perplexity"]["intact"], summary["perplexity"]["perturbed"]
+    said = f"Perplexity goes from {before:,.2f} to {after:,.2f}"
+    if after <= TOLERATED_PERPLEXITY * before:
+        return f"{said}."
+    return f"{said}, far more than in the paper. The lesion harms the model's language, and not only its ToM."
+
+
+def _above_chance(score: Summary) -> bool:
+    return bool(score["interval"][0] > CHANCE)
+
+
+def _fell(change: Summary) -> bool:
+    return bool(change["interval"] and change["interval"][1] < 0)
