@@ -46,7 +46,8 @@ def revision(folder: Path) -> str | None:
 
 
 def _is_whole(folder: Path) -> bool:
-    return all(any(folder.glob(pattern)) for pattern in ("config.json", "*.safetensors", "tokenizer*"))
+    parts = (["config.json"], ["*.safetensors"], ["tokenizer*", "vocab.*"])
+    return all(any(any(folder.glob(pattern)) for pattern in patterns) for patterns in parts)
 
 
 def _explained(name: str, error: BaseException) -> DoxaError:

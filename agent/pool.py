@@ -74,8 +74,12 @@ class PooledModel:
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def encode_opening(self, turns: Sequence[str], prefill: str = "") -> list[int]:
-        return chatting.encode_opening(self.tokenizer, turns, prefill)
+    def encode_opening(self, turns: Sequence[str], prefill: str = "", system: str = "") -> list[int]:
+        return chatting.encode_opening(self.tokenizer, turns, prefill, system)
+
+    def continuation(self, text: str, word: str) -> tuple[int, ...]:
+        """A word's tokens after a text. Some tokenizers spell it otherwise on its own."""
+        return tuple(self.encode(f"{text} {word}")[len(self.encode(text)) :])
 
     @property
     def context(self) -> int:

@@ -8,7 +8,9 @@ from typing import Any
 
 from doxa.agent.parts import split_parts
 from doxa.agent.saved import saved_defaults
+from doxa.analysis.good_enough.settings import GelpSettings, GridSettings
 from doxa.analysis.lesions.settings import SparsitySettings
+from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.runs import Run, check_destination
 from doxa.analysis.sections import Section
 from doxa.analysis.settings import BenchSettings, SynthSettings
@@ -27,15 +29,20 @@ class Analysis:
     """Imported only when it runs. It takes settings, a folder or None, and a monitor."""
     sections: str | None = None
     """The function that lays out its summary, where that is more than tables of scores."""
+    changes: str | None = None
+    """The function that compares its runs. It takes them and a folder for plots."""
 
     def defaults(self, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The user's defaults for asking, less the two that an analysis chooses for itself, and a preset's."""
         shared = self.settings.inherited() - {"verifier", "convention", *self.settings.implied(given or {})}
         return {name: value for name, value in saved_defaults().items() if name in shared} if shared else {}
 
-    def run(self, values: Mapping[str, Any], out: Path | None, monitor: Monitor, **more: Any) -> dict[str, Any]:
+    def run(
+        self, values: Mapping[str, Any], out: str | Path | None, monitor: Monitor | None, **more: Any
+    ) -> dict[str, Any]:
         """Start a run, or resume the one in `out`. Returns its summary and folder."""
         settings = self.settings.checked(values).anchored()
+        out, monitor = Path(out) if out else None, monitor or Monitor()
         check_destination(out, self.name, settings)
         monitor.emit(Progress("Starting"))
         outcome: dict[str, Any] = resolve_name(self.function)(settings, out, monitor, **more)
@@ -45,7 +52,13 @@ class Analysis:
 ANALYSES = {
     analysis.name: analysis
     for analysis in (
-        Analysis("bench", "Answer and score a set of questions.", BenchSettings, "doxa.analysis.benching:run_bench"),
+        Analysis(
+            "bench",
+            "Answer and score a set of questions.",
+            BenchSettings,
+            "doxa.analysis.benching:run_bench",
+            changes="doxa.analysis.bench_changes:changes",
+        ),
         Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
         Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
         Analysis(
@@ -54,6 +67,30 @@ ANALYSES = {
             SparsitySettings,
             "doxa.analysis.lesions.running:run_sparsity",
             "doxa.analysis.lesions.sections:sections",
+            "doxa.analysis.lesions.changes:changes",
+        ),
+        Analysis(
+            "rsa",
+            "Compare projection ratings with RSA and people.",
+            RsaSettings,
+            "doxa.analysis.projection.running:run_rsa",
+            "doxa.analysis.projection.sections:sections",
+            "doxa.analysis.projection.changes:changes",
+        ),
+        Analysis(
+            "gelp",
+            "Compare entailment judgements with people's.",
+            GelpSettings,
+            "doxa.analysis.good_enough.running:run_gelp",
+            "doxa.analysis.good_enough.sections:sections",
+            "doxa.analysis.good_enough.changes:changes",
+        ),
+        Analysis(
+            "gelp grid",
+            "Tune encoders on NLI, and score each on GELP.",
+            GridSettings,
+            "doxa.analysis.good_enough.grid:run_grid",
+            "doxa.analysis.good_enough.sections:grid_sections",
         ),
     )
 }
@@ -93,12 +130,27 @@ def bench(
     `generator` and `verifier` may also be objects of your own.
     """
     values, own = split_parts(options | {"data": str(data)})
-    return ANALYSES["bench"].run(values, Path(out) if out else None, monitor or Monitor(), own=own)
+    return ANALYSES["bench"].run(values, out, monitor, own=own)
 
 
 def sparsity(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
     """Find, perturb and explain a model's ToM-sensitive weights. `options` are the fields of `SparsitySettings`."""
-    return ANALYSES["sparsity"].run(options, Path(out) if out else None, monitor or Monitor())
+    return ANALYSES["sparsity"].run(options, out, monitor)
+
+
+def rsa(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
+    """Compare projection ratings with RSA and people. `options` are the fields of `RsaSettings`."""
+    return ANALYSES["rsa"].run(options, out, monitor)
+
+
+def gelp(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
+    """Compare entailment judgements with people's. `options` are the fields of `GelpSettings`."""
+    return ANALYSES["gelp"].run(options, out, monitor)
+
+
+def gelp_grid(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
+    """Tune encoders on NLI, and score each on GELP. `options` are the fields of `GridSettings`."""
+    return ANALYSES["gelp grid"].run(options, out, monitor)
 
 
 def rescore(run: Run, changes: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:

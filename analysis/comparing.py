@@ -1,157 +1,43 @@
-"""`doxa runs compare`: a table of any number of bench runs and, for two, a paired test."""
+"""`doxa runs compare`: runs of one analysis side by side, as JSON, a CSV and a page."""
 
-import hashlib
-import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from statsmodels.stats.contingency_tables import mcnemar
-
-from doxa.analysis.reports import plots
+from doxa.analysis.catalogue import ANALYSES
 from doxa.analysis.reports.page import REPORT, write_page
 from doxa.analysis.reports.spreadsheet import write_csv
-from doxa.analysis.runs import Row, Run, new_folder
-from doxa.analysis.scores import clustered_mean
-from doxa.analysis.settings import BenchSettings
-from doxa.simulator.answers import answer_key
+from doxa.analysis.runs import Run, new_folder
+from doxa.analysis.sections import Section
 from doxa.simulator.errors import InputError
-
-_SIZE = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])")
-_KEPT = ("id", "question", "gold", "answer", "correct", "story_id")
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    runs: list[dict[str, Any]]
-    paired: dict[str, Any] | None
-    changed: list[dict[str, Any]]
-    notes: list[str]
+    found: dict[str, Any]
+    sections: list[Section]
+    """The first has a row for each run."""
     folder: Path
 
-    def table(self) -> list[list[str]]:
-        """Model by verifier by order, with its header."""
-        orders = sorted({order for run in self.runs for order in run["by_order"]}, key=int)
-        rows = [["model", "verifier", "search", "data", *orders, "all"]]
-        for run in self.runs:
-            shares = [*map(run["by_order"].get, orders), run["accuracy"]]
-            rows.append(
-                [*(run[name] for name in rows[0][:4]), *("" if s is None else f"{100 * s:.1f}" for s in shares)]
-            )
-        return rows
-
-    def changes(self) -> list[list[str]]:
-        rows = [["id", "question", "gold", "first", "second"]]
-        return rows + [[str(change[name] or "") for name in rows[0]] for change in self.changed]
-
     def to_json(self) -> dict[str, Any]:
-        return {"runs": self.runs, "paired": self.paired, "changed": self.changed, "report": str(self.folder / REPORT)}
+        return self.found | {"report": str(self.folder / REPORT)}
 
 
 def compare(runs: Sequence[Run], out: Path | None = None) -> Comparison:
     if len(runs) < 2:
         raise InputError("There is nothing to compare one run with. Give two or more.")
+    comparable = {name: analysis.changes for name, analysis in ANALYSES.items() if analysis.changes}
     for run in runs:
-        if run.manifest.analysis != "bench" or run.manifest.summary is None:
-            raise InputError(f"{run.folder} is no finished bench run. `doxa runs resume` finishes one.")
-    facts = [_facts(run) for run in runs]
-    paired, changed = _paired(*runs) if len(runs) == 2 else (None, [])
-    notes = [] if len(runs) != 2 else [_in_words(paired) if paired else "The two runs share no graded question."]
-    if len({(run.manifest.sources["data"]["sha256"], each["n"]) for run, each in zip(runs, facts, strict=True)}) > 1:
-        notes.append("The table's rows are not all on the same questions.")
-    comparison = Comparison(facts, paired, changed, notes, new_folder(out, "comparisons"))
-    header, *rows = comparison.table()
-    write_csv(comparison.folder / "runs.csv", lambda: (dict(zip(header, row, strict=True)) for row in rows))
-    drawn = _plots(facts, comparison.folder)
-    write_page(comparison.folder / REPORT, "comparison.html", title="Runs compared", comparison=comparison, plots=drawn)
-    return comparison
-
-
-def _facts(run: Run) -> dict[str, Any]:
-    summary, settings = run.manifest.summary or {}, BenchSettings.model_construct(**run.manifest.settings)
-    generator, verifier = (run.manifest.sources.get(part, {}) for part in ("generator", "verifier"))
-    name = re.split(r"[/\\]", generator.get("name", "uniform"))[-1]
-    named = _SIZE.search(name)
-    size = float(named[1]) * (1e9 if named[2] in "bB" else 1e6) if named else None
-    return {
-        "run": str(run.folder),
-        "model": name + (", lesioned" if settings.mask else ""),
-        "parameters": generator.get("parameters", size),
-        "verifier": verifier.get("name") or Path(settings.verifier).name,
-        "search": settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}"),
-        "data": run.subject,
-        "by_order": {order: score["accuracy"] for order, score in summary.get("by_order", {}).items()},
-    } | {key: summary[key] for key in ("n", "accuracy", "interval", "tokens", "cost")}
-
-
-def _paired(first: Run, second: Run) -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
-    """Questions are matched by their text, so the runs may be of different files or samples."""
-    earlier: defaultdict[bytes, list[Row]] = defaultdict(list)
-    for row in first.rows():
-        earlier[_identity(row)].append({name: row[name] for name in _KEPT})
-    changed, grades, stories = [], [], []
-    for row in second.rows():
-        if twins := earlier.get(_identity(row)):
-            twin = twins.pop(0)
-            if answer_key(twin["answer"]) != answer_key(row["answer"]) or twin["correct"] != row["correct"]:
-                answers = {
-                    "first": twin["answer"],
-                    "second": row["answer"],
-                    "correct": [twin["correct"], row["correct"]],
-                }
-                changed.append({name: row[name] for name in ("id", "question", "gold")} | answers)
-            if None not in (twin["correct"], row["correct"]):
-                grades.append((twin["correct"], row["correct"]))
-                stories.append(row["story_id"])
-    if not grades:
-        return None, changed
-    counts, differences = Counter(grades), [after - before for before, after in grades]
-    difference, interval = sum(differences) / len(grades), None
-    if len(set(stories)) > 1 and len(set(differences)) > 1:
-        error = 1.96 * clustered_mean(differences, stories)[1]
-        interval = [round(max(-1, difference - error), 4), round(min(1, difference + error), 4)]
-    test = mcnemar([[counts[before, after] for after in (True, False)] for before in (True, False)], exact=True)
-    only = {"only_first": counts[True, False], "only_second": counts[False, True]}
-    return {"n": len(grades)} | only | {
-        "difference": difference,
-        "interval": interval,
-        "p": float(test.pvalue),
-    }, changed
-
-
-def _identity(row: Row) -> bytes:
-    return hashlib.sha256(
-        ascii((row["story"].split(), row["question"].split(), sorted(row["choices"]))).encode()
-    ).digest()
-
-
-def _in_words(paired: dict[str, Any]) -> str:
-    spread = " to ".join(f"{100 * end:+.1f}" for end in paired["interval"] or ())
-    difference = f"{100 * paired['difference']:+.1f} points" + (spread and f" (95%, by story: {spread})")
-    return (
-        f"On {paired['n']:,} shared questions, the second run differs by {difference}. "
-        f"Only the first is right on {paired['only_first']:,}, and only the second on {paired['only_second']:,}: "
-        f"McNemar's exact p = {paired['p']:.2g}."
-    )
-
-
-def _plots(facts: Sequence[dict[str, Any]], folder: Path) -> list[Path]:
-    """Without prices for every run, tokens stand for cost."""
-    graded = [run for run in facts if run["accuracy"] is not None]
-    priced = all(run["cost"] for run in graded)
-    sizes: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
-    costs: defaultdict[str, list[tuple[float, float]]] = defaultdict(list)
-    for run in graded:
-        if run["parameters"]:
-            sizes[f"{run['verifier']}, {run['search']}, {run['data']}"].append(
-                (run["parameters"] / 1e9, run["accuracy"])
-            )
-        if spent := run["cost"] if priced else sum(run["tokens"][kind] for kind in ("prompt", "generated", "scored")):
-            costs[f"{run['model']}, {run['verifier']}, {run['data']}"].append((spent / run["n"], run["accuracy"]))
-    measures = (
-        (sizes, "billions of parameters", "accuracy_by_size.png"),
-        (costs, f"{'cost' if priced else 'tokens'} per question", "accuracy_by_cost.png"),
-    )
-    return [plots.against(series, measure, folder / name) for series, measure, name in measures if series]
+        if run.manifest.analysis != runs[0].manifest.analysis or run.manifest.analysis not in comparable:
+            kinds = ", ".join(comparable)
+            raise InputError(f"{run.folder} is a {run.manifest.analysis} run. Give runs of just one of: {kinds}.")
+        if run.manifest.summary is None:
+            raise InputError(f"{run.folder} is unfinished. `doxa runs resume` finishes it.")
+    folder = new_folder(out, "comparisons")
+    found, sections = resolve_name(comparable[runs[0].manifest.analysis])(runs, folder)
+    header, *rows = sections[0].grid
+    write_csv(folder / "runs.csv", lambda: (dict(zip(header, row, strict=True)) for row in rows))
+    write_page(folder / REPORT, "sections.html", title="Runs compared", sections=sections, folder=folder)
+    return Comparison(found, sections, folder)

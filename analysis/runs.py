@@ -3,14 +3,15 @@
 import json
 import os
 import platform
+import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
@@ -21,12 +22,14 @@ from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError
 from doxa.simulator.files import read_record, write_atomically
 from doxa.simulator.home import doxa_home
 from doxa.simulator.options import INCIDENTAL, Options, flag
+from doxa.simulator.progress import Monitor, Progress
 
 FORMAT = 1
 MANIFEST, ITEMS, _LOCK = "run.json", "items.jsonl", ".lock"
 _LIBRARIES = ("doxa", "torch", "transformers", "langgraph")
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 
 class Manifest(BaseModel):
@@ -66,8 +69,13 @@ class Run:
     @property
     def subject(self) -> str:
         """The name of the data that it ran on or, failing that, of the model."""
-        model = self.manifest.sources.get("generator", {}).get("name", "")
-        return Path(self.manifest.settings.get("data") or model).name
+        return Path(self.manifest.settings.get("data", "")).name or self.model
+
+    @property
+    def model(self) -> str:
+        """Its short name, which is empty if none was asked."""
+        name = re.split(r"[/\\]", self.manifest.sources.get("generator", {}).get("name", ""))[-1]
+        return name + ", lesioned" * bool(self.manifest.settings.get("mask"))
 
     @property
     def headline(self) -> str:
@@ -99,6 +107,18 @@ class ActiveRun(Run):
             self.append(row := {"id": id} | work())
             self.done[id] = json.loads(json.dumps(row))
         return self.done[id]
+
+    def in_batches(
+        self, task: str, inputs: Mapping[str, T], work: Callable[[list[T]], list[Row]], size: int, monitor: Monitor
+    ) -> list[Row]:
+        """A row for each id, of which those that are not stored yet are worked out so many at a time."""
+        due = [id for id in inputs if id not in self.done]
+        for start in range(0, len(due), size):
+            monitor.emit(Progress(task, len(inputs) - len(due) + start, len(inputs)))
+            batch = due[start : start + size]
+            for id, row in zip(batch, work([inputs[id] for id in batch]), strict=True):
+                self.once(id, row.copy)
+        return [self.done[id] for id in inputs]
 
     @cached_property
     def done(self) -> dict[str, Row]:
@@ -163,7 +183,7 @@ def check_destination(out: Path | None, analysis: str, settings: Options) -> Run
 def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[str, Any]) -> Iterator[ActiveRun]:
     """Start a run, or resume the one in `out`."""
     now = datetime.now().astimezone()
-    folder = (out or runs_home() / f"{analysis}-{_stamp()}").resolve()
+    folder = (out or runs_home() / f"{analysis.replace(' ', '-')}-{_stamp()}").resolve()
     check_destination(folder, analysis, settings)
     folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -26,7 +26,8 @@ def figure(value: float | None, style: str = ".2f") -> str:
 
 
 def percent_within(score: Mapping[str, Any], key: str = "accuracy") -> str:
-    return percent(score[key]) + (f" ({'–'.join(map(percent, score['interval']))})" if score.get("interval") else "")
+    ends = score.get("interval" if key == "accuracy" else f"{key}_interval")
+    return percent(score[key]) + (f" ({'–'.join(map(percent, ends))})" if ends else "")
 
 
 def mean_within(estimate: Mapping[str, Any], style: str = "+.2f", scale: float = 1) -> str:

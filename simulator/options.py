@@ -68,11 +68,11 @@ LISTED = BeforeValidator(_as_list)
 
 def command_line(command: str, settings: Options, always: Collection[str] = ()) -> str:
     """The command that has these settings. Defaults are left out, except those named in `always`."""
-    words, implied = ["doxa", command], settings.implied(dict(settings))
+    words, implied = ["doxa", *command.split()], settings.implied(dict(settings))
     for name, field in settings.ordered_fields().items():
         value = getattr(settings, name)
         if field.is_required():
-            words.insert(2, str(value))
+            words.insert(len(command.split()) + 1, str(value))
         elif value != implied.get(name, field.default) or name in always:
             words += [flag(name if value else f"no_{name}")] if isinstance(value, bool) else _given(name, value)
     return shlex.join(words)

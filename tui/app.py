@@ -51,7 +51,7 @@ class DoxaApp(App[None]):
         Binding("f2", "tab('chat')", show=False),
         Binding("f3", "tab('analyses')", show=False),
         Binding("f4", "tab('runs')", show=False),
-        Binding("f6", "mask", show=False),
+        Binding("f6", "mask", show=False, priority=True),
         Binding("f8", "stop_run", show=False),
         Binding("ctrl+s", "settings", "Settings"),
         Binding("f1", "help", "Help"),

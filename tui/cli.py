@@ -16,14 +16,14 @@ from doxa.analysis.auditing import run_audit
 from doxa.analysis.catalogue import ANALYSES, Analysis
 from doxa.analysis.settings import AuditSettings
 from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import Cancelled, DoxaError, explained
+from doxa.simulator.errors import Cancelled, DoxaError, InputError, explained
 from doxa.simulator.files import decode, read_text
 from doxa.simulator.problem import Problem
 from doxa.simulator.simulation import solve_problem
 from doxa.simulator.trace import Result
 from doxa.tui.console import console_monitor
 from doxa.tui.data_commands import data
-from doxa.tui.parameters import AsJson, Out, given, with_settings
+from doxa.tui.parameters import AsJson, Command, Out, given, with_settings
 from doxa.tui.rendering import answer_lines, audit_view, plain, printable, trace_table
 from doxa.tui.run_commands import print_outcome, runs
 
@@ -91,17 +91,32 @@ def audit(as_json: AsJson = False, **values: Any) -> None:
         Console().print(audit_view(found))
 
 
-def _add_command(analysis: Analysis) -> None:
-    @app.command(analysis.name, help=analysis.summary)
+def _command(analysis: Analysis) -> Command:
     @with_settings(analysis.settings)
-    def command(out: Out = None, as_json: AsJson = False, **values: Any) -> None:
-        with console_monitor() as monitor:
-            outcome = analysis.run(analysis.defaults(given(values)) | given(values), out, monitor)
-        print_outcome(outcome, as_json)
+    def command(context: typer.Context, out: Out = None, as_json: AsJson = False, **values: Any) -> None:
+        if (following := context.invoked_subcommand) and (given(values) or out or as_json):
+            raise InputError(f"Put the options after `{following}`.")
+        if not following:
+            with console_monitor() as monitor:
+                outcome = analysis.run(analysis.defaults(given(values)) | given(values), out, monitor)
+            print_outcome(outcome, as_json)
+
+    return command
 
 
-for _analysis in ANALYSES.values():
-    _add_command(_analysis)
+def _add_commands() -> None:
+    """An analysis whose name has two words is a subcommand of the first."""
+    groups = {name.split()[0]: typer.Typer(rich_markup_mode=None) for name in ANALYSES if " " in name}
+    for name, analysis in ANALYSES.items():
+        if name in groups:
+            groups[name].callback(invoke_without_command=True, help=analysis.summary)(_command(analysis))
+            app.add_typer(groups[name], name=name)
+        else:
+            group, _, word = name.rpartition(" ")
+            groups.get(group, app).command(word, help=analysis.summary)(_command(analysis))
+
+
+_add_commands()
 app.add_typer(runs, name="runs")
 app.add_typer(data, name="data")
 

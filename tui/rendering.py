@@ -21,7 +21,7 @@ from doxa.verifier.marks import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_REJECTED_SHOWN, _UNREAD_SHOWN = 2, 5
+_REJECTED_SHOWN, _UNREAD_SHOWN, _ROWS_SHOWN = 2, 5, 25
 
 
 def printable(text: str) -> str:
@@ -143,7 +143,8 @@ def run_view(run: Run) -> RenderableType:
 def sections_view(sections: Sequence[Section]) -> RenderableType:
     parts: list[RenderableType] = []
     for section in (section for section in sections if section.brief):
-        body = [grid_view(section.grid)] if section.grid else []
+        body: list[RenderableType] = [grid_view(section.grid[:_ROWS_SHOWN])] if section.grid else []
+        body += [plain("The rest are in the report.", "dim")] * (len(section.grid) > _ROWS_SHOWN)
         parts += [plain(section.title, "bold"), *body, *(plain(n, "dim" * bool(body)) for n in section.notes), ""]
     return Group(*parts)
 

@@ -13,12 +13,11 @@ from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
 from doxa.tui.console import console_monitor
 from doxa.tui.parameters import AsJson, Out, given
-from doxa.tui.rendering import grid_view, plain, printable, run_view
+from doxa.tui.rendering import plain, printable, run_view, sections_view
 
 runs = typer.Typer(help="List, show, compare and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 
 RunName = Annotated[str, typer.Argument(help="A run folder, or a name from `doxa runs list`")]
-_CHANGES_SHOWN = 20
 
 
 @runs.command("list")
@@ -55,7 +54,7 @@ def resume_run(run: RunName, as_json: AsJson = False) -> None:
 
 @runs.command("compare")
 def compare_runs(
-    names: Annotated[list[str], typer.Argument(metavar="RUNS...", help="Two or more bench runs")],
+    names: Annotated[list[str], typer.Argument(metavar="RUNS...", help="Two or more runs of one analysis")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder for the page and plots")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,10 +66,7 @@ def compare_runs(
     if as_json:
         print(json.dumps(comparison.to_json()))
         return
-    console = Console()
-    console.print(grid_view(comparison.table()), *map(plain, ["", *comparison.notes]), sep="\n")
-    if changed := len(comparison.changed):
-        console.print("", grid_view(comparison.changes()[: _CHANGES_SHOWN + 1]), f"{changed:,} changed.", sep="\n")
+    Console().print(sections_view(comparison.sections))
     print(f"report: {printable(comparison.to_json()['report'])}")
 
 

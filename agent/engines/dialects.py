@@ -53,9 +53,9 @@ class Dialect:
         body |= {"seed": request.seed} if self.sends_seed else {}
         body |= {"stop": list(request.stop)} if request.stop else {}
         if self.templated:
-            body["messages"] = messages([*request.turns, *filter(None, [request.prefill])])
+            body["messages"] = messages([*request.turns, *filter(None, [request.prefill])], request.system)
         else:
-            body["prompt"] = without_template(request.turns) + request.prefill
+            body["prompt"] = without_template(request.turns, request.system) + request.prefill
         return {name: value for name, value in (body | self._extras(request)).items() if name not in self.refused}
 
     def learn(self, body: dict[str, Any], refusal: str) -> list[str] | None:

@@ -89,7 +89,9 @@ class Vllm:
         return facts | {"device": self.device.type, "backend": f"vLLM {__version__}"}
 
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]:
-        prompts = [encode_opening(self.tokenizer, request.turns, request.prefill) for request in requests]
+        prompts = [
+            encode_opening(self.tokenizer, request.turns, request.prefill, request.system) for request in requests
+        ]
         longest = max(len(prompt) + request.max_tokens for prompt, request in zip(prompts, requests, strict=True))
         refuse_too_long(self.name, self.context, longest)
         return self._batched(list(zip(prompts, requests, strict=True)), monitor)

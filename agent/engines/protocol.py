@@ -15,6 +15,7 @@ class Request:
     n: int = 1
     temperature: float = 0.0
     seed: int = 0
+    system: str = ""
     prefill: str = ""
     """The beginning of the reply. This and the next two are only for an engine that `continues`."""
     stop: Sequence[str] = ()

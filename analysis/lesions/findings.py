@@ -15,7 +15,7 @@ _CONTROLS = {"random": "random weights", "magnitude": "weights of equal magnitud
 def findings(summary: Summary) -> list[str]:
     if not summary["masked"]:
         return [*_before(summary), "The mask is empty: every ToM-sensitive weight is sensitive to general text too."]
-    effects = (_effect(summary, *how) for how in (("sampled", "ToM score, in points,", 100), ("margin", "margin", 1)))
+    effects = (_effect(summary, *how) for how in (("sampled", "ToM score", 100), ("margin", "margin", 1)))
     return [*_before(summary), *effects, _side_effect(summary)]
 
 
@@ -24,7 +24,7 @@ def _before(summary: Summary) -> Iterator[str]:
     if not _above_chance(intact["sampled"]):
         yield (
             f"Before any lesion the model is not above chance: it scores {percent_within(intact['sampled'])}% "
-            f"of cells, and guessing gives {CHANCE:.0%}. There is no ToM score here for a lesion to take away."
+            f"of cells, and guessing gives {CHANCE:.0%}. So no fall from there shows a loss of ToM."
         )
         return
     false = [each for name, each in summary["conditions"]["intact"].items() if name.endswith("false belief")]
@@ -37,13 +37,18 @@ def _before(summary: Summary) -> Iterator[str]:
 
 def _effect(summary: Summary, measure: str, name: str, scale: float) -> str:
     changes = {state: each[measure] for state, each in summary["perturbed_less"].items()}
-    said = f"The lesion changes the {name} by {mean_within(changes['intact'], '+.1f' if scale > 1 else '+.2f', scale)}"
+    style, unit = ("+.1f", " points") if scale > 1 else ("+.2f", "")
+    said = f"The lesion changes the {name} by {mean_within(changes['intact'], style, scale)}{unit}"
     if not _fell(changes["intact"]):
         return f"{said}. That is no evidence of a fall: a null result."
     if rivals := [words for control, words in _CONTROLS.items() if not _fell(changes[control])]:
         return f"{said}. That is a fall, but not clearly more than from perturbing {' or '.join(rivals)}."
-    reality = measure == "margin" and _fell(summary["perturbed_less"]["intact"]["reality_margin"])
-    caveat = " The probes of reality fall too, so it is not confined to beliefs." * reality
+    if measure == "margin":
+        confined = not _fell(summary["perturbed_less"]["intact"]["reality_margin"])
+        caveat = "" if confined else " The probes of reality fall too, so it is not confined to beliefs."
+    else:
+        forced = _fell(summary["perturbed_less"]["intact"]["forced"])
+        caveat = "" if forced else " A forced choice does not clearly fall, so the model may just write other words."
     return f"{said}. That is a fall, and more than under either control.{caveat}"
 
 
@@ -52,7 +57,7 @@ def _side_effect(summary: Summary) -> str:
     said = f"Perplexity goes from {before:,.2f} to {after:,.2f}"
     if after <= TOLERATED_PERPLEXITY * before:
         return f"{said}."
-    return f"{said}, far more than in the paper. The lesion harms the model's language, and not only its ToM."
+    return f"{said}, a larger rise than any in the paper. The lesion harms the model's language, and not only its ToM."
 
 
 def _above_chance(score: Summary) -> bool:

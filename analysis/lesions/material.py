@@ -6,7 +6,7 @@ from random import Random
 from doxa.agent.pool import PooledModel
 from doxa.analysis.lesions.fisher import Sample
 from doxa.analysis.lesions.mmlu_files import Subject
-from doxa.analysis.lesions.probes import MOST_TOKENS, Probe, by_scenario, continuation
+from doxa.analysis.lesions.probes import MOST_TOKENS, Probe, by_scenario
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.lesions.texts import Prompt, Texts
 from doxa.simulator.errors import InputError
@@ -66,7 +66,7 @@ def tokenized(texts: Texts, lm: PooledModel, settings: SparsitySettings) -> Mate
 
 
 def _supervised(prompt: Prompt, lm: PooledModel, answered: bool) -> Sample:
-    answer = continuation(lm, prompt.text, prompt.answer)[:1] if answered and prompt.answer else ()
+    answer = lm.continuation(prompt.text, prompt.answer)[:1] if answered and prompt.answer else ()
     return Sample([*lm.encode(prompt.text), *answer], 1)
 
 

@@ -55,11 +55,6 @@ def first_word(text: str) -> str:
     return re.sub(r"""[.,;'"]""", "", "".join(text.split()[:1]))
 
 
-def continuation(lm: PooledModel, prompt: str, word: str) -> Tokens:
-    """Some tokenizers spell a word otherwise at the start of a text."""
-    return tuple(lm.encode(f"{prompt} {word}")[len(lm.encode(prompt)) :])
-
-
 def score_probes(lm: PooledModel, probes: Sequence[Probe], seed: int, monitor: Monitor) -> list[dict[str, Any]]:
     """Each probe's margin, and whether each of its samples was right.
 
@@ -68,7 +63,7 @@ def score_probes(lm: PooledModel, probes: Sequence[Probe], seed: int, monitor: M
     """
     tree, logits = TokenTree(lm.model), dict[Tokens, Tensor]()
     prompts = [tuple(lm.encode(probe.prompt)) for probe in probes]
-    spellings = [[continuation(lm, p.prompt, word) for word in (p.right, p.wrong)] for p in probes]
+    spellings = [[lm.continuation(p.prompt, word) for word in (p.right, p.wrong)] for p in probes]
 
     def read(sequences: Iterable[Tokens]) -> None:
         if due := list(set(sequences) - logits.keys()):

@@ -20,7 +20,7 @@ from doxa.analysis.sets.synthetic import synthetic_item
 from doxa.simulator.progress import Monitor
 from doxa.simulator.trace import Result
 
-_SELECTION = "Best-of-N, min"
+_SELECTION = f"Best-of-N, {Settings(search='bon').aggregation}"
 
 
 def rescue_items(settings: SparsitySettings) -> list[Item]:

@@ -176,7 +176,7 @@ def _rescue(found: Summary) -> Section:
         alone = percent(state["alone"]["accuracy"]) if "alone" in state else ""
         grid.append([name, alone, *(percent(best["accuracy"]) for best in state["best"])])
     note = (
-        f"Best-of-N by the lowest step score, on {found['questions']} simulated questions about beliefs. "
+        f"Best-of-N by the last step's score, on {found['questions']} simulated questions about beliefs. "
         "Uniform proposals show what the verifier does with no model."
     )
     return Section("Lesion and rescue, %", grid, [note], ["rescue.png"], brief=True)

@@ -14,12 +14,12 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
 
 
-def write_csv(path: Path, rows: Callable[[], Iterable[Mapping[str, Any]]]) -> None:
+def write_csv(path: Path, rows: Callable[[], Iterable[Mapping[str, Any]]], marked: bool = True) -> None:
     """`rows` is gone through twice: once for the columns."""
     columns = list(dict.fromkeys(name for row in rows() for name in row))
     with writing_atomically(path) as file:
-        # Excel takes a file for UTF-8 only if it has a byte-order mark.
-        text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+        # Excel takes a file for UTF-8 only if it has a byte-order mark, and R misreads the first name if it has.
+        text = io.TextIOWrapper(file, "utf-8-sig" if marked else "utf-8", "backslashreplace", newline="")
         writer = csv.writer(text)
         writer.writerow(map(_cell, columns))
         writer.writerows([_cell(row.get(name)) for name in columns] for row in rows())

@@ -117,12 +117,12 @@ def test_a_pool_is_scored_again_without_generating_and_the_runs_compared(questio
     again = rescore(voted, {}, None, Monitor())
     assert (voted.outcome()["accuracy"], again["accuracy"], again["tokens"]["generated"]) == (0.5, 1, 0)
     comparison = compare([voted, Run(Path(again["run"]))])
-    assert comparison.paired == {"n": 12, "only_first": 0, "only_second": 6, "difference": 0.5} | {
+    assert comparison.found["paired"] == {"n": 12, "only_first": 0, "only_second": 6, "difference": 0.5} | {
         "interval": [0.5, 0.5],
         "p": pytest.approx(2 / 2**6),
     }
-    assert {(change["first"], change["second"]) for change in comparison.changed} == {("jar", "box")}
-    assert comparison.table()[1:] == [
+    assert {(change["first"], change["second"]) for change in comparison.found["changed"]} == {("jar", "box")}
+    assert comparison.sections[0].grid[1:] == [
         ["Realist", "none", "vote 8", "questions.csv", "100.0", "0.0", "50.0"],
         ["Realist", "pbm", "bon 8", "questions.csv", "100.0", "100.0", "100.0"],
     ]

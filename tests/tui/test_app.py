@@ -142,6 +142,46 @@ def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session):
     assert sum(1 for _ in run.rows()) == 3000
 
 
+def test_a_mask_is_switched_on_for_chat_alone_and_its_answers_are_marked(session, home, tiny, tiny_mask):
+    home.mkdir()
+    (home / "settings.toml").write_text(f"model = {tiny('llama')!r}")
+
+    async def script(user):
+        await user.says(f"{STORY} {QUESTION}")
+        await user.press("f6")
+        await user.says(str(tiny_mask.with_name("absent")))
+        await user.sees("There is no mask")
+        await user.press("ctrl+u")
+        await user.says(str(tiny_mask))
+        await user.says("again")
+        await user.sees("[LESIONED MODEL]")
+        await user.press("f3")
+        await user.sees("doxa bench")
+        assert "--mask" not in user.screen
+        await user.press("f2", "f6")
+        await user.says("again")
+        marks = [(turn.answer.status == "exact", turn.answer.lesion) for turn in user.app.chat.turns]
+        assert marks == [(True, None), (False, "600 weights, κ = 0.05"), (True, None)]
+
+    session(script, (100, 40))
+
+
+def test_gelp_from_its_form(session, public_data):
+    public_data("gelp")
+
+    async def script(user):
+        await user.press("f3")
+        await user.sees("doxa bench")
+        await user.press("enter", *["down"] * list(catalogue.ANALYSES).index("gelp"), "enter")
+        await user.sees("doxa gelp")
+        await user.press("tab", "tab", "enter", "down", "enter")
+        await user.sees("doxa gelp --baselines")
+        await user.press("ctrl+r", "f4")
+        await user.sees("77.9")
+
+    session(script, (160, 50))
+
+
 def test_a_new_analysis_gets_a_form_with_no_screen_code(session, monkeypatch):
     class Probe(Options):
         depth: int = Field(3, description="How deep")

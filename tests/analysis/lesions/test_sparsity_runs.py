@@ -138,7 +138,9 @@ def test_the_papers_preset_has_its_grid_and_names_what_differs():
 )
 def test_a_fall_counts_only_beyond_its_interval_and_both_controls(intact, magnitude, words):
     def change(upper):
-        return {key: {"mean": -0.2, "interval": [-0.5, upper]} for key in ("sampled", "margin", "reality_margin")}
+        return {
+            key: {"mean": -0.2, "interval": [-0.5, upper]} for key in ("sampled", "forced", "margin", "reality_margin")
+        }
 
     good, poor = ({"sampled": {"accuracy": low + 0.1, "interval": [low, low + 0.2]}} for low in (0.5, 0.1))
     summary = {"masked": 5, "states": {"intact": good}, "conditions": {"intact": {"contents, false belief": poor}}}
