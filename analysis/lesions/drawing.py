@@ -56,7 +56,8 @@ def _sweep(points: list[Summary], chosen: float, path: Path) -> None:
             axes.axvline(chosen, color="0.85", zorder=0, label="chosen")
             axes.set(xscale="log", xlabel="κ", ylabel=name)
         in_percent(panels[0], "cells, sampled")
-        panels[2].set_yscale("log")
+        if max(measures["perplexity"]) > 10 * min(measures["perplexity"]):
+            panels[2].set_yscale("log")
         legend(panels[0])
 
 

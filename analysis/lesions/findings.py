@@ -21,18 +21,18 @@ def findings(summary: Summary) -> list[str]:
 
 def _before(summary: Summary) -> Iterator[str]:
     intact = summary["states"]["intact"]
+    scored = percent_within(intact["sampled"]).replace(" (", "% (")
     if not _above_chance(intact["sampled"]):
         yield (
-            f"Before any lesion the model is not above chance: it scores {percent_within(intact['sampled'])}% "
-            f"of cells, and guessing gives {CHANCE:.0%}. So no fall from there shows a loss of ToM."
+            f"Before any lesion the model is not above chance: it scores {scored} of cells, "
+            f"and guessing gives {CHANCE:.0%}. So no fall from there shows a loss of ToM."
         )
         return
     false = [each for name, each in summary["conditions"]["intact"].items() if name.endswith("false belief")]
     passed = sum(_above_chance(each["sampled"]) for each in false)
     where = ("in neither false-belief condition", "in one false-belief condition", "in both false-belief conditions")
     caveat = " Its score comes from stories in which belief and reality agree." * (not passed)
-    scored = f"The intact model scores {percent_within(intact['sampled'])}% of cells"
-    yield f"{scored}, and is above chance {where[passed]}.{caveat}"
+    yield f"The intact model scores {scored} of cells, and is above chance {where[passed]}.{caveat}"
 
 
 def _effect(summary: Summary, measure: str, name: str, scale: float) -> str:

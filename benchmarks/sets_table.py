@@ -1,0 +1,37 @@
+"""Prints the table of all sets in docs/results.md. Run it again with the same folder to resume."""
+
+import argparse
+from pathlib import Path
+
+from doxa.analysis import bench
+from doxa.analysis.grading import ALONE, UNAIDED
+from doxa.analysis.sections import percent, percent_within
+from doxa.analysis.sets.named import NAMED_SETS
+from doxa.tui.console import console_monitor
+
+LARGER = ("hitom", "bigtom-action", "kosinski", "irony")
+# The others' study halves were looked at while the PBM was built.
+NEVER_STUDIED = ("irony", "tombench", "synthetic")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    print("| set | n | chance | alone | verified search | uniform proposals |\n|---|---|---|---|---|---|")
+    for name in NAMED_SETS:
+        sample = {"limit": 80 if name in LARGER else 40, "half": None if name in NEVER_STUDIED else "report"}
+        with console_monitor() as monitor:
+            outcome = bench(name, out=folder / name, monitor=monitor, **sample)
+        chance, alone, unaided = (outcome["baselines"][key] for key in ("chance", ALONE, UNAIDED))
+        scores = (
+            percent(chance["accuracy"]),
+            percent_within(alone),
+            percent_within(outcome),
+            percent(unaided["accuracy"]),
+        )
+        print(f"| `{name}` | {outcome['n']} | {' | '.join(scores)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
