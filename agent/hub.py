@@ -36,7 +36,7 @@ def model_folder(name: str, monitor: Monitor) -> Path:
         # The hub client's transport errors come from whichever HTTP library it uses, and share no base.
         raise _explained(name, error) from error
     if not _is_whole(folder):
-        raise DoxaError(f"{name} has no complete safetensors weights. Check the connection, or choose another model.")
+        raise InputError(f"{name} has no complete safetensors weights. Check the connection, or choose another model.")
     return folder
 
 

@@ -1,10 +1,14 @@
 """Taking turns at something that only one job can use at a time."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition
 
 from doxa.simulator.progress import Monitor, Progress
+
+_RESERVED = 0.25
+"""Seconds. An answer takes a turn for each step, and a run's batch must not slip in between each two."""
 
 
 class Turnstile:
@@ -14,11 +18,13 @@ class Turnstile:
         self._changed = Condition()
         self._held = False
         self._urgent_waiters = 0
+        self._reserved_until = 0.0
 
     @contextmanager
     def turn(self, monitor: Monitor) -> Iterator[None]:
         def is_free() -> bool:
-            return not self._held and (monitor.urgent or not self._urgent_waiters)
+            wanted = self._urgent_waiters or time.monotonic() < self._reserved_until
+            return not self._held and (monitor.urgent or not wanted)
 
         with self._changed:
             self._urgent_waiters += monitor.urgent
@@ -33,4 +39,5 @@ class Turnstile:
         finally:
             with self._changed:
                 self._held = False
+                self._reserved_until = time.monotonic() + _RESERVED * monitor.urgent
                 self._changed.notify_all()

@@ -44,6 +44,11 @@ def needed(cells: Cells, column: str) -> str:
     raise InputError(f"There is no {column}. Fill it in, or delete the row.")
 
 
+def sentence(cells: Cells, column: str) -> str:
+    """For a model, to which a no-break space or a line break is another token."""
+    return " ".join(needed(cells, column).split())
+
+
 def number(cells: Cells, column: str) -> float | None:
     """With a decimal point or a decimal comma."""
     if (written := text(cells, column)) is None or written.casefold() in ABSENT:

@@ -9,6 +9,7 @@ from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.files import decode, read_bytes
@@ -32,7 +33,7 @@ class TableRow(NamedTuple):
 
 def column_key(name: object) -> str:
     """Headers are the same whatever their case, spacing and punctuation."""
-    return "_".join(re.findall(r"[^\W_]+", str(name).casefold()))
+    return "_".join(re.findall(r"[^\W_]+", normalize("NFKC", str(name)).casefold()))
 
 
 def read_table(path: Path, required: Collection[str], monitor: Monitor) -> Iterator[TableRow]:

@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -140,6 +141,9 @@ def _print_result(problem: Problem, result: Result, as_json: bool) -> None:
 
 
 def main() -> None:
+    # A pipe on Windows, or an ASCII locale, has no κ or →, and a finished run must not end in a crash.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except KeyboardInterrupt:

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from doxa.analysis.cells import ABSENT, Cells, cells_of, needed, text, texts
+from doxa.analysis.cells import ABSENT, Cells, cells_of, needed, number, sentence, text, texts
 from doxa.analysis.good_enough.pairs import Pair, balanced_sample, read_label, words
 from doxa.analysis.good_enough.repairs import repaired
 from doxa.analysis.sets.analysis_data import GELP_FOR_MODELS, GELP_FOR_PEOPLE
-from doxa.analysis.table_files import read_table
-from doxa.simulator.errors import InputError, quoted
+from doxa.analysis.table_files import column_key, read_table
+from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor
 
 _LOADS = {"one": 1, "two": 2, "three": 3}
@@ -64,22 +64,25 @@ def read_pairs(path: Path, monitor: Monitor) -> list[Pair]:
     return [replace(pair, human=_majority(votes[key])) for key, pair in pairs.items()]
 
 
-def _pair(cells: Cells, number: str) -> Pair:
-    premise, load = needed(cells, "premise"), (text(cells, "load") or "").casefold().removesuffix(".0")
-    if load and not load.isdecimal() and load not in _LOADS:
-        raise InputError(f"The load cannot be {quoted(load)}. Give the number of propositions in the premise.")
-    construction, plausibility = text(cells, "construction"), text(cells, "plausibility")
+def _pair(cells: Cells, place: str) -> Pair:
+    premise, load = sentence(cells, "premise"), _LOADS.get(_level(cells, "load") or "") or number(cells, "load")
+    if load is not None and load % 1:
+        raise InputError(f"The load cannot be {load:g}. Give the number of propositions in the premise.")
     return Pair(
-        text(cells, "id") or number,
+        text(cells, "id") or place,
         premise,
-        needed(cells, "hypothesis"),
+        sentence(cells, "hypothesis"),
         read_label(needed(cells, "label")),
         sentence=text(cells, "sentence") or " ".join(sorted(words(premise))),
-        construction=construction and _CONSTRUCTIONS.get(construction, construction.casefold()),
-        load=_LOADS.get(load) or int(load) if load else None,
-        plausibility=plausibility and plausibility.casefold(),
+        construction=_CONSTRUCTIONS.get(text(cells, "construction") or "") or _level(cells, "construction"),
+        load=None if load is None else int(load),
+        plausibility=_level(cells, "plausibility"),
         repaired=text(cells, "repaired"),
     )
+
+
+def _level(cells: Cells, column: str) -> str | None:
+    return column_key(text(cells, column) or "").replace("_", " ") or None
 
 
 def _majority(votes: Counter[bool]) -> bool | None:

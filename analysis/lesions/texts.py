@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from doxa.analysis.cells import cells_of, needed, text
+from doxa.analysis.cells import cells_of, needed, sentence, text
 from doxa.analysis.items import Item
 from doxa.analysis.lesions.mmlu_files import Subject, read_subjects
 from doxa.analysis.lesions.settings import SparsitySettings
@@ -95,7 +95,7 @@ def _table_prompts(path: Path, answered: bool, monitor: Monitor) -> list[Prompt]
     prompts = []
     for row in read_table(path, ("story", "question", "answer")[: 2 + answered], monitor):
         with cells_of(row) as cells:
-            story, question = " ".join(needed(cells, "story").split()), needed(cells, "question")
+            story, question = sentence(cells, "story"), sentence(cells, "question")
             answer = needed(cells, "answer") if answered else text(cells, "answer")
             prompts.append(Prompt(f"{story} {question}" + "\nAnswer:" * (answered and question.endswith("?")), answer))
     return prompts

@@ -9,7 +9,7 @@ from doxa.analysis.projection.fitting import Likelihood, fit
 from doxa.analysis.projection.means import by_task, described
 from doxa.analysis.projection.mixture import Mixture, prior_of_counts, prior_of_rating
 from doxa.analysis.projection.sections import MODEL, own_priors, sections
-from doxa.analysis.projection.study import Ratings, Study
+from doxa.analysis.projection.study import BINS, Ratings, Study
 from doxa.analysis.reports.page import write_sections
 from doxa.analysis.reports.spreadsheet import write_csv
 from doxa.analysis.runs import Row, Run
@@ -31,6 +31,8 @@ def report(
     for name in raters:
         guessed = {cell.fact: prior_of_rating(rating) for cell, rating in tasks["prior"][name]}
         predictors[own_priors(name)] = mixture.predictions(estimates, cells, guessed)
+    flat = dict.fromkeys(priors, prior_of_counts([1] * BINS))
+    predictors[own_priors("flat")] = mixture.predictions(estimates, cells, flat)
     summary = Comparison(study, predictors, monitor).entries(list(raters))
     summary |= {"rsa": fitted, "means": described(tasks), MODEL: account, "notes": list(study.notes)}
     ranked = {name: aic for name, aic in summary["aic"].items() if aic is not None and name in (RSA, *raters)}

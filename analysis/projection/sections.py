@@ -64,8 +64,8 @@ def _table(summary: Summary) -> Section:
         grid.append([name, f"{fit['n']:,}", *aics, figure(fit["slope"], ".3f")])
     notes = [
         "REML fits of rating ~ predictor + (1 | item) + (1 | participant). Lower is better, among equal trials.",
-        "RSA on a model's priors has its world knowledge and RSA's inference. If that fits about as well as RSA, "
-        "what the model lacks is the inference.",
+        "RSA on a model's priors has its world knowledge and RSA's inference. If that is near RSA, what the model "
+        "lacks is the inference. If it is no better than on flat priors, it lacks the knowledge.",
     ]
     return Section("Who predicts people's certainty", grid, notes, brief=True)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from doxa.analysis.cells import Cells, cells_of, needed, number, text
+from doxa.analysis.cells import Cells, cells_of, needed, number, sentence, text
 from doxa.analysis.projection.published import published_study
 from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study import BINS, POLAR, PRIOR, PUBLISHED_VERBS, Cell, Fact, Study, Trial, Verb, counted
@@ -58,9 +58,9 @@ def read_stimuli(path: Path, monitor: Monitor) -> dict[Cell, str]:
         with cells_of(row) as cells:
             if (cell := _cell(cells)) in prompts:
                 raise InputError(f"{_named(cell)} has a sentence already. Give it one row.")
-            fact, content = f"Fact: {needed(cells, 'fact')}", needed(cells, "content").rstrip(".")
+            fact, content = f"Fact: {sentence(cells, 'fact')}", sentence(cells, "content").rstrip(".")
             speaker = text(cells, "speaker") or "Robin"
-            asked = f"Sentence: {speaker} asks: {needed(cells, 'sentence')}"
+            asked = f"Sentence: {speaker} asks: {sentence(cells, 'sentence')}"
             prompts[cell] = f"{fact} {asked} Question: Is {speaker} certain that {content}?"
             prompts.setdefault(cell._replace(verb=PRIOR), f"{fact} Question: How likely is it that {content}?")
     if not prompts:
@@ -103,6 +103,8 @@ def read_verbs(path: Path, monitor: Monitor) -> dict[str, Verb]:
             if name in (*verbs, POLAR, PRIOR):
                 raise InputError(f"The verb {quoted(name)} is taken. Give each verb one row.")
             verbs[name] = Verb(a, b, weight)
+    if not verbs:
+        raise InputError(f"{path} has no verbs. Give each a row.")
     return verbs
 
 

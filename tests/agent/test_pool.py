@@ -72,3 +72,16 @@ def test_a_folder_without_a_language_model_is_refused(tmp_path, pbm):
         shared_pool().get(str(tmp_path), "generator", Monitor())
     with pytest.raises(InputError, match="no causal language model"):
         shared_pool().get(pbm.checkpoint.card.tracker.settings.encoder, "generator", Monitor())
+
+
+def test_a_run_does_not_slip_in_between_chats_turns(monkeypatch):
+    def give_up(report):
+        raise Cancelled
+
+    monkeypatch.setattr("doxa.agent.turnstile._RESERVED", 1e6)
+    turnstile = Turnstile()
+    for monitor in (Monitor(give_up), Monitor(give_up, urgent=True), Monitor(give_up, urgent=True)):
+        with turnstile.turn(monitor):
+            pass
+    with pytest.raises(Cancelled), turnstile.turn(Monitor(give_up)):
+        pass
