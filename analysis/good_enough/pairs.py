@@ -1,10 +1,10 @@
 """A premise and a hypothesis, with what is right and what people said. A label is True for entailment."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, combinations, zip_longest
 from random import Random
 
 from doxa.analysis.table_files import column_key
@@ -15,6 +15,8 @@ _LABELS = {
     True: ("e", "entailment", "entailed", "entails", "yes", "y", "true"),
     False: ("n", "non_entailment", "not_entailment", "nonentailment", "neutral", "contradiction", "c", "no", "false"),
 }
+
+Levels = tuple[str | None, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +57,26 @@ def words(sentence: str) -> list[str]:
 
 def balanced_sample(pairs: Sequence[Pair], limit: int | None) -> list[Pair]:
     """The design's cells differ in size by one at most, as far as they have items. The order is the file's."""
-    cells, rng = defaultdict(list), Random(0)
+    if limit is None:
+        return list(pairs)
+    cells: defaultdict[Levels, list[int]] = defaultdict(list)
     for place, pair in enumerate(pairs):
         cells[tuple(map(pair.level, FACTORS))].append(place)
-    shuffled = [rng.sample(places, len(places)) for places in _spread(cells)]
+    shuffled = [Random(ascii(cell)).sample(cells[cell], len(cells[cell])) for cell in _spread(cells)]
     drawn = [place for place in chain(*zip_longest(*shuffled)) if place is not None]
     return [pairs[place] for place in sorted(drawn[:limit])]
 
 
-def _spread(cells: dict[tuple[str | None, ...], list[int]]) -> list[list[int]]:
-    """In an order of which any first part has each factor's levels about equally often."""
-    left, used, order = list(cells), defaultdict[tuple[int, str | None], int](int), []
+def _spread(cells: Iterable[Levels]) -> list[Levels]:
+    """In an order of which any first part has each level, and each two levels together, about equally often."""
+
+    def combined(cell: Levels, size: int) -> list[object]:
+        return list(combinations(enumerate(cell), size))
+
+    left, used, order = list(cells), Counter[object](), []
     while left:
-        left.remove(cell := min(left, key=lambda levels: sum(used[level] for level in enumerate(levels))))
-        order.append(cells[cell])
-        for level in enumerate(cell):
-            used[level] += 1
+        cell = min(left, key=lambda cell: [sum(used[each] for each in combined(cell, size)) for size in (1, 2)])
+        left.remove(cell)
+        order.append(cell)
+        used.update(combined(cell, 1) + combined(cell, 2))
     return order

@@ -60,7 +60,7 @@ def _findings(summary: Summary) -> Iterator[str]:
     if passing := [name for name, each in summary["baselines"].items() if (each["matching"] or 0) >= GOOD_ENOUGH]:
         yield (
             f"These baselines reach 70% with no model: {', '.join(passing).replace('_', ' ')}. So the matching score "
-            "does not show that errors are like people's. The column of people's errors does."
+            "does not show that errors are like people's. For that, see the column of their errors."
         )
 
 

@@ -50,8 +50,8 @@ def _replies(account: Summary) -> str:
     asked = f"The model is {account['name']}, on {account['asked']:,} prompts."
     if account["reading"] == "expected":
         return (
-            f"{asked} Its ratings are expected values. After the cue, it would begin with 0 or 1 "
-            f"{percent(account['numeric'])}% of the time."
+            f"{asked} Its ratings are expected values. After the cue, {percent(account['numeric'])}% of its "
+            "probability is on replies that begin with 0 or 1."
         )
     examples = ", ".join(map(quoted, account["unusable_examples"]))
     return f"{asked} {account['unusable']:,} replies were no rating" + (f", such as {examples}." if examples else ".")

@@ -69,6 +69,8 @@ def test_a_sample_is_balanced(pairs, limit):
     assert max(Counter(tuple(map(pair.level, FACTORS)) for pair in sample).values()) == -(-limit // 96)
     for factor in FACTORS:
         assert np.ptp(list(Counter(pair.level(factor) for pair in sample).values())) <= 1
+    assert 0.4 < sum((pair.plausibility == "plausible") == pair.label for pair in sample) / limit < 0.6
+    assert set(sample) < set(balanced_sample(pairs, 2 * limit))
 
 
 def test_copies_of_a_sentence_do_not_narrow_an_interval():
