@@ -16,7 +16,7 @@ from doxa.analysis.lesions.probes import Probe
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.simulator.progress import Monitor
 
-_PROCESSOR_BUDGET = 2e9
+_PROCESSOR_BUDGET, _LIBRARIES = 2e9, 0.9e9
 # What other work costs, in tokens read.
 _PER_GRADIENT, _PER_DECODED_STEP, _PER_QUESTION, _PER_RESCUE = 60, 25, 120, 1500
 
@@ -42,6 +42,7 @@ def forecast(
     diagonals = max(sum(map(diagonal_bytes, group)) for group in groups)
     logits = 8 * len(material.blocks[0].tokens) * lm.model.config.get_text_config().vocab_size
     memory = lm.model.get_memory_footprint() + max(diagonals + _activations(lm, layers, material), logits)
+    memory += _LIBRARIES * (lm.model.device.type == "cpu")
 
     def timed() -> float:
         started = time.perf_counter()
@@ -52,7 +53,7 @@ def forecast(
     split = f" The layers are worked through in {len(groups)} groups, to fit --memory." * (len(groups) > 1)
     return (
         f"From its start, this run takes about {math.ceil(minutes):,} min, and {memory / 1e9:.1f} GB on "
-        f"{lm.model.device} for the model and its work.{split}"
+        f"{lm.model.device}.{split}"
     )
 
 
