@@ -1,19 +1,26 @@
 """Reads a server's reply, trusting none of it."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
 from doxa.agent.engines.protocol import Completion, Reply, Request
 from doxa.simulator.usage import Usage
 
 _THOUGHT = re.compile(r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)")
 _OPENED_BY_TEMPLATE = re.compile(r"(?is)\A.*</think(?:ing)?>")
+_Count = Annotated[int | None, Field(ge=0, lt=2**40)]
+
+
+class _Part(BaseModel):
+    type: str | None = None
+    text: str | None = None
 
 
 class _Message(BaseModel):
-    content: str | list[dict[str, Any]] | None = None
+    content: str | list[_Part] | None = None
 
 
 class _Choice(BaseModel):
@@ -25,17 +32,17 @@ class _Choice(BaseModel):
     def written(self) -> str:
         content = self.message.content if self.message else self.text
         if isinstance(content, list):
-            return "".join(str(part.get("text", "")) for part in content if part.get("type") == "text")
+            return "".join(part.text or "" for part in content if part.type == "text")
         return content or ""
 
 
 class _Details(BaseModel):
-    cached_tokens: int | None = Field(None, ge=0)
+    cached_tokens: _Count = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(None, ge=0)
-    completion_tokens: int | None = Field(None, ge=0)
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
     prompt_tokens_details: _Details | None = None
 
 
@@ -47,6 +54,14 @@ class _Body(BaseModel):
 def without_thinking(text: str) -> str:
     """A thought that is never closed takes the rest of the text with it."""
     return _OPENED_BY_TEMPLATE.sub("", _THOUGHT.sub("", text))
+
+
+def read_models(body: bytes) -> list[dict[str, Any]]:
+    """The entries that have an id. Raises `ValueError` for what is no JSON."""
+    listing = from_json(body)
+    entries = listing.get("data") if isinstance(listing, dict) else listing
+    entries = entries if isinstance(entries, list) else []
+    return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("id"), str)]
 
 
 def read_reply(body: bytes, request: Request) -> Reply:

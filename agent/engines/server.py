@@ -1,7 +1,6 @@
 """An OpenAI-compatible server as an engine."""
 
 import asyncio
-import json
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from urllib.parse import urlsplit
 from doxa.agent.engines.connection import Connection, Faulty, Refused, Unreachable
 from doxa.agent.engines.dialects import Dialect, kind_of
 from doxa.agent.engines.protocol import Reply, Request
-from doxa.agent.engines.replies import read_reply
+from doxa.agent.engines.replies import read_models, read_reply
 from doxa.agent.seeds import derived_seed
 from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
 from doxa.simulator.errors import InputError, quoted
@@ -92,8 +91,7 @@ class Server:
 
     def _check(self, request: Request, reply: Reply, monitor: Monitor) -> None:
         # Ollama cuts a long prompt without a word. No tokenizer makes fewer tokens than there are words.
-        words = len(re.findall(r"[^\W_]+", " ".join(request.turns)))
-        if self.dialect.kind == "chat" and _SMALLEST_CONTEXT <= reply.usage.prompt < words:
+        if self.dialect.kind == "chat" and _SMALLEST_CONTEXT <= reply.usage.prompt < (words := _words(request)):
             raise InputError(
                 f"{self.url} read only {reply.usage.prompt:,} tokens of a prompt of {words:,} words. "
                 "Shorten the story, or give the model a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
@@ -110,7 +108,7 @@ class Server:
 
     def _listed(self, monitor: Monitor) -> list[dict[str, Any]]:
         try:
-            return self.connection.run(self.connection.models(_read_models, monitor), monitor)
+            return self.connection.run(self.connection.models(read_models, monitor), monitor)
         except Unreachable as error:
             raise self._with_command(error) from None
         except Refused as refusal:
@@ -141,11 +139,8 @@ class Server:
         return Unreachable(f"{error} To start one: {'`ollama serve`' if port == 11434 else commands}.")
 
 
-def _read_models(content: bytes) -> list[dict[str, Any]]:
-    listing = json.loads(content)
-    entries = listing.get("data") if isinstance(listing, dict) else listing
-    entries = entries if isinstance(entries, list) else []
-    return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("id"), str)]
+def _words(request: Request) -> int:
+    return len(re.findall(r"[^\W_]+", " ".join(request.turns)))
 
 
 def _part(request: Request, number: int, n: int) -> Request:

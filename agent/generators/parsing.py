@@ -7,49 +7,69 @@ from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.trace import TraceStep
 
 NEXT_STEP = "\nStep"
-_LONGEST_REMARK = 2_000
+_LONGEST = 2_000
+"""Of a remark or a belief. Normalising a run of accents takes quadratic time."""
 _STEP = re.compile(r"(?P<remark>[^\[\]]*)\[(?P<belief>[^\[\]\n]*)\]")
-_HEADING = re.compile(r"(?im)^[\s*#_-]{0,8}(?:step (\d{1,4})\b[*_]*[:.)]?|(\d{1,4})[:.)])[*_]*")
+_NAMED_HEADING = re.compile(r"(?im)^[\s*#_-]{0,8}step (\d{1,4})\b[*_]*[:.)]?[*_]*")
+_BARE_HEADING = re.compile(r"(?m)^[\s*#_-]{0,8}(\d{1,4})[:.)](?!\d)[*_]*")
 _REMARK = re.compile(r"(?i)\bremark[*_]*:[*_]*")
 _LAST_BRACKETS = re.compile(r"(?s)(?P<remark>.*)\[(?P<belief>[^\[\]\n]*)\]")
+_DOUBT = re.compile(
+    r"(?i)\b(?:not?|never|cannot|neither|n?or|whether|if|except|but|than|instead|unable|unclear|unsure)\b|n['’]t\b|\?"
+)
+_NOT_CHOSEN = re.compile(
+    r"(?i)(?:\] ?[,/|]|\b(?:not|never|n?or|than|no longer|instead of)|n['’]t)(?: (?:in|on|at))?(?: the)? ?[*_]{0,2}\Z"
+)
+"""What comes before brackets that are denied, or are one of a list."""
 
 
 def parse_step(sentence: str, written: str) -> TraceStep:
     """What follows a step's cue: a remark, then the belief in square brackets."""
-    return _step(sentence, written, _STEP.match(written))
+    match = _STEP.match(written)
+    if not match or not _may_be_belief(match["belief"]):
+        return _unparsed(sentence, written)
+    belief = None if answer_key(match["belief"]) == UNKNOWN else _one_line(match["belief"])
+    return TraceStep(sentence, belief, remark=_one_line(match["remark"]))
 
 
 def parse_trace(sentences: Sequence[str], written: str, first: int = 1) -> tuple[TraceStep, ...]:
     """A chat reply with a numbered section for each sentence. A reply about one sentence needs no number."""
-    headings = list(_HEADING.finditer(written))
+    # Beside "Step 2", a bare "2." is an item of some list.
+    headings = list(_NAMED_HEADING.finditer(written)) or list(_BARE_HEADING.finditer(written))
     sections: dict[int, str] = {}
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
-        section = written[heading.end() : following.start() if following else None]
-        sections.setdefault(int(heading[1] or heading[2]), section)
+        sections.setdefault(int(heading[1]), written[heading.end() : following.start() if following else None])
     if len(sentences) == 1 and not headings:
         sections[first] = written
     steps = []
     for number, sentence in enumerate(sentences, first):
-        section = _REMARK.split(sections.get(number, "").strip().removeprefix(sentence), maxsplit=1)[-1]
-        steps.append(_step(sentence, section, _STEP.match(section)))
+        section = sections.get(number, "").strip().removeprefix(sentence)
+        steps.append(parse_step(sentence, _REMARK.split(section, maxsplit=1)[-1]))
     return tuple(steps)
 
 
 def parse_choice(sentence: str, written: str, options: Sequence[str | None]) -> TraceStep:
-    """The option in the last square brackets, or the whole reply, or else the only one that the reply names."""
+    """The option in the last square brackets, or the whole reply, or else the only one that the reply affirms."""
     by_key = {answer_key(option): option for option in options}
     bracketed = _LAST_BRACKETS.match(written)
     said = bracketed["belief"] if bracketed else written.partition("]")[0]
-    if re.search(r"[^\W_]", said):
-        key = answer_key(said)
-        named = [key] if key in by_key else [option for option in by_key if f" {option} " in f" {key} "]
-        if len(named) == 1 and (named == [key] or not re.search(r"(?i)\b(?:not|no|never)\b|n['’]t\b", said)):
+    if _may_be_belief(said) and not (bracketed and _NOT_CHOSEN.search(bracketed["remark"])):
+        if (key := answer_key(said)) in by_key:
+            return TraceStep(sentence, by_key[key])
+        named = [option for option in by_key if f" {option} " in f" {key} "]
+        only_retells = key == answer_key(sentence)
+        if len(named) == 1 and not only_retells and not _DOUBT.search(said):
             return TraceStep(sentence, by_key[named[0]])
-    return _step(sentence, written, None)
+    return _unparsed(sentence, written)
 
 
-def _step(sentence: str, written: str, match: re.Match[str] | None) -> TraceStep:
-    if not match or not re.search(r"[^\W_]", match["belief"]):
-        return TraceStep(sentence, None, remark=" ".join(written.split())[:_LONGEST_REMARK], parsed=False)
-    belief = None if answer_key(match["belief"]) == UNKNOWN else match["belief"].strip()
-    return TraceStep(sentence, belief, remark=" ".join(match["remark"].split()))
+def _may_be_belief(text: str) -> bool:
+    return len(text) <= _LONGEST and bool(re.search(r"[^\W_]", text))
+
+
+def _unparsed(sentence: str, written: str) -> TraceStep:
+    return TraceStep(sentence, None, remark=_one_line(written), parsed=False)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST]
