@@ -129,11 +129,11 @@ def _busy_for(error: Exception) -> float | None:
     if not isinstance(error, openai.APIStatusError) or error.code == "insufficient_quota":
         return None
     asked = error.response.headers.get("retry-after", "").strip()
-    if error.status_code != 429 and not (error.status_code == 503 and (asked or "loading" in error.message.lower())):
+    if error.status_code != 429 and not (error.status_code == 503 and (asked or "loading" in str(error.body).lower())):
         return None
     if re.fullmatch(r"\d{1,9}(\.\d+)?", asked):
         return float(asked)
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(asked).timestamp() - time.time())
     return 0.0
 

@@ -134,7 +134,8 @@ class Vllm:
             batch = due[: max(1, bisect_right(list(accumulate(request.n for _, request in due)), _MOST_SAMPLES))]
             prompts = [{"prompt_token_ids": prompt} for prompt, _ in batch]
             outputs = self.llm.generate(prompts, [self._sampling(request) for _, request in batch], use_tqdm=False)
-            replies += map(_reply, outputs)
+            # What an interrupted call left in the engine is finished now, and comes first.
+            replies += map(_reply, outputs[-len(batch) :])
         return replies
 
     def _sampling(self, request: Request) -> Any:

@@ -84,6 +84,20 @@ def test_a_wait_of_a_day_is_reported_and_not_sat_out(mock_server, wait):
         write(mock_server(lambda *_: refusal(429, "Quota", {"Retry-After": wait})))
 
 
+@pytest.mark.parametrize(
+    "busy",
+    [
+        refusal(503, "Loading model"),
+        (503, {}, {"error": "The model is loading"}),
+        refusal(429, "Slow down", {"Retry-After": f"Fri, 01 Jan {10**30} 00:00:00 GMT"}),
+    ],
+)
+def test_a_server_that_names_no_wait_is_outlasted(mock_server, busy):
+    server = mock_server(lambda _, number: busy if number < 7 else ["Hi"])
+    assert write(server) == ["Hi"]
+    assert all(body == server.bodies[0] for body in server.bodies)
+
+
 def test_concurrency_is_bounded(mock_server):
     state, lock = {"open": 0, "most": 0}, Lock()
 
