@@ -32,6 +32,12 @@ def answers(timeline: Timeline, question: Question, convention: Convention, cast
     return [tentative(step) for step in range(asked)] + [final] * (count - asked)
 
 
+def final_answer(timeline: Timeline, question: Question, convention: Convention, cast: Sequence[str]) -> str | None:
+    """The last of `answers`, without the cost of the others."""
+    answer_at = _answerer(timeline, question, convention, cast)
+    return answer_at(_moment(timeline, question, answer_at))
+
+
 def _moment(timeline: Timeline, question: Question, answer_at: AnswerAt) -> int:
     """The step that the question is about."""
     last = len(timeline.updates) - 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from doxa.simulator import events as ev
-from doxa.simulator.answering import answers
+from doxa.simulator.answering import answers, final_answer
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, Unclear
 from doxa.simulator.events import Event, Spot, Step, people_in
@@ -14,7 +14,7 @@ from doxa.simulator.reading.reader import Reading
 from doxa.simulator.scene import UNNAMED_ROOM
 from doxa.simulator.stage import stage
 from doxa.simulator.staging.performance import Performance
-from doxa.simulator.staging.variants import Observant, Retracing
+from doxa.simulator.staging.variants import Lingering, Observant, Retracing
 from doxa.simulator.timeline import Timeline
 from doxa.simulator.updates import Fact, revised
 
@@ -29,17 +29,18 @@ def check_doubts(problem: Problem, reading: Reading, timeline: Timeline, beliefs
     def refusal(step: int, why: str) -> NotUnderstood:
         return NotUnderstood(problem.steps[step], why, step + 1)
 
-    def parting(rival: Timeline) -> int | None:
+    def parting(rival: Timeline | None) -> int | None:
         """The step from which the rival's answer differs, if it does at the end."""
         try:
-            theirs = answers(rival, question, convention, reading.cast)
+            if rival is None or final_answer(rival, question, convention, reading.cast) == beliefs[-1]:
+                return None
         except Unclear:
             return len(beliefs) - 1
-        agreed = [step for step, belief in enumerate(beliefs) if belief == theirs[step]]
-        return None if beliefs[-1] == theirs[-1] else max(agreed, default=-1) + 1
+        theirs = answers(rival, question, convention, reading.cast)
+        return max((step for step, belief in enumerate(beliefs) if belief == theirs[step]), default=-1) + 1
 
     for step, steps in _reorderings(reading):
-        if (rival := _staged(steps, convention)) and parting(rival) is not None:
+        if parting(_staged(steps, convention)) is not None:
             raise refusal(step, "the answer depends on whether this comes before or after the event just told")
     if question.form == "room" and question.matter == "place" and _room_is_assumed(reading, beliefs[-1]):
         raise NotUnderstood(problem.question, "the story does not say which room that is")
@@ -53,15 +54,22 @@ def check_doubts(problem: Problem, reading: Reading, timeline: Timeline, beliefs
             raise NotUnderstood(problem.question, f"{person} admires the {question.subject}, and so may have seen it")
     if sighting := next(_unsure_sightings(reading, timeline), None):
         raise refusal(*sighting)
-    rivals = [
-        (_staged(reading.steps, convention, Observant), "how much is noticed here"),
-        (_staged(reading.steps, convention, Retracing), "which room someone came back to"),
-    ]
-    if far := _unvisited_rooms(reading, timeline):
-        rivals.append((stage(reading.steps, convention, more_rooms=far), "who is in the room where this is"))
-    for rival, open_point in rivals:
-        if rival and (parted := parting(rival)) is not None:
+    for rival, open_point in _everyday_rivals(reading, timeline):
+        if (parted := parting(rival)) is not None:
             raise refusal(parted, f"the answer depends on {open_point}")
+
+
+def _everyday_rivals(reading: Reading, timeline: Timeline) -> Iterator[tuple[Timeline | None, str]]:
+    """Each with the point on which it differs. They are staged one by one, since a long story's are large."""
+    steps, everyday = reading.steps, Convention.EVERYDAY
+    events = [event for step in steps for event in step.events]
+    yield _staged(steps, everyday, Observant), "how much is noticed here"
+    if any(isinstance(event, ev.Enter) and event.returning and not event.room for event in events):
+        yield _staged(steps, everyday, Retracing), "which room someone came back to"
+    if any(isinstance(event, ev.Aside) for event in events):
+        yield _staged(steps, everyday, Lingering), "whether this too is seen or missed"
+    if far := _unvisited_rooms(reading, timeline):
+        yield stage(steps, everyday, more_rooms=far), "who is in the room where this is"
 
 
 def _staged(steps: Sequence[Step], convention: Convention, how: type[Performance] | None = None) -> Timeline | None:

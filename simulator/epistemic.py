@@ -20,19 +20,18 @@ ELSEWHERE = (("elsewhere", 1), ("elsewhere", 2))
 
 def kripke_models(timeline: Timeline, fact: Fact) -> Iterator[KripkeModel]:
     """The contracted model after each step."""
-    values = _values(timeline, fact)
+    values = timeline.values(fact)
     unnamed = [frozenset([value]) for value in ELSEWHERE]
     model = KripkeModel.from_observations(unnamed, dict.fromkeys(timeline.people, ()))
-    for updates in timeline.updates:
+    for updates in timeline.bearing_on(fact):
         for update in updates:
-            if fact in update.shown or not update.emptied.isdisjoint(values):
-                model = contract(product_update(model, action_model(update, fact, values, timeline.people)))
+            model = contract(product_update(model, action_model(update, fact, values, timeline.people)))
         yield model
 
 
 def kripke_history(timeline: Timeline, fact: Fact, chain: tuple[str, ...]) -> list[Value | None]:
     """After each step, the value v for which "chain[0] believes that ... v" is true."""
-    claims = {value: chain_formula(chain, Atom(value)) for value in _values(timeline, fact)}
+    claims = {value: chain_formula(chain, Atom(value)) for value in timeline.values(fact)}
     models = kripke_models(timeline, fact)
     return [next((value for value, claim in claims.items() if model.holds(claim)), None) for model in models]
 
@@ -62,8 +61,3 @@ def action_model(update: Update, fact: Fact, values: Sequence[Value], people: Se
     actions = {view: outcomes(view) for view in views}
     access = {person: {a: actions[view.of(person)] for view in views for a in actions[view]} for person in people}
     return ActionModel(tuple(action for view in views for action in actions[view]), access, actions[update.view])
-
-
-def _values(timeline: Timeline, fact: Fact) -> list[Value]:
-    shown = (update.shown.get(fact) for updates in timeline.updates for update in updates)
-    return [value for value in dict.fromkeys(shown) if value is not None]

@@ -48,7 +48,7 @@ class Knowledge:
         fact = Fact("place", self.question.subject)
         value: Value | None = None
         stale, steps = False, []
-        for updates in self.timeline.updates:
+        for updates in self.timeline.bearing_on(fact):
             for update in updates:
                 before, value = value, revised(value, fact, self.judge.chain, [update])
                 informed = fact in update.shown and update.view.reaches(self.knower.chain)

@@ -9,6 +9,7 @@ from doxa.simulator.events import Spot
 from doxa.simulator.updates import Fact, Value
 
 UNNAMED_ROOM = "room"
+_DEEPEST = 12
 
 
 @dataclass(slots=True)
@@ -34,12 +35,14 @@ class Scene:
         ]
 
     def put(self, thing: str, spot: Spot, room: str) -> None:
-        if spot.holder == thing or spot.holder in self.within(thing):
+        if spot.holder == thing or any(outer.holder == thing for outer in self._outwards(spot.holder)):
             raise Unclear(f"the {thing} would be inside itself")
         if thing in self.spots:
             self.held[self.spots[thing].holder].discard(thing)
         self.spots[thing] = spot
         self.held[spot.holder].add(thing)
+        if any(len(self._outwards(each)) > _DEEPEST for each in (thing, *self.within(thing))):
+            raise Unclear(f"it nests things over {_DEEPEST} deep")
         if spot.relation == "on":
             self.surfaces.add(spot.holder)
         if spot.holder not in self.rooms and spot.relation != "with":
@@ -81,8 +84,12 @@ class Scene:
         }
 
     def _covered(self, holder: str) -> bool:
-        while spot := self.spots.get(holder):
-            if spot.relation != "on" and spot.holder not in self.rooms:
-                return True
-            holder = spot.holder
-        return False
+        return any(spot.relation != "on" and spot.holder not in self.rooms for spot in self._outwards(holder))
+
+    def _outwards(self, thing: str) -> list[Spot]:
+        """The thing's spot, then its holder's, and so on."""
+        spots = []
+        while spot := self.spots.get(thing):
+            spots.append(spot)
+            thing = spot.holder
+        return spots

@@ -12,7 +12,8 @@ _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNORECASE)
 
 def split_sentences(text: str) -> list[str]:
     """Line numbers, bullets and rules such as `***` are dropped. Wrapped lines are rejoined."""
-    text = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+    # In pieces, since normalising takes quadratic time in a run of accents.
+    text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
     lines = [line.strip() for line in text.splitlines()]
     numbered = sum(bool(_BARE_NUMBER.match(line)) for line in lines) > 1
     paragraphs: list[list[str]] = [[]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from doxa.simulator.errors import Unclear
 from doxa.simulator.events import Tell
 from doxa.simulator.scene import Scene
-from doxa.simulator.updates import Fact, Update, Value, View, claimed, claimed_by_exit_order, revised
+from doxa.simulator.updates import Fact, Past, Update, Value, View, claimed, claimed_by_exit_order
 
 
 @dataclass(slots=True)
@@ -45,9 +45,7 @@ def hitom_view(tell: Tell, scene: Scene, chapter: Chapter, people: Sequence[str]
     return claimed_by_exit_order(tell.person, listeners, trusting)
 
 
-def everyday_view(
-    tell: Tell, asides: Mapping[str, list[str]], scene: Scene, past: Sequence[Update], unread: bool = False
-) -> View:
+def everyday_view(tell: Tell, asides: Mapping[str, list[str]], scene: Scene, past: Past, unread: bool = False) -> View:
     room = scene.room_of_person.get(tell.person)
     hearers = list(tell.listeners)
     deaf = [*asides["missed"], *(hearers if unread else [])]
@@ -66,11 +64,11 @@ def everyday_view(
         for who in hearers + unseen
         if who in asides["doubted"] or (who not in asides["believed"] and _knows_better(who, tell, scene, past))
     ]
-    sincere = not tell.lie and revised(None, Fact("place", tell.thing), (tell.person,), past) in (None, tell.spot)
+    sincere = not tell.lie and past.belief(Fact("place", tell.thing), tell.person) in (None, tell.spot)
     return claimed(tell.person, hearers, speaker_accepts=sincere, doubters=doubters, deaf=deaf, unseen=unseen)
 
 
-def _knows_better(listener: str, tell: Tell, scene: Scene, past: Sequence[Update]) -> bool:
+def _knows_better(listener: str, tell: Tell, scene: Scene, past: Past) -> bool:
     room = scene.room_of_person.get(listener)
     if room and scene.spots.get(tell.thing) != tell.spot:
         sees_it = scene.room_of_thing.get(tell.thing) == room and scene.in_plain_view(tell.thing)
@@ -80,5 +78,5 @@ def _knows_better(listener: str, tell: Tell, scene: Scene, past: Sequence[Update
             return True
     # A speaker who repeats what the listener knows to be outdated brings no news.
     fact = Fact("place", tell.thing)
-    own = revised(None, fact, (listener,), past)
-    return own not in (None, tell.spot) and revised(None, fact, (listener, tell.person), past) == tell.spot
+    own = past.belief(fact, listener)
+    return own not in (None, tell.spot) and past.belief(fact, listener, tell.person) == tell.spot

@@ -1,7 +1,7 @@
 """A staged story: who believes what after each step."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from doxa.simulator.answers import NOTHING
@@ -20,10 +20,25 @@ class Timeline:
     updates: Sequence[Sequence[Update]]
     people: tuple[str, ...]
     rooms: frozenset[str] = frozenset()
+    _bearing: dict[Fact, list[list[Update]]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def history(self, fact: Fact, chain: tuple[str, ...]) -> list[Value | None]:
         value: Value | None = None
-        return [value := revised(value, fact, chain, updates) for updates in self.updates]
+        return [value := revised(value, fact, chain, step) if step else value for step in self.bearing_on(fact)]
+
+    def values(self, fact: Fact) -> list[Value]:
+        """Those that the fact is ever shown to have, in story order."""
+        return [value for shown, value in self.ever_shown if shown == fact and value is not None]
+
+    def bearing_on(self, fact: Fact) -> list[list[Update]]:
+        """For each step, the updates that can change a belief about the fact."""
+        if fact not in self._bearing:
+            values = set(self.values(fact))
+            self._bearing[fact] = [
+                [update for update in step if fact in update.shown or not update.emptied.isdisjoint(values)]
+                for step in self.updates
+            ]
+        return self._bearing[fact]
 
     def beliefs(self, question: Question, history: History | None = None) -> list[str | None]:
         """The belief after each step, None while there is none. `history` swaps in another engine."""

@@ -62,12 +62,12 @@ def _own_view(person: str, accepts: bool, others: Mapping[str, View]) -> View:
     return View(accepts, others, frozenset([person]))
 
 
-def witnessed(witnesses: Collection[str], distracted: Collection[str] = (), unseen: Iterable[str] = ()) -> View:
+def witnessed(witnesses: Collection[str], distracted: Collection[str] = (), unseen: Collection[str] = ()) -> View:
     """A real event: common belief among its witnesses, who think that the distracted saw it too."""
     common = View(True, shared=frozenset(witnesses).union(distracted))
     views = dict.fromkeys(witnesses, common)
-    for watcher in unseen:
-        views[watcher] = _own_view(watcher, True, dict.fromkeys(common.shared, common))
+    watched = dict.fromkeys(common.shared, common) if unseen else {}
+    views |= {watcher: _own_view(watcher, True, watched) for watcher in unseen}
     return View(True, views)
 
 
@@ -85,11 +85,10 @@ def claimed(
     persuaded = dict.fromkeys(hearers, common)
     views = {hearer: common for hearer in hearers if hearer not in deaf}
     views[speaker] = _own_view(speaker, speaker_accepts, persuaded)
-    for eavesdropper in unseen:
-        views[eavesdropper] = _own_view(eavesdropper, True, persuaded | {speaker: common})
-    for doubter in doubters:
-        if doubter in views:
-            views[doubter] = _own_view(doubter, False, persuaded | {speaker: _own_view(speaker, False, persuaded)})
+    overheard = persuaded | {speaker: common}
+    views |= {eavesdropper: _own_view(eavesdropper, True, overheard) for eavesdropper in unseen}
+    seen_through = persuaded | {speaker: _own_view(speaker, False, persuaded)}
+    views |= {doubter: _own_view(doubter, False, seen_through) for doubter in doubters if doubter in views}
     return View(False, views)
 
 
@@ -109,3 +108,17 @@ def revised(value: Value | None, fact: Fact, chain: tuple[str, ...], updates: It
         elif value in update.emptied and update.view.reaches(chain):
             value = None
     return value
+
+
+class Past(list[Update]):
+    """The updates so far, which are only ever added to."""
+
+    def __init__(self) -> None:
+        self._beliefs: dict[tuple[Fact, tuple[str, ...]], tuple[Value | None, int]] = {}
+
+    def belief(self, fact: Fact, *chain: str) -> Value | None:
+        """Goes on from where it was last asked, since every claim asks this of every hearer."""
+        value, seen = self._beliefs.get((fact, chain), (None, 0))
+        value = revised(value, fact, chain, self[seen:])
+        self._beliefs[fact, chain] = value, len(self)
+        return value

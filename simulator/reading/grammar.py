@@ -9,6 +9,9 @@ from functools import cache
 
 from doxa.simulator.reading import lexicon
 
+LONGEST = 1_000
+"""Characters in a sentence. The patterns backtrack, so longer text is never matched."""
+
 _WORD = r"[^\W_]\w*(?:-\w+)*"
 _TITLE = r"(?:dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.?"
 PERSON = rf"(?:(?:{_TITLE}|the) )?{_WORD}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from doxa.simulator.reading import lexicon
-from doxa.simulator.reading.grammar import PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
+from doxa.simulator.reading.grammar import LONGEST, PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
 
 _SUBJECT = re.compile(rf"({PEOPLE})(?: |(?='s ))", re.IGNORECASE)
 _MANNER = re.compile(r"^(?:(?:then|also|quickly|carefully|later|both|all|finally) )+", re.IGNORECASE)
@@ -19,7 +19,6 @@ _OPENER = re.compile(
 )
 _SUBORDINATE = re.compile(r"(while|after|when|before) ", re.IGNORECASE)
 _JOINT = re.compile(r"(,? (?:and then|and|but|then|while|after|before) |[,;] )", re.IGNORECASE)
-_LONGEST_SENTENCE = 1_000
 _MOST_JOINTS = 40
 
 
@@ -44,7 +43,7 @@ class Parse:
 
 
 def parse(sentence: str) -> Parse | None:
-    if len(sentence) > _LONGEST_SENTENCE:
+    if len(sentence) > LONGEST:
         return None
     text = re.sub(r'[.!]+("?)$', r"\1", sentence)
     unaware = None

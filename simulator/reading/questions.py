@@ -7,11 +7,10 @@ from dataclasses import replace
 from doxa.simulator.errors import InputError, Unclear
 from doxa.simulator.events import Carry, Event, Form, Look, Place, Question, Step
 from doxa.simulator.reading.clauses import Interpreter
-from doxa.simulator.reading.grammar import PERSON, are_people, compiled, slots_of
+from doxa.simulator.reading.grammar import LONGEST, PERSON, are_people, compiled, slots_of
 from doxa.simulator.reading.references import only, split_noun_phrase
 from doxa.simulator.reading.templates import topic_key
 
-_LONGEST = 1_000
 _EMPHASIS = re.compile(r" (?:really|actually|now|currently|at the end|in the end)(?: of the story)?\b", re.IGNORECASE)
 _INSTRUCTION = re.compile(r"\? (?:answer )?yes or no$", re.IGNORECASE)
 _START = r"(?:(?:at the start|(?:at|in) the beginning)(?: of the story)?|at first|originally|initially|to begin with)"
@@ -31,7 +30,7 @@ _OPINION = (
 
 
 def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Question:
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST:
         raise Unclear("it is too long")
     whole = _INSTRUCTION.sub("", text.rstrip("?.! "))
     if question := _of_knowledge(whole, story):

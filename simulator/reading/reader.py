@@ -1,7 +1,7 @@
 """Reads a whole problem into events and a question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from doxa.simulator.conventions import Convention
@@ -18,6 +18,7 @@ from doxa.simulator.reading.references import split_noun_phrase
 from doxa.simulator.reading.templates import TemplateInterpreter, parse_template
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
+_MOST_CLAUSES = 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,7 @@ def read_story(
     sentences: Sequence[str], guess: str = "in", convention: Convention = Convention.EVERYDAY
 ) -> StoryReading:
     templated = convention is Convention.EXPLORETOM
-    parses = [(parse_template(text) if templated else None) or parse(text) for text in sentences]
+    parses = list(_parses(sentences, templated))
     interpreter = TemplateInterpreter if templated else Interpreter
     story = interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
     steps, deeds = [], []
@@ -99,6 +100,17 @@ def read_story(
         if lexicon.head(noun) in tracked:
             raise NotUnderstood(sentences[index], f"it does not say where the {noun} went", index + 1)
     return StoryReading(tuple(steps), tuple(deeds), tuple(guesses), story)
+
+
+def _parses(sentences: Sequence[str], templated: bool) -> Iterator[Parse | None]:
+    """Up to the first sentence that has none."""
+    clauses = 0
+    for number, text in enumerate(sentences, 1):
+        yield (parsed := (parse_template(text) if templated else None) or parse(text))
+        if parsed is None:
+            return
+        if (clauses := clauses + len(parsed.clauses)) > _MOST_CLAUSES:
+            raise NotUnderstood(text, f"it follows at most {_MOST_CLAUSES:,} clauses", number)
 
 
 def _homonyms(clauses: list[Clause]) -> frozenset[str]:

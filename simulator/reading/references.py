@@ -9,6 +9,8 @@ from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.grammar import DETERMINED, split_people
 
 _GENDERS = {"she": "f", "her": "f", "he": "m", "him": "m", "his": "m"}
+# Every event costs time and memory for each person and thing at the scene.
+_MOST_PEOPLE, _MOST_NOUNS = 200, 500
 
 
 class People:
@@ -82,6 +84,8 @@ class People:
             raise Unclear(f"it is not clear whether {phrase} is {self.names[namesakes[0]]}")
         if first == last and not gender and (phrase[0].islower() or lexicon.is_adverb(key) or not key[0].isalpha()):
             raise Unclear(f'"{phrase}" does not look like a name')
+        if len(self.names) == _MOST_PEOPLE:
+            raise Unclear(f"it follows at most {_MOST_PEOPLE} people")
         self.names[key] = key if first == "the" else phrase[0].upper() + phrase[1:]
         if gender:
             self.genders[self.names[key]] = gender
@@ -109,6 +113,8 @@ class Nouns:
             key = noun_key(words)
             if " " in key and (shorter := key.split(" ", 1)[1]) in self.names and shorter != "room":
                 raise Unclear(f"it is not clear whether the {words} is the {shorter}")
+            if len(self.names) == _MOST_NOUNS:
+                raise Unclear(f"it follows at most {_MOST_NOUNS} things and places")
             name = self.names[key] = words if determiner else key
         owner = self.people.owner(determiner, subject)
         if owner and self.owners.setdefault(name, owner) != owner:

@@ -8,7 +8,7 @@ from doxa.simulator.events import Event, Spot
 from doxa.simulator.nouns import noun_key
 from doxa.simulator.reading import lexicon
 from doxa.simulator.reading.clauses import Interpreter, Slots, Who
-from doxa.simulator.reading.grammar import are_people
+from doxa.simulator.reading.grammar import LONGEST, are_people
 from doxa.simulator.reading.parser import Clause, Parse
 from doxa.simulator.reading.references import only
 
@@ -60,6 +60,8 @@ def topic_key(phrase: str) -> str:
 
 
 def _clause(text: str, rules: list[tuple[str, str]]) -> Clause | None:
+    if len(text) > LONGEST:
+        return None
     for rule, pattern in rules:
         if match := re.fullmatch(pattern, text):
             slots = {name: value for name, value in match.groupdict().items() if value}

@@ -6,7 +6,7 @@ from doxa.simulator.events import Spot, people_in
 from doxa.simulator.hindsight import Cue
 from doxa.simulator.staging.performance import Performance
 from doxa.simulator.timeline import HEARD
-from doxa.simulator.updates import Fact, Update, Value, View, revised, witnessed
+from doxa.simulator.updates import Fact, Update, Value, View, witnessed
 
 
 class ExploreToMPerformance(Performance):
@@ -56,7 +56,7 @@ class ExploreToMPerformance(Performance):
         if event.lie or event.only or event.channel == "message":
             raise Unclear(f"the {self.convention} convention has no lies, messages or claims about contents")
         fact = Fact("room" if event.spot.holder in self.scene.rooms else "place", event.thing)
-        own = revised(None, fact, (event.person,), self.past)
+        own = self.past.belief(fact, event.person)
         if isinstance(own, Spot) and own.holder != event.spot.holder:
             raise Unclear(f"{event.person} believes otherwise, and the {self.convention} convention has no lies")
         self._say(event, cue, fact, event.spot, private=event.channel != "aloud")

@@ -9,7 +9,7 @@ from doxa.simulator.events import Spot, people_in
 from doxa.simulator.hindsight import Cue, present_from_start
 from doxa.simulator.scene import UNNAMED_ROOM, Scene
 from doxa.simulator.talk import Chapter
-from doxa.simulator.updates import Fact, Update, Value, View, witnessed
+from doxa.simulator.updates import Fact, Past, Update, Value, View, witnessed
 
 
 class Presence:
@@ -25,7 +25,9 @@ class Presence:
         self.unsure: set[str] = set()
         """People who may or may not see the next event."""
         self.chapter = Chapter(opening)
-        self.past: list[Update] = []
+        self.past = Past()
+        # Each arrival shows everyone in the room, so a crowd would otherwise fill the memory with copies.
+        self._whereabouts = {person: Fact("person", person) for person in self.people}
         for person in self.scene.people_at(opening):
             self.chapter.join(person)
 
@@ -81,7 +83,7 @@ class Presence:
                 continue
             leaving = [person for person in people if scene.room_of_person.get(person) == origin]
             heading = Spot("at", destination) if destination and destination_known else None
-            self.past.append(Update(self._seen_in(origin), {Fact("person", person): heading for person in leaving}))
+            self.past.append(Update(self._seen_in(origin), {self._whereabouts[who]: heading for who in leaving}))
             for person in leaving:
                 del scene.room_of_person[person]
                 scene.in_sight_of[person].clear()
@@ -125,7 +127,7 @@ class Presence:
         if everything and shown:
             self._open_chapter(room)
         here = Spot("at", room)
-        shown |= {Fact("person", who): here for who, place in scene.room_of_person.items() if place == room}
+        shown |= {self._whereabouts[who]: here for who, place in scene.room_of_person.items() if place == room}
         shown |= {Fact("room", thing): here for thing in self._seen_standing(room)}
         bare = [] if everything else scene.surfaces_at(room)
         self.past.append(Update(self._seen_in(room), shown, frozenset([here, *bare])))
@@ -149,7 +151,7 @@ class Presence:
                 raise Unclear(f"the story does not say whether {unsure[0]} sees this")
         present = [alone] if alone else self.scene.people_at(room)
         witnesses = [who for who in present if who not in cue.asides["missed"]]
-        distracted = [who for who in present if who not in witnesses]
+        distracted = [who for who in cue.asides["missed"] if who in present]
         if not alone:
             distracted += self.scene.people_at(room, "distracted")
         unseen = [who for who in cue.asides["watched"] if who not in present]

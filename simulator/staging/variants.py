@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from doxa.simulator import events as ev
 from doxa.simulator.conventions import Convention
-from doxa.simulator.events import Spot
+from doxa.simulator.events import Spot, people_in
 from doxa.simulator.hindsight import Cue
 from doxa.simulator.staging.performance import Performance
 from doxa.simulator.updates import Fact, Update, Value
+
+_LONGEST_RUN = 16
 
 
 class Observant(Performance):
@@ -57,6 +59,21 @@ class Retracing(Performance):
     def _enter(self, event: ev.Enter) -> None:
         last = self.came_from.get(event.people[0]) if event.returning else None
         super()._enter(ev.Enter(event.people, event.room or last, event.returning))
+
+
+class Lingering(Performance):
+    """Someone who was watching, or didn't notice, did so for the whole run of deeds and not only the last."""
+
+    def __init__(self, cues: Sequence[Cue], convention: Convention, rooms: frozenset[str], opening: str) -> None:
+        super().__init__(cues, convention, rooms, opening)
+        for at, cue in enumerate(cues):
+            if isinstance(aside := cue.event, ev.Aside) and aside.how in ("watched", "missed"):
+                for earlier in reversed(cues[max(0, at - _LONGEST_RUN) : at]):
+                    if aside.person in people_in(earlier.event) or isinstance(earlier.event, ev.Enter | ev.Leave):
+                        break
+                    onlookers = earlier.asides[aside.how]
+                    if people_in(earlier.event) and aside.person not in onlookers:
+                        onlookers.append(aside.person)
 
 
 def _containers(spots: Iterable[Spot | None], rooms: frozenset[str]) -> list[str]:
