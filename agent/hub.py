@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, snapshot_download
+from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, snapshot_download
 from tqdm import tqdm
 
 from doxa.simulator.errors import Cancelled, DoxaError, InputError, quoted
@@ -15,21 +15,17 @@ _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"],
     "ignore_patterns": ["*/*", "consolidated*"],
 }
+_PATIENCE = 5
 _UNKNOWN = "There is no model {}. Check the id on huggingface.co, give a folder, or set HF_TOKEN if it is private."
 
 
 def model_folder(name: str, monitor: Monitor) -> Path:
     """A cached model is used as it is, so that a second start needs no network."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if folder := local_folder(name):
         return folder
     try:
-        with suppress(errors.LocalEntryNotFoundError):
-            if _is_whole(folder := Path(str(snapshot_download(name, local_files_only=True, **_FILES)))):
-                return folder
         monitor.emit(Progress(f"Downloading {name}"))
         folder = Path(str(snapshot_download(name, tqdm_class=_reporter(name, monitor), **_FILES)))
-    except (errors.HFValidationError, errors.RepositoryNotFoundError):
-        raise InputError(_UNKNOWN.format(quoted(name))) from None
     except Cancelled:
         raise
     except Exception as error:
@@ -38,6 +34,24 @@ def model_folder(name: str, monitor: Monitor) -> Path:
     if not _is_whole(folder):
         raise InputError(f"{name} has no complete safetensors weights. Check the connection, or choose another model.")
     return folder
+
+
+def local_folder(name: str) -> Path | None:
+    """The model's own folder, or its whole copy in the cache."""
+    with suppress(OSError, RuntimeError, errors.HFValidationError):
+        if (folder := Path(name).expanduser()).is_dir():
+            return folder
+        if _is_whole(folder := Path(str(snapshot_download(name, local_files_only=True, **_FILES)))):
+            return folder
+    return None
+
+
+def check_hub(name: str) -> None:
+    """Raises what a download of this model would."""
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_PATIENCE)
+    except Exception as error:
+        raise _explained(name, error) from error
 
 
 def revision(folder: Path) -> str | None:
@@ -52,7 +66,8 @@ def _is_whole(folder: Path) -> bool:
 
 def _explained(name: str, error: BaseException) -> DoxaError:
     refusal = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
-    if isinstance(refusal, errors.HfHubHTTPError) and refusal.response.status_code in (401, 403, 404):
+    refused = isinstance(refusal, errors.HfHubHTTPError) and refusal.response.status_code in (401, 403, 404)
+    if refused or isinstance(error, errors.HFValidationError):
         return InputError(_UNKNOWN.format(quoted(name)))
     if (isinstance(error, OSError) and error.filename is not None) or getattr(error, "errno", None) == 28:
         return DoxaError(f"Cannot store {name}: {error}. Free some space, or set HF_HOME to another folder.")

@@ -7,6 +7,7 @@ from safetensors import SafetensorError, safe_open
 
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import parse_record
+from doxa.simulator.home import run_path
 
 FORMAT = 1
 MASK, CARD_KEY = "mask.safetensors", "doxa_mask"
@@ -25,8 +26,8 @@ class MaskCard(BaseModel):
 
 
 def mask_file(path: Path) -> Path:
-    """A run folder stands for the mask that the run chose."""
-    path = path.expanduser()
+    """A run, by its folder or its name, stands for the mask that the run chose."""
+    path = run_path(path)
     return path / MASK if path.is_dir() else path
 
 

@@ -36,10 +36,19 @@ class Patch:
         with ExitStack() as undo:
             for name, (places, values) in self.entries.items():
                 weights = model.get_parameter(name).data
-                places = places.to(weights.device)
-                undo.callback(weights.put_, places, weights.take(places))
-                weights.put_(places, values.to(weights))
+                cells = cells_at(places, weights)
+                undo.callback(weights.index_put_, cells, weights[cells])
+                weights.index_put_(cells, values.to(weights))
             yield
+
+
+def cells_at(places: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
+    """The index of these places in the flattened weights. MPS has no `take` or `put_`."""
+    cells, rest = list[Tensor](), places.to(weights.device)
+    for size in reversed(weights.shape):
+        cells.insert(0, rest % size)
+        rest = rest // size
+    return tuple(cells)
 
 
 def save_mask(path: Path, patch: Patch, lm: PooledModel, card: MaskCard, monitor: Monitor) -> None:
@@ -79,6 +88,6 @@ def identity(lm: PooledModel, monitor: Monitor) -> Tensor:
     samples = []
     with lm.lease(monitor) as model:
         for _, weights in sorted(model.named_parameters(), key=lambda named: named[0]):
-            places = torch.arange(_SAMPLED, device=weights.device) * (weights.numel() - 1) // (_SAMPLED - 1)
-            samples.append(weights.data.take(places).float().cpu())
+            places = torch.arange(_SAMPLED) * (weights.numel() - 1) // (_SAMPLED - 1)
+            samples.append(weights.data[cells_at(places, weights)].float().cpu())
     return torch.stack(samples)

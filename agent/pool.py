@@ -11,7 +11,7 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from doxa.agent import chatting
-from doxa.agent.devices import choose_device, choose_dtype, idle_gpu_warning
+from doxa.agent.devices import choose_device, choose_dtype, idle_gpu_warning, runs_on
 from doxa.agent.hub import model_folder, revision
 from doxa.agent.loading import Role, load_model
 from doxa.agent.turnstile import Turnstile
@@ -118,7 +118,10 @@ class ModelPool:
                 monitor.emit(Notice(warning))
             folder = model_folder(name, monitor)
             model, tokenizer = load_model(name, folder, role, number_format, monitor)
-            return PooledModel(name, revision(folder), model.to(place).eval(), tokenizer, role)
+            fails = device == "auto" and place.type == "mps" and not runs_on(model.eval(), place)
+            if fails:
+                monitor.emit(Notice(f"{name} does not run on this Mac's GPU, so it runs on the processor."))
+            return PooledModel(name, revision(folder), model.to("cpu" if fails else place).eval(), tokenizer, role)
 
         return self.hold((name, role, place, number_format), name, load, monitor)
 

@@ -7,9 +7,9 @@ from typing import Any
 import tomli_w
 
 from doxa.agent.settings import Settings
-from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.files import read_text, write_atomically
-from doxa.simulator.home import doxa_home
+from doxa.simulator.errors import InputError
+from doxa.simulator.files import read_text, refuse_newer, write_atomically
+from doxa.simulator.home import doxa_home, make_folder
 
 FORMAT = 1
 
@@ -45,11 +45,12 @@ def _read() -> dict[str, Any]:
         values = tomllib.loads(read_text(_path()))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{_path()} is not valid TOML: {error}. Correct or delete it.") from None
-    if (version := values.pop("format", FORMAT)) != FORMAT:
-        raise DoxaError(f"{_path()} has format {version}, which this Doxa cannot read. Upgrade Doxa.")
+    if not isinstance(version := values.pop("format", FORMAT), int):
+        raise InputError(f"`format` in {_path()} cannot be {version!r}. Delete that line.")
+    refuse_newer(str(_path()), version, FORMAT)
     return values
 
 
 def _write(values: dict[str, Any]) -> None:
-    doxa_home().mkdir(parents=True, exist_ok=True)
+    make_folder(doxa_home())
     write_atomically(_path(), tomli_w.dumps({"format": FORMAT} | values).encode())

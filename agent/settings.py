@@ -47,11 +47,17 @@ class ModelChoice(Serving):
     def asks_model(self) -> bool:
         return True
 
+    @property
+    def has_unused_model(self) -> bool:
+        return not self.asks_model and (bool(self.server) or self.model != DEFAULT_MODEL)
+
     def anchored(self) -> Self:
         model = self.model if self.server else absolute_if_there(self.model)
         if self.mask:
             mask_card(self.mask)
-        return self.model_copy(update={"model": model, "mask": self.mask and mask_file(self.mask).resolve()})
+        return (
+            super().anchored().model_copy(update={"model": model, "mask": self.mask and mask_file(self.mask).resolve()})
+        )
 
 
 class Settings(ModelChoice):
@@ -93,8 +99,7 @@ class Settings(ModelChoice):
 
     def anchored(self) -> Self:
         verifier = self.verifier if self.verifier in NAMED_VERIFIERS else absolute_if_there(self.verifier)
-        prompt = self.prompt.expanduser().resolve() if self.prompt else None
-        return super().anchored().model_copy(update={"verifier": verifier, "prompt": prompt})
+        return super().anchored().model_copy(update={"verifier": verifier})
 
     @property
     def asks_model(self) -> bool:

@@ -1,10 +1,5 @@
-from .catalogue import bench as bench
-from .catalogue import gelp as gelp
-from .catalogue import gelp_grid as gelp_grid
-from .catalogue import rsa as rsa
-from .catalogue import sparsity as sparsity
-from .good_enough.settings import GelpSettings as GelpSettings
-from .good_enough.settings import GridSettings as GridSettings
-from .lesions.settings import SparsitySettings as SparsitySettings
-from .projection.settings import RsaSettings as RsaSettings
-from .settings import BenchSettings as BenchSettings
+from .api import bench as bench
+from .api import gelp as gelp
+from .api import gelp_grid as gelp_grid
+from .api import rsa as rsa
+from .api import sparsity as sparsity

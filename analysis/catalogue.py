@@ -6,8 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from doxa.agent.parts import split_parts
 from doxa.agent.saved import saved_defaults
+from doxa.agent.settings import ModelChoice
 from doxa.analysis.good_enough.settings import GelpSettings, GridSettings
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.projection.settings import RsaSettings
@@ -16,7 +16,7 @@ from doxa.analysis.sections import Section
 from doxa.analysis.settings import BenchSettings, SynthSettings
 from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.options import Options, command_line
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.progress import Monitor, Notice, Progress
 from doxa.verifier.settings import TrainSettings
 
 
@@ -42,8 +42,10 @@ class Analysis:
     ) -> dict[str, Any]:
         """Start a run, or resume the one in `out`. Returns its summary and folder."""
         settings = self.settings.checked(values).anchored()
-        out, monitor = Path(out) if out else None, monitor or Monitor()
+        out, monitor = Path(out).expanduser() if out else None, monitor or Monitor()
         check_destination(out, self.name, settings)
+        if isinstance(settings, ModelChoice) and settings.has_unused_model:
+            monitor.emit(Notice("These settings ask no model, so the one that is set is not used."))
         monitor.emit(Progress("Starting"))
         outcome: dict[str, Any] = resolve_name(self.function)(settings, out, monitor, **more)
         return outcome
@@ -56,11 +58,15 @@ ANALYSES = {
             "bench",
             "Answer and score a set of questions.",
             BenchSettings,
-            "doxa.analysis.benching:run_bench",
-            changes="doxa.analysis.bench_changes:changes",
+            "doxa.analysis.benching.running:run_bench",
+            changes="doxa.analysis.benching.changes:changes",
         ),
-        Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.synthesis:run_synth"),
-        Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training:run_train"),
+        Analysis(
+            "synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.training.synthesis:run_synth"
+        ),
+        Analysis(
+            "train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training.compact:run_train"
+        ),
         Analysis(
             "sparsity",
             "Find and perturb the ToM-sensitive weights.",
@@ -115,42 +121,11 @@ def sections_of(run: Run) -> list[Section] | None:
 
 
 def resume(run: Run, monitor: Monitor) -> dict[str, Any]:
-    if run.manifest.summary is not None:
+    if run.finished:
         return run.outcome()
     if run.manifest.analysis not in ANALYSES:
         raise DoxaError(f"This Doxa has no analysis called {run.manifest.analysis}. Upgrade Doxa.")
     return ANALYSES[run.manifest.analysis].run(run.manifest.settings, run.folder, monitor)
-
-
-def bench(
-    data: str | Path, *, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any
-) -> dict[str, Any]:
-    """Answer and score a named set or a file. `options` are the fields of `BenchSettings`.
-
-    `generator` and `verifier` may also be objects of your own.
-    """
-    values, own = split_parts(options | {"data": str(data)})
-    return ANALYSES["bench"].run(values, out, monitor, own=own)
-
-
-def sparsity(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
-    """Find, perturb and explain a model's ToM-sensitive weights. `options` are the fields of `SparsitySettings`."""
-    return ANALYSES["sparsity"].run(options, out, monitor)
-
-
-def rsa(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
-    """Compare projection ratings with RSA and people. `options` are the fields of `RsaSettings`."""
-    return ANALYSES["rsa"].run(options, out, monitor)
-
-
-def gelp(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
-    """Compare entailment judgements with people's. `options` are the fields of `GelpSettings`."""
-    return ANALYSES["gelp"].run(options, out, monitor)
-
-
-def gelp_grid(*, out: str | Path | None = None, monitor: Monitor | None = None, **options: Any) -> dict[str, Any]:
-    """Tune encoders on NLI, and score each on GELP. `options` are the fields of `GridSettings`."""
-    return ANALYSES["gelp grid"].run(options, out, monitor)
 
 
 def rescore(run: Run, changes: Mapping[str, Any], out: Path | None, monitor: Monitor) -> dict[str, Any]:

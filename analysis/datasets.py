@@ -7,10 +7,10 @@ from pathlib import Path
 from random import Random
 
 from doxa.analysis.items import Half, Item, halved
-from doxa.analysis.question_files import read_questions
 from doxa.analysis.sets.analysis_data import ANALYSIS_DATA
 from doxa.analysis.sets.named import NAMED_SETS, SYNTHETIC, NamedSet
 from doxa.analysis.sets.synthetic import SIZE, synthetic_items
+from doxa.analysis.user_files.questions import read_questions
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
 

@@ -18,9 +18,9 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from doxa.agent.mask_cards import MASK
-from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError
+from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError, explained, is_out_of_memory
 from doxa.simulator.files import read_record, write_atomically
-from doxa.simulator.home import doxa_home
+from doxa.simulator.home import doxa_home, make_folder, run_path, runs_home
 from doxa.simulator.options import INCIDENTAL, Options, flag
 from doxa.simulator.progress import Monitor, Progress
 
@@ -42,6 +42,8 @@ class Manifest(BaseModel):
     libraries: dict[str, str]
     summary: dict[str, Any] | None = None
     """None until the run is finished."""
+    items_bytes: int = 0
+    """The size of the rows when it finished, by which their loss is seen."""
 
 
 class Run:
@@ -53,8 +55,25 @@ class Run:
         self.folder = folder
         self.manifest = read_record(folder / MANIFEST, Manifest, FORMAT)
 
+    @property
+    def has_lost_rows(self) -> bool:
+        path = self.folder / ITEMS
+        return (path.stat().st_size if path.exists() else 0) < self.manifest.items_bytes
+
+    @property
+    def finished(self) -> bool:
+        return self.manifest.summary is not None and not self.has_lost_rows
+
+    def check_rows(self) -> None:
+        if self.has_lost_rows:
+            raise DoxaError(
+                f"{self.folder / ITEMS} has been cut short. Restore it from a copy, or work out the lost rows "
+                f'again with `doxa runs resume "{self.folder}"`.'
+            )
+
     def rows(self) -> Iterator[Row]:
         """The finished rows. A last line that a kill cut short does not count."""
+        self.check_rows()
         if not (path := self.folder / ITEMS).exists():
             return
         with path.open("rb") as file:
@@ -128,18 +147,14 @@ class ActiveRun(Run):
         os.fsync(self._items.fileno())
         # As it will be read back, with null for what is no number.
         self.manifest.summary = json.loads(to_json(summary, inf_nan_mode="null"))
+        self.manifest.items_bytes = os.fstat(self._items.fileno()).st_size
         _write_manifest(self.folder, self.manifest)
         return self.outcome()
 
 
-def runs_home() -> Path:
-    return doxa_home() / "runs"
-
-
 def find_run(name: str) -> Run:
     """By its folder, or by its name in the list."""
-    folder = Path(name).expanduser()
-    return Run((folder if folder.exists() or not (runs_home() / name).exists() else runs_home() / name).resolve())
+    return Run(run_path(Path(name)).resolve())
 
 
 def stored_runs() -> list[Run | DoxaError]:
@@ -182,27 +197,18 @@ def check_destination(out: Path | None, analysis: str, settings: Options) -> Run
 @contextmanager
 def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[str, Any]) -> Iterator[ActiveRun]:
     """Start a run, or resume the one in `out`."""
-    now = datetime.now().astimezone()
     folder = (out or runs_home() / f"{analysis.replace(' ', '-')}-{_stamp()}").resolve()
     check_destination(folder, analysis, settings)
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     try:
         lock = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:
         raise InputError(f"{folder} is in use by another run. Wait for it, or give --out a new folder.") from None
     with lock:
         if earlier := check_destination(folder, analysis, settings):
-            for name in sources | earlier.manifest.sources:
-                if earlier.manifest.sources.get(name) != sources.get(name):
-                    raise InputError(f"The {name} has changed since {folder} was started. Give --out a new folder.")
+            _reopen(earlier, sources)
         else:
-            libraries = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
-            stored = settings.model_dump(mode="json")
-            started = now.isoformat(timespec="milliseconds")
-            manifest = Manifest(
-                analysis=analysis, settings=stored, started=started, sources=sources, libraries=libraries
-            )
-            _write_manifest(folder, manifest)
+            _write_manifest(folder, _new_manifest(analysis, settings, sources))
         resume = f'Nothing finished is lost: go on with `doxa runs resume "{folder}"`.'
         try:
             with (folder / ITEMS).open("a+b") as items:
@@ -212,8 +218,30 @@ def open_run(out: Path | None, analysis: str, settings: Options, sources: dict[s
             raise Cancelled(resume) from None
         except ServerError as error:
             raise ServerError(f"{error} {resume}") from None
-        except OSError as error:
-            raise DoxaError(f"Cannot write to {folder}: {error.strerror}. {resume}") from None
+        except (OSError, MemoryError, RuntimeError) as error:
+            if isinstance(error, OSError):
+                error.filename = error.filename or folder
+            elif not is_out_of_memory(error):
+                raise
+            raise DoxaError(f"{explained(error)} {resume}") from None
+
+
+def _reopen(run: Run, sources: dict[str, Any]) -> None:
+    for name in sources | run.manifest.sources:
+        if run.manifest.sources.get(name) != sources.get(name):
+            raise InputError(f"The {name} has changed since {run.folder} was started. Give --out a new folder.")
+    if run.has_lost_rows:
+        _write_manifest(run.folder, run.manifest.model_copy(update={"summary": None, "items_bytes": 0}))
+
+
+def _new_manifest(analysis: str, settings: Options, sources: dict[str, Any]) -> Manifest:
+    return Manifest(
+        analysis=analysis,
+        settings=settings.model_dump(mode="json"),
+        started=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+        sources=sources,
+        libraries={name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()},
+    )
 
 
 def new_folder(out: Path | None, kind: str) -> Path:
@@ -221,7 +249,7 @@ def new_folder(out: Path | None, kind: str) -> Path:
     folder = (out or doxa_home() / kind / _stamp()).resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{out} exists already. Give --out a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     return folder
 
 

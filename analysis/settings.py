@@ -59,8 +59,7 @@ class BenchSettings(Settings):
 
     def anchored(self) -> Self:
         data = self.data if self.data in NAMED_SETS else absolute_if_there(self.data)
-        pool = self.pool.expanduser().resolve() if self.pool else None
-        return super().anchored().model_copy(update={"data": data, "pool": pool})
+        return super().anchored().model_copy(update={"data": data})
 
 
 class AuditSettings(Options):
@@ -90,7 +89,5 @@ class SynthSettings(Serving):
         return Settings.checked({"generator": "free"} | given | sampling) if given or self.traces else None
 
     def anchored(self) -> Self:
-        if not (tracing := self.tracing):
-            return self
-        anchored = tracing.anchored()
-        return self.model_copy(update={"model": self.model and anchored.model, "prompt": anchored.prompt})
+        model = self.tracing.anchored().model if self.model and self.tracing else None
+        return super().anchored().model_copy(update={"model": model})

@@ -9,7 +9,7 @@ from doxa.analysis import bench
 from doxa.analysis.runs import Run
 from doxa.analysis.scores import score
 from doxa.simulator.answers import UNKNOWN, answer_key
-from doxa.tui.console import console_monitor
+from doxa.tui.commands.console import console_monitor
 
 RUNS = {
     "beam": {},

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from doxa.analysis import bench
 from doxa.analysis.runs import Run
 from doxa.analysis.scores import score
-from doxa.tui.console import console_monitor
+from doxa.tui.commands.console import console_monitor
 
 STORIES = Path(__file__).parent / "stories"
 SETS = {

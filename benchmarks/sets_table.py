@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from doxa.analysis import bench
-from doxa.analysis.grading import ALONE, UNAIDED
+from doxa.analysis.benching.grading import ALONE, UNAIDED
 from doxa.analysis.sections import percent, percent_within
 from doxa.analysis.sets.named import NAMED_SETS
-from doxa.tui.console import console_monitor
+from doxa.tui.commands.console import console_monitor
 
 LARGER = ("hitom", "bigtom-action", "kosinski", "irony")
 # The others' study halves were looked at while the PBM was built.

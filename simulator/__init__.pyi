@@ -3,6 +3,8 @@ from .errors import Cancelled as Cancelled
 from .errors import DoxaError as DoxaError
 from .errors import InputError as InputError
 from .errors import NotUnderstood as NotUnderstood
+from .errors import ServerError as ServerError
+from .graphs import kripke_graphs as kripke_graphs
 from .problem import Problem as Problem
 from .progress import Monitor as Monitor
 from .progress import Notice as Notice
@@ -10,6 +12,8 @@ from .progress import Progress as Progress
 from .progress import Report as Report
 from .progress import StepChosen as StepChosen
 from .simulation import solve as solve
+from .trace import Candidate as Candidate
 from .trace import Result as Result
 from .trace import Status as Status
 from .trace import TraceStep as TraceStep
+from .usage import Usage as Usage

@@ -1,5 +1,9 @@
 """Expected failures. Each message is one line with the cause and the remedy."""
 
+import re
+
+_NO_MEMORY = re.compile(r"(?i)out of memory|allocate memory|not enough memory|bad_alloc")
+
 
 class DoxaError(Exception):
     """A failure that the user can do something about."""
@@ -43,11 +47,21 @@ def explained(error: BaseException) -> DoxaError:
     """Any failure, as a message for the user."""
     if isinstance(error, DoxaError):
         return error
+    if is_out_of_memory(error):
+        return DoxaError("There is not enough memory. Free some, or use a smaller --model or -n, or a shorter story.")
     if isinstance(error, OSError):
+        cause = error.strerror or error
         return DoxaError(
-            f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check the path and the free space."
+            f"Cannot use {error.filename or 'a file'}: {cause}. Check the path, its rights and the free space."
         )
     return DoxaError(f"Something unexpected went wrong: {type(error).__name__}: {error}. Please report it.")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch says so only in its message, and in other words for each device."""
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError | OSError) and bool(_NO_MEMORY.search(str(error)))
+    )
 
 
 def quoted(text: str, width: int = 160) -> str:

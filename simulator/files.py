@@ -3,8 +3,9 @@
 import codecs
 import json
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
@@ -62,11 +63,15 @@ def read_record(path: Path, model: type[Record], newest_format: int) -> Record:
 def parse_record(text: str, name: str, model: type[Record], newest_format: int) -> Record:
     try:
         stored = json.loads(text)
-        if stored["format"] > newest_format:
-            raise DoxaError(f"{name} has format {stored['format']}, from a newer Doxa. Upgrade Doxa to open it.")
+        refuse_newer(name, stored["format"], newest_format)
         return model.model_validate(stored)
     except (ValueError, KeyError, TypeError):
         raise DoxaError(f"{name} is damaged. Restore it from a copy, or make it again.") from None
+
+
+def refuse_newer(name: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise DoxaError(f"{name} has format {version}, from a newer Doxa. Upgrade Doxa to open it.")
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -76,12 +81,18 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextmanager
 def writing_atomically(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the partial one means nothing to the user.
+        if error.filename in (None, str(partial)):
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()

@@ -1,8 +1,11 @@
 """The base of every settings class: frozen, strict about unknown options, and plain in its errors."""
 
 import inspect
+import os
 import shlex
+import subprocess
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -55,7 +58,13 @@ class Options(BaseModel):
 
     def anchored(self) -> Self:
         """With every path made absolute, so that a run can be resumed from another folder."""
-        return self
+        return self.model_copy(update={name: _absolute(value) for name, value in self})
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_absolute, value))
+    return value.expanduser().resolve() if isinstance(value, Path) else value
 
 
 def _as_list(values: Any) -> Any:
@@ -75,7 +84,7 @@ def command_line(command: str, settings: Options, always: Collection[str] = ()) 
             words.insert(len(command.split()) + 1, str(value))
         elif value != implied.get(name, field.default) or name in always:
             words += [flag(name if value else f"no_{name}")] if isinstance(value, bool) else _given(name, value)
-    return shlex.join(words)
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _given(name: str, value: Any) -> list[str]:

@@ -10,6 +10,7 @@ from doxa.simulator.conventions import Convention
 from doxa.simulator.doubts import check_doubts
 from doxa.simulator.errors import InputError, NotUnderstood, Unclear, quoted
 from doxa.simulator.events import Spot
+from doxa.simulator.messages import answer_each, problems_in
 from doxa.simulator.problem import Problem
 from doxa.simulator.reading.reader import Reading, read
 from doxa.simulator.stage import stage
@@ -64,8 +65,11 @@ def solve(
     convention: Convention | str = Convention.EVERYDAY,
     choices: Iterable[str] = (),
 ) -> Result:
-    """Answer with the simulator alone. Without `question`, the story's last sentence is the question."""
-    return solve_problem(Problem.from_text(story, question, convention, choices))
+    """Answer with the simulator alone.
+
+    Without `question`, the story ends with the question. The answers to any more are in `further`.
+    """
+    return answer_each(problems_in(story, question, convention, choices), solve_problem)
 
 
 def solve_problem(problem: Problem) -> Result:

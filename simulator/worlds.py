@@ -82,14 +82,14 @@ def worlds_by_step(simulation: Simulation) -> list[Worlds]:
     return [_picture(model) for model in kripke_models(simulation.timeline, pictured_fact(simulation))]
 
 
+def world_label(atoms: Valuation) -> str:
+    (value,) = atoms
+    return value.answer if isinstance(value, Spot) else value if isinstance(value, str) else UNKNOWN
+
+
 def _picture(model: KripkeModel) -> Worlds:
     """The worlds that only stand for ignorance are drawn as one."""
-
-    def label(atoms: Valuation) -> str:
-        (value,) = atoms
-        return value.answer if isinstance(value, Spot) else value if isinstance(value, str) else UNKNOWN
-
-    valuation = {world: frozenset([label(atoms)]) for world, atoms in model.valuation.items()}
+    valuation = {world: frozenset([world_label(atoms)]) for world, atoms in model.valuation.items()}
     merged = contract(KripkeModel(valuation, model.access, model.actual))
     numbers = {world: number for number, world in enumerate(merged.valuation)}
     arrows: dict[tuple[int, int], list[str]] = {}

@@ -1,4 +1,5 @@
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,20 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("DOXA_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def doxa(monkeypatch, capsys):
+    """Runs a command line, and gives its exit status, output and errors."""
+    from doxa.tui.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["doxa", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")

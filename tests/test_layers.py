@@ -1,5 +1,4 @@
 import ast
-import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -29,13 +28,6 @@ def test_imports_run_downwards(layer):
 
 def test_the_simulator_needs_nothing_heavy():
     assert not HEAVY & {name.split(".")[0] for name in imports("simulator")}
-
-
-@pytest.mark.parametrize("layer", LAYERS[:-1])
-def test_every_export_resolves(layer):
-    package = importlib.import_module(f"doxa.{layer}")
-    assert package.__all__
-    assert all(callable(getattr(package, name)) for name in package.__all__)
 
 
 @pytest.mark.parametrize(

@@ -193,7 +193,9 @@ class DoxaApp(App[None]):
 
     def _use(self, settings: Settings | None) -> None:
         if settings:
-            self.chat.settings = settings
+            self.chat.settings, self.launcher.mask = settings, self.chat.mask
+            if self.tabs.active == "analyses":
+                self.call_next(self.launcher.activate)
             with suppress(DoxaError):
                 settings = settings.with_mask(self.chat.mask)
             model = "uniform" if settings.generator == "uniform" else settings.model.rsplit("/", 1)[-1]

@@ -44,7 +44,7 @@ _TOPICS = {
         "← →": "Step back and forth.",
         "c, w": "Browse the other traces. Jump to the first wrong step.",
         "e, f": "Edit the step. Correct how the PBM read it.",
-        "x": "Export the Kripke model as SVG or DOT.",
+        "x, k": "Export the trace as a picture or Markdown. Export the Kripke model.",
         "the grid": 'Row A, column "of B" is what A thinks B thinks. g widens it.',
         "the arrows": "From a world to the one that a person believes in there.",
     },

@@ -1,19 +1,12 @@
-"""Results as Rich renderables, shared by the command line and the app. Users' text is never markup."""
+"""Answers as Rich renderables, shared by the command line and the app. Users' text is never markup."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from rich import box
-from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from doxa.analysis.auditing import Audit
-from doxa.analysis.catalogue import sections_of
-from doxa.analysis.runs import Run
-from doxa.analysis.sections import Section
-from doxa.analysis.tables import plain_facts, score_tables
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses
 from doxa.simulator.trace import Result, Status, TraceStep
 from doxa.simulator.usage import Usage
@@ -21,7 +14,7 @@ from doxa.verifier.marks import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_REJECTED_SHOWN, _UNREAD_SHOWN, _ROWS_SHOWN = 2, 5, 25
+_REJECTED_SHOWN = 2
 
 
 def printable(text: str) -> str:
@@ -107,56 +100,3 @@ def verdict_line(result: Result) -> Text:
 
 def _lesion_mark(result: Result) -> Text:
     return plain("  [LESIONED MODEL]" if result.lesion else "", "bold magenta")
-
-
-def grid_view(rows: Sequence[Sequence[str]]) -> Table:
-    """The first row is the header."""
-    table = Table(box=None, pad_edge=False)
-    for name in rows[0]:
-        table.add_column(plain(name), overflow="fold")
-    for row in rows[1:]:
-        table.add_row(*map(plain, row))
-    return table
-
-
-def audit_view(audit: Audit) -> RenderableType:
-    parts: list[RenderableType] = []
-    for item, result in audit.disputed:
-        verdict = plain(f"The label is {item.gold}, and the simulator says {result.answer}.\n", "yellow")
-        parts += [plain(f"{item.id}: {item.question}", "bold"), trace_table(result), verdict]
-    parts += [plain(f"{item.id} is unread. {reason}", "dim") for item, reason in audit.unread[:_UNREAD_SHOWN]]
-    counts = audit.counts()
-    orders = ", ".join(f"{count:,} of order {order}" for order, count in counts["disputed_by_order"].items())
-    total = (
-        f"Of {audit.n:,} items the simulator read {counts['read']:,}. It agrees with {counts['agree']:,} labels "
-        f"and disputes {len(audit.disputed):,}{orders and f' ({orders})'}. It could not read {len(audit.unread):,}."
-    )
-    return Group(*parts, plain(total + (f" {audit.unlabelled:,} have no label." if audit.unlabelled else "")))
-
-
-def run_view(run: Run) -> RenderableType:
-    if (sections := sections_of(run)) is not None:
-        return sections_view(sections)
-    return _scores_view(run.manifest.summary or {"finished": False, "done": sum(1 for _ in run.rows())})
-
-
-def sections_view(sections: Sequence[Section]) -> RenderableType:
-    parts: list[RenderableType] = []
-    for section in (section for section in sections if section.brief):
-        body: list[RenderableType] = [grid_view(section.grid[:_ROWS_SHOWN])] if section.grid else []
-        body += [plain("The rest are in the report.", "dim")] * (len(section.grid) > _ROWS_SHOWN)
-        parts += [plain(section.title, "bold"), *body, *(plain(n, "dim" * bool(body)) for n in section.notes), ""]
-    return Group(*parts)
-
-
-def _scores_view(summary: dict[str, Any]) -> RenderableType:
-    table = Table(box=None, show_header=False, pad_edge=False)
-    for justify in ("left", "right", "right", "right"):
-        table.add_column(justify=justify)
-    for scores in score_tables(summary):
-        table.add_row(*map(plain, scores.columns), style="bold")
-        for row in scores.rows:
-            table.add_row(*map(plain, row.cells))
-        table.add_row()
-    facts = (plain(f"{name}: {value}") for name, value in plain_facts(summary).items())
-    return Group(*([table] if table.rows else []), *facts)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from doxa.agent.chat.records import FORMAT, AnswerRecord, Turn
 
@@ -19,8 +20,12 @@ def to_markdown(title: str, turns: list[Turn]) -> str:
         blocks.append("  \n".join(map(_text, turn.reply.splitlines())))
         blocks.append("\n".join(f"{number}. {_text(plan.label)}" for number, plan in enumerate(turn.options, 1)))
         blocks.append("\n".join(f"- {_text(c.whose)}: {_text(c.before)} → {_text(c.after)}" for c in turn.changes))
-        blocks += [block for record in turn.answers for block in _answer(record)]
+        blocks.append(answers_to_markdown(turn.answers).rstrip())
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def answers_to_markdown(records: Sequence[AnswerRecord]) -> str:
+    return "\n\n".join(block for record in records for block in _answer(record) if block) + "\n"
 
 
 def _answer(record: AnswerRecord) -> list[str]:

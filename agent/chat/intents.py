@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from doxa.agent.chat import follow_ups
 from doxa.agent.chat.records import Context, Plan
-from doxa.agent.questions import story_and_questions
+from doxa.simulator import follow_ups
 from doxa.simulator.amending import Amendment, corrected, supposed
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, quoted
 from doxa.simulator.language import ONLY_ENGLISH, is_english
+from doxa.simulator.messages import story_and_questions
 from doxa.simulator.problem import check_story, is_question
 from doxa.simulator.reading import lexicon
 from doxa.simulator.rewriting import rewrites

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -21,7 +20,8 @@ from doxa.agent.chat.records import FORMAT, Turn
 from doxa.agent.settings import Settings
 from doxa.agent.tracing import untraced
 from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.home import doxa_home
+from doxa.simulator.files import refuse_newer
+from doxa.simulator.home import doxa_home, make_folder
 from doxa.simulator.progress import Monitor
 
 _TITLE_LENGTH = 60
@@ -35,8 +35,8 @@ class Listing:
 
 
 class ChatStore:
-    def __init__(self, path: Path | None = None) -> None:
-        self.path = path or doxa_home() / "chats.sqlite"
+    def __init__(self) -> None:
+        self.path = doxa_home() / "chats.sqlite"
 
     def say(self, chat: str | None, message: str, settings: Settings, monitor: Monitor) -> tuple[str, list[Turn]]:
         """Take one turn, in a new conversation if `chat` is None. Returns its id and all its turns."""
@@ -83,12 +83,12 @@ class ChatStore:
 
     @contextmanager
     def _saver(self) -> Iterator[SqliteSaver]:
+        make_folder(self.path.parent)
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=30, check_same_thread=False)) as connection:
                 yield SqliteSaver(connection)
-        except (sqlite3.Error, PermissionError, FileExistsError, NotADirectoryError) as error:
-            remedy = "Check the file and the free space, or set DOXA_HOME to another folder."
+        except sqlite3.Error as error:
+            remedy = "Check the free space, restore or move aside a damaged file, or set DOXA_HOME to another folder."
             raise DoxaError(f"Cannot use {self.path}: {error}. {remedy}") from None
 
 
@@ -98,8 +98,7 @@ def _config(chat: str, metadata: dict[str, Any] | None = None) -> RunnableConfig
 
 def _turns(saver: SqliteSaver, chat: str) -> list[Turn]:
     states = [stored.checkpoint["channel_values"] for stored in saver.list(_config(chat))][::-1]
-    if (version := max((state.get("format", FORMAT) for state in states), default=FORMAT)) > FORMAT:
-        raise DoxaError(f"This conversation has format {version}, from a newer Doxa. Upgrade Doxa to open it.")
+    refuse_newer("This conversation", max((state.get("format", FORMAT) for state in states), default=FORMAT), FORMAT)
     try:
         turns = [Turn.model_validate(state["turn"]) for state in states if state.get("turn")]
     except ValueError:

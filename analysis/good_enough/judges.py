@@ -14,7 +14,7 @@ from doxa.agent.pool import PooledModel, shared_pool
 from doxa.agent.respondents import LocalRespondent, ServedRespondent, open_respondent
 from doxa.analysis.good_enough.settings import GelpSettings
 from doxa.analysis.runs import Row
-from doxa.analysis.table_files import column_key
+from doxa.analysis.user_files.tables import column_key
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import read_text
 from doxa.simulator.progress import Monitor

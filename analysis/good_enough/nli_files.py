@@ -6,10 +6,10 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from doxa.analysis.cells import cells_of, needed, text
 from doxa.analysis.good_enough.pairs import read_label
 from doxa.analysis.sets.analysis_data import INVERTED, PASSIVISED, SNLI_DEV, SNLI_TRAIN
-from doxa.analysis.table_files import read_table
+from doxa.analysis.user_files.cells import cells_of, needed, text
+from doxa.analysis.user_files.tables import read_table
 from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor
 

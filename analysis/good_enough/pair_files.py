@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from doxa.analysis.cells import ABSENT, Cells, cells_of, needed, number, sentence, text, texts
 from doxa.analysis.good_enough.pairs import Pair, balanced_sample, read_label, words
 from doxa.analysis.good_enough.repairs import repaired
 from doxa.analysis.sets.analysis_data import GELP_FOR_MODELS, GELP_FOR_PEOPLE
-from doxa.analysis.table_files import column_key, read_table
+from doxa.analysis.user_files.cells import ABSENT, Cells, cells_of, needed, number, sentence, text, texts
+from doxa.analysis.user_files.tables import column_key, read_table
 from doxa.simulator.errors import InputError
 from doxa.simulator.progress import Monitor
 

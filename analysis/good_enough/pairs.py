@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, combinations, zip_longest
 from random import Random
 
-from doxa.analysis.table_files import column_key
+from doxa.analysis.user_files.tables import column_key
 from doxa.simulator.errors import InputError, quoted
 
 FACTORS = ("construction", "load", "plausibility", "label")

@@ -21,7 +21,7 @@ def run_gelp(settings: GelpSettings, out: Path | None, monitor: Monitor) -> dict
 
         judge, records = open_judge(settings, monitor)
     with open_run(out, "gelp", settings, records | {"data": {"sha256": sha256}}) as run:
-        if run.manifest.summary is not None:
+        if run.finished:
             return run.outcome()
         if judge:
             answers = judged(judge, pairs, run, monitor)

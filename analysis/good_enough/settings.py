@@ -26,9 +26,6 @@ class GelpSettings(ModelChoice):
     def asks_model(self) -> bool:
         return not self.baselines
 
-    def anchored(self) -> Self:
-        return super().anchored().model_copy(update={"items": self.items and self.items.expanduser().resolve()})
-
 
 class GridSettings(Options):
     model: Annotated[list[str], LISTED] = Field(
@@ -46,6 +43,4 @@ class GridSettings(Options):
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
 
     def anchored(self) -> Self:
-        files = [path.expanduser().resolve() for path in self.nli_data]
-        paths = {"nli_data": files, "items": self.items and self.items.expanduser().resolve()}
-        return self.model_copy(update=paths | {"model": list(dict.fromkeys(map(absolute_if_there, self.model)))})
+        return super().anchored().model_copy(update={"model": list(dict.fromkeys(map(absolute_if_there, self.model)))})

@@ -22,6 +22,7 @@ _LABELS = {0: "non-entailment", 1: "entailment"}
 _LONGEST, _SORTED_TOGETHER, _SECONDS_BETWEEN_STORES = 256, 50, 30
 
 
+@torch.random.fork_rng(devices=[])
 def tuned(name: str, examples: Sequence[Example], settings: GridSettings, state: Path, monitor: Monitor) -> PooledModel:
     """A copy of its own, which is in no pool. `state` lets a stopped tuning go on."""
     folder, device = model_folder(name, monitor), choose_device(settings.device)

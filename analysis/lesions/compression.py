@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from doxa.agent.masks import cells_at
 from doxa.agent.pool import PooledModel
 from doxa.analysis.lesions.matrices import Mask, Matrix
 from doxa.simulator.progress import Monitor
@@ -73,8 +74,8 @@ class Compression:
         for matrix in matrices:
             matrix.within(compressed).copy_(self.method(matrix, matrix.within(original)))
             if matrix in self.spared:
-                places = matrix.places(self.spared[matrix]).to(original.device)
-                compressed.put_(places, original.take(places))
+                cells = cells_at(matrix.places(self.spared[matrix]), original)
+                compressed[cells] = original[cells]
         parameter.data = compressed
 
 
@@ -89,7 +90,7 @@ def damage(lm: PooledModel, mask: Mask, method: Method, monitor: Monitor) -> dic
         with lm.lease(monitor) as model:
             weights = matrix.weights(model)
             whole = weights.float(), method(matrix, weights).float()
-            parts = {"all": whole, "masked": tuple(each.take(cells.to(each.device)) for each in whole)}
+            parts = {"all": whole, "masked": tuple(each[cells_at(cells, each)] for each in whole)}
             for name, (before, after) in parts.items():
                 zeroed = after.numel() - int(after.count_nonzero())
                 sums[name] += [after.numel(), zeroed, float((after - before).norm()) ** 2, float(before.norm()) ** 2]

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from doxa.agent.masks import Patch
+from doxa.agent.masks import Patch, cells_at
 from doxa.agent.pool import PooledModel
 from doxa.agent.seeds import derived_seed
 from doxa.analysis.lesions.fisher import Ranking, selected
@@ -48,7 +48,8 @@ class Perturber:
         with self.lm.lease(self.monitor) as model:
             for matrix in mask.keys() - self._totals.keys():
                 self._totals[matrix] = float(matrix.weights(model).sum(1, dtype=torch.float32).cpu().double().sum())
-            return {m: m.weights(model).take(cells.to(model.device)).float().cpu() for m, cells in mask.items()}
+            weights = {matrix: matrix.weights(model) for matrix in mask}
+            return {m: each[cells_at(mask[m], each)].float().cpu() for m, each in weights.items()}
 
     def patch(self, mask: Mask) -> Patch:
         parts = defaultdict(list)

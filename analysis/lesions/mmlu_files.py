@@ -5,9 +5,9 @@ from pathlib import Path
 from random import Random
 from string import ascii_uppercase
 
-from doxa.analysis.cells import cells_of, choices, lettered, needed, text
 from doxa.analysis.sets.analysis_data import MMLU
-from doxa.analysis.table_files import read_table
+from doxa.analysis.user_files.cells import cells_of, choices, lettered, needed, text
+from doxa.analysis.user_files.tables import read_table
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
 

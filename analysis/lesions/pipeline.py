@@ -33,7 +33,7 @@ def analyse(settings: SparsitySettings, texts: Texts, out: Path | None, monitor:
     material, budget = tokenized(texts, lm, settings), memory_budget(settings, lm, layers)
     monitor.emit(Notice(forecast(lm, layers, material, grid, budget, settings, monitor)))
     with open_run(out, "sparsity", settings, {"generator": lm.record(), "data": {"sha256": texts.sha256}}) as run:
-        if run.manifest.summary is not None:
+        if run.finished:
             return run.outcome()
         tom, general = (
             rankings(lm, matrices, samples, max(grid), budget, run.folder / "fisher" / name, monitor)

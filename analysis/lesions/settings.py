@@ -15,7 +15,6 @@ from doxa.simulator.files import absolute_if_there
 from doxa.simulator.options import INCIDENTAL, LISTED
 
 OPTIONAL_STAGES = ("localization", "mmlu", "mechanism", "rescue", "compression")
-_FILES = ("tom_data", "general_data", "perplexity_data", "mmlu_data")
 _LARGEST_KAPPA = 0.1
 _PAPER = {
     "kappa": [round(step * 2e-6, 7) for step in range(1, 26)],
@@ -111,8 +110,7 @@ class SparsitySettings(Placement):
         return self
 
     def anchored(self) -> Self:
-        files = {name: path.expanduser().resolve() for name in _FILES if (path := getattr(self, name))}
-        return self.model_copy(update=files | {"model": absolute_if_there(self.model), "server": None})
+        return super().anchored().model_copy(update={"model": absolute_if_there(self.model), "server": None})
 
     @property
     def sizes(self) -> Sizes:

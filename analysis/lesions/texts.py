@@ -8,7 +8,6 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from doxa.analysis.cells import cells_of, needed, sentence, text
 from doxa.analysis.items import Item
 from doxa.analysis.lesions.mmlu_files import Subject, read_subjects
 from doxa.analysis.lesions.settings import SparsitySettings
@@ -16,7 +15,8 @@ from doxa.analysis.lesions.stories import written_items
 from doxa.analysis.sets.analysis_data import WIKITEXT_TEST, WIKITEXT_VALID
 from doxa.analysis.sets.kosinski import irony_items, kosinski_items
 from doxa.analysis.sets.sources import KOSINSKI
-from doxa.analysis.table_files import read_table
+from doxa.analysis.user_files.cells import cells_of, needed, sentence, text
+from doxa.analysis.user_files.tables import read_table
 from doxa.simulator.errors import InputError
 from doxa.simulator.files import read_text
 from doxa.simulator.progress import Monitor

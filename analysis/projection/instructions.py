@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from doxa.analysis.cells import cells_of, needed, text
-from doxa.analysis.table_files import read_table
+from doxa.analysis.user_files.cells import cells_of, needed, text
+from doxa.analysis.user_files.tables import read_table
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.files import read_text
 from doxa.simulator.progress import Monitor

@@ -13,7 +13,7 @@ from doxa.analysis.projection.study import BINS, Ratings, Study
 from doxa.analysis.reports.page import write_sections
 from doxa.analysis.reports.spreadsheet import write_csv
 from doxa.analysis.runs import Row, Run
-from doxa.analysis.table_files import column_key
+from doxa.analysis.user_files.tables import column_key
 from doxa.simulator.progress import Monitor, Progress
 
 

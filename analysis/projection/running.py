@@ -26,7 +26,7 @@ def run_rsa(settings: RsaSettings, out: Path | None, monitor: Monitor) -> dict[s
     content = ascii((study.prompts, study.trials, study.prior_counts, study.verbs, instructions))
     sources = {"data": {"sha256": hashlib.sha256(content.encode()).hexdigest()}} | (rater.records if rater else {})
     with open_run(out, "rsa", settings, sources) as run:
-        if run.manifest.summary is not None:
+        if run.finished:
             return run.outcome()
         raters, account = dict(study.recorded), None
         if rater:

@@ -9,7 +9,6 @@ from pydantic import Field, model_validator
 from doxa.agent.settings import DEFAULT_MODEL, MODEL, ModelChoice
 from doxa.simulator.errors import InputError
 
-_FILES = ("prompt", "stimuli", "ratings", "verbs")
 _SCALE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|–|to|:|,)\s*(-?\d+(?:\.\d+)?)\s*")
 
 
@@ -44,7 +43,3 @@ class RsaSettings(ModelChoice):
     def ends(self) -> tuple[float, float]:
         low, high = map(float, _SCALE.findall(self.scale)[0])
         return low, high
-
-    def anchored(self) -> Self:
-        files = {name: path.expanduser().resolve() for name in _FILES if (path := getattr(self, name))}
-        return super().anchored().model_copy(update=files)

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from doxa.analysis.cells import Cells, cells_of, needed, number, sentence, text
 from doxa.analysis.projection.published import published_study
 from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study import BINS, POLAR, PRIOR, PUBLISHED_VERBS, Cell, Fact, Study, Trial, Verb, counted
-from doxa.analysis.table_files import column_key, read_table
+from doxa.analysis.user_files.cells import Cells, cells_of, needed, number, sentence, text
+from doxa.analysis.user_files.tables import column_key, read_table
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor
 

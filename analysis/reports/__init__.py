@@ -1,1 +1,1 @@
-"""What a finished bench run is turned into: plots, a spreadsheet and a page."""
+"""What results are turned into: plots, spreadsheets, pages and slides."""

@@ -105,7 +105,10 @@ def in_percent(axes: Axes, label: str) -> None:
 
 
 @contextmanager
-def drawing(path: Path, size: tuple[float, float], columns: int = 1, shared: bool = True) -> Iterator[list[Axes]]:
+def drawing(
+    path: Path, size: tuple[float, float], columns: int = 1, shared: bool = True, dpi: int = 130
+) -> Iterator[list[Axes]]:
+    """The file's ending gives the format."""
     figure, image = Figure(size, layout="constrained"), BytesIO()
     panels = list(figure.subplots(1, columns, sharey=shared, squeeze=False)[0])
     for axes in panels:
@@ -114,5 +117,5 @@ def drawing(path: Path, size: tuple[float, float], columns: int = 1, shared: boo
     with warnings.catch_warnings():
         # A label in a script that the font lacks is still right in the table beside the plot.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format="png", dpi=130)
+        figure.savefig(image, format=path.suffix[1:].lower(), dpi=dpi)
     write_atomically(path, image.getvalue())

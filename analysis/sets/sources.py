@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
-from urllib.parse import quote
-from urllib.request import urlopen
+from urllib.parse import quote, urlsplit
+from urllib.request import Request, urlopen
 
 from doxa.simulator.errors import DoxaError
 from doxa.simulator.files import write_atomically
-from doxa.simulator.home import data_home
+from doxa.simulator.home import data_home, make_folder
 from doxa.simulator.progress import Monitor, Progress
 
 
@@ -47,9 +47,15 @@ class Source:
             raise DoxaError(f"Cannot fetch {self.file}. {by_hand}") from None
         if not self._is_genuine(data):
             raise DoxaError(f"The download of {self.file} has the wrong checksum. {by_hand}")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         write_atomically(path, data)
         return data
+
+    def check_address(self) -> None:
+        try:
+            urlopen(Request(self.url, method="HEAD"), timeout=5).close()
+        except (OSError, HTTPException):
+            raise DoxaError(f"Cannot reach {urlsplit(self.url).netloc}. Connect, or copy the files by hand.") from None
 
     def fetched(self, monitor: Monitor) -> Path:
         self.read(monitor)

@@ -9,7 +9,6 @@ import ormsgpack
 import pytest
 
 from doxa.agent import Settings, ask
-from doxa.agent.chat import store as store_module
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.intents import interpret
@@ -128,12 +127,8 @@ def test_each_turn_is_one_checkpoint_of_plain_versioned_data():
     assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [1, 1]
 
 
-def test_a_newer_format_and_a_damaged_file_are_explained(monkeypatch):
-    with monkeypatch.context() as newer:
-        newer.setattr(store_module, "FORMAT", 2)
-        chat, _ = talk(STORY)
-    with pytest.raises(DoxaError, match="newer Doxa"):
-        ChatStore().turns(chat)
+def test_a_damaged_file_is_explained():
+    talk(STORY)
     ChatStore().path.write_bytes(b"not a database" * 99)
     with pytest.raises(DoxaError, match="Cannot use"):
         ChatStore().listings()

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from doxa.agent import devices
-from doxa.agent.pool import Turnstile, shared_pool
+from doxa.agent.pool import ModelPool, shared_pool
+from doxa.agent.turnstile import Turnstile
 from doxa.simulator import Cancelled, InputError, Monitor
 
 
@@ -85,3 +86,18 @@ def test_a_run_does_not_slip_in_between_chats_turns(monkeypatch):
             pass
     with pytest.raises(Cancelled), turnstile.turn(Monitor(give_up)):
         pass
+
+
+def test_a_model_that_fails_on_mps_runs_on_the_processor(monkeypatch, tiny):
+    """Stands in for a Mac: `auto` chooses MPS, and nothing can be moved there."""
+    if torch.mps.is_available():
+        pytest.skip("MPS works here")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert devices.choose_device("auto").type == "cpu"
+    monkeypatch.setattr(devices, "_mps_works", lambda: True)
+    reports = []
+    lm = ModelPool().get(tiny("llama"), "generator", Monitor(reports.append))
+    assert lm.model.device.type == "cpu"
+    assert "runs on the processor" in reports[-1].message
+    assert devices.runs_on(lm.model, lm.model.device)

@@ -4,8 +4,8 @@ import pytest
 
 from doxa.agent import Settings, ask
 from doxa.agent.chat.store import ChatStore
-from doxa.agent.questions import story_and_questions
 from doxa.simulator import InputError, Monitor
+from doxa.simulator.messages import story_and_questions
 
 STORY = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "

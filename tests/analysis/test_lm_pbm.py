@@ -18,10 +18,11 @@ from safetensors.torch import load_file
 from doxa.agent import ask
 from doxa.agent.lm_verifier import PooledLmPBM
 from doxa.agent.settings import DEFAULT_MODEL
-from doxa.analysis import bench, lm_training
+from doxa.analysis import bench
 from doxa.analysis.catalogue import ANALYSES, command_of
 from doxa.analysis.runs import Run
 from doxa.analysis.settings import BenchSettings
+from doxa.analysis.training import language_model
 from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, Problem, Progress, TraceStep
 from doxa.simulator.answers import answer_key
 from doxa.verifier.calibration import Calibration
@@ -81,8 +82,8 @@ def test_tuning_learns_its_traces(training, pbm, tmp_path, lora_rank):
     run("train", tmp_path / "pbm", **training | {"lora_rank": lora_rank, "epochs": 12, "stories": 64})
     verifier = PooledLmPBM(tmp_path / "pbm", lm_card(tmp_path / "pbm"), "cpu", pbm.read_tracked, Monitor())
     scores = {False: [], True: []}
-    for story in lm_training._corpus(verifier.card.settings).training:
-        for label, score, _ in lm_training._judged(verifier, story):
+    for story in language_model._corpus(verifier.card.settings).training:
+        for label, score, _ in language_model._judged(verifier, story):
             scores[label].append(score)
     assert sum(scores[True]) / len(scores[True]) > sum(scores[False]) / len(scores[False]) + 0.15
 
@@ -158,7 +159,7 @@ def test_the_real_model_writes_traces_and_is_tuned_on_them(lm, tmp_path):
 
 
 def test_enough_held_out_stories_are_searched_for_a_threshold(training, tmp_path, monkeypatch):
-    monkeypatch.setattr(lm_training, "_FEWEST_TO_CALIBRATE", 2)
+    monkeypatch.setattr(language_model, "_FEWEST_TO_CALIBRATE", 2)
     run("train", tmp_path / "pbm", **training)
     calibration = lm_card(tmp_path / "pbm").calibration
     assert calibration.searches > 0

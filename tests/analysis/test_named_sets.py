@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import pytest
 
+from doxa.analysis.benching.summaries import summarise
 from doxa.analysis.datasets import load_dataset
 from doxa.analysis.sets.kosinski import kosinski_items
-from doxa.analysis.summaries import summarise
 from doxa.simulator import InputError, Monitor, NotUnderstood
 from doxa.simulator.simulation import solve_problem
 

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from doxa.analysis.datasets import load_dataset
-from doxa.analysis.question_files import read_questions
+from doxa.analysis.user_files.questions import read_questions
 from doxa.simulator import InputError, Monitor
 
 HEADER = ["id", "story", "question", "answer", "choices", "human", "Age group"]

@@ -69,8 +69,10 @@ def test_step_browse_export_and_edit_a_trace(session, no_model, tmp_path):
         await user.sees("(differs)")
         assert "Rejected trace" in user.screen
         await user.press("c", "end", "x")
+        await user.says(str(tmp_path / "trace.md"))
+        await user.press("k")
         await user.says(str(tmp_path / "model.svg"))
-        await user.press("x")
+        await user.press("k")
         await user.says(str(tmp_path / "model.svg"))
         await user.sees("exists")
         await user.press("escape", "up", "up", "e")
@@ -78,6 +80,7 @@ def test_step_browse_export_and_edit_a_trace(session, no_model, tmp_path):
         await user.sees("+ Sally waits.")
 
     session(script)
+    assert "**basket** (exact)" in (tmp_path / "trace.md").read_text(encoding="utf-8")
     assert "box (actual)" in "".join(ElementTree.parse(tmp_path / "model.svg").getroot().itertext())
 
 
@@ -142,7 +145,7 @@ def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session):
     assert sum(1 for _ in run.rows()) == 3000
 
 
-def test_a_mask_is_switched_on_for_chat_alone_and_its_answers_are_marked(session, home, tiny, tiny_mask):
+def test_a_mask_is_switched_on_and_offered_to_analyses_and_its_answers_are_marked(session, home, tiny, tiny_mask):
     home.mkdir()
     (home / "settings.toml").write_text(f"model = {tiny('llama')!r}")
 
@@ -156,9 +159,11 @@ def test_a_mask_is_switched_on_for_chat_alone_and_its_answers_are_marked(session
         await user.says("again")
         await user.sees("[LESIONED MODEL]")
         await user.press("f3")
-        await user.sees("doxa bench")
-        assert "--mask" not in user.screen
-        await user.press("f2", "f6")
+        await user.sees("--mask")
+        await user.press("f6")
+        await user.settles()
+        assert "doxa bench" in user.screen and "--mask" not in user.screen
+        await user.press("f2")
         await user.says("again")
         marks = [(turn.answer.status == "exact", turn.answer.lesion) for turn in user.app.chat.turns]
         assert marks == [(True, None), (False, "600 weights, κ = 0.05"), (True, None)]

@@ -1,25 +1,14 @@
 import json
 import os
+import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
-from doxa.tui.cli import main
-
 STORY = "Ida puts the key in the box. Ida leaves. Ulf moves the key to the jar."
 QUESTION = "Where does Ida think the key is?"
-
-
-@pytest.fixture
-def doxa(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["doxa", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 def in_a_process(*arguments, stdin=b"", **environment):
@@ -119,3 +108,68 @@ def test_without_a_terminal_it_prints_its_help(doxa):
     status, out, _ = doxa()
     assert status == 0
     assert "Usage:" in out and "solve" in out
+
+
+def test_the_version(doxa):
+    assert doxa("--version")[:2] == (0, f"doxa {version('doxa')}\n")
+
+
+def test_the_shell_completes_commands():
+    script = "import sys; sys.argv = ['doxa']; from doxa.tui.cli import main; main()"
+    asked = {"_DOXA_COMPLETE": "complete_bash", "COMP_WORDS": "doxa runs res", "COMP_CWORD": "2"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=os.environ | asked)
+    assert set(done.stdout.split()) == {"resume", "rescore"}
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_no_color(no_color, coloured):
+    _, out, _ = in_a_process("solve", f"{STORY} {QUESTION}", FORCE_COLOR="1", NO_COLOR=no_color, TERM="xterm")
+    assert bool(re.search(r"\x1b\[(?:\d+;)*3\d", out)) == coloured
+
+
+@pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("SVG", b"<?xml"), ("md", b"Where does Ida")])
+def test_a_trace_is_exported_and_never_over_a_file(doxa, tmp_path, ending, start):
+    arguments = "solve", f"{STORY} {QUESTION} Where is the key?", "--export", tmp_path / f"slide.{ending}"
+    assert doxa(*arguments)[0] == 0
+    written = arguments[-1].read_bytes()
+    assert written.startswith(start)
+    assert ending == "png" or all(text in written.decode() for text in ("Ida leaves.", "Where is the key?"))
+    assert doxa(*arguments)[:2] == (2, "")
+    assert arguments[-1].read_bytes() == written
+
+
+def test_a_slide_shows_users_text_as_text(doxa, tmp_path):
+    story = r"Ida pays $\frac 5 for <b>tea</b> & $2 for a bun. Why?"
+    assert doxa("ask", story, "--generator", "uniform", "--export", tmp_path / "slide.svg")[0] == 0
+    assert "<b>" not in (tmp_path / "slide.svg").read_text(encoding="utf-8")
+
+
+def test_a_home_that_cannot_be_made(doxa, home):
+    home.write_text("a file")
+    status, _, err = doxa("synth", "-n", 1)
+    assert status == 1
+    assert "Set DOXA_HOME to a folder that can be written to" in err
+
+
+def test_a_finished_run_that_lost_rows_says_so_and_makes_them_again(doxa, tmp_path):
+    doxa("synth", "-n", 5, "--out", tmp_path / "run")
+    whole = (tmp_path / "run/items.jsonl").read_bytes()
+    (tmp_path / "run/items.jsonl").write_bytes(whole[: len(whole) // 2])
+    assert "cut short" in doxa("runs", "show", tmp_path / "run")[2]
+    assert doxa("runs", "resume", tmp_path / "run")[0] == 0
+    assert (tmp_path / "run/items.jsonl").read_bytes() == whole
+
+
+def test_a_lack_of_memory_gets_one_line(doxa, monkeypatch):
+    import torch
+
+    monkeypatch.setattr(
+        "doxa.tui.commands.asking.solve_problem", lambda problem: torch.empty(1 << 60, dtype=torch.uint8)
+    )
+    status, _, err = doxa("solve", f"{STORY} {QUESTION}")
+    assert (status, err.partition(".")[0]) == (1, "There is not enough memory")
+
+
+def test_a_model_that_is_set_and_not_asked_is_pointed_out(doxa):
+    _, _, err = doxa("bench", "synthetic", "--limit", 1, "--generator", "uniform", "--model", "some/model")
+    assert "ask no model" in err

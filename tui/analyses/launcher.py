@@ -1,6 +1,7 @@
 """The analyses tab: a form for each entry of the catalogue."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import on
@@ -30,6 +31,9 @@ class LauncherPane(Vertical):
         super().__init__()
         self.analysis = next(iter(ANALYSES.values()))
         self.form: SettingsForm | None = None
+        self.mask: Path | None = None
+        """The one that is on in chat."""
+        self._built_from: dict[str, Any] | None = None
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup(id="chooser"):
@@ -42,8 +46,8 @@ class LauncherPane(Vertical):
             yield Button("Run", "primary", compact=True)
 
     async def activate(self) -> None:
-        """The form is built when it is first wanted, which keeps the app's start quick."""
-        if self.form is None:
+        """The form is built when it is first wanted, which keeps the app's start quick, and follows the settings."""
+        if self._defaults() != self._built_from:
             await self._build_form()
         self.query_one(Select).focus()
 
@@ -73,12 +77,17 @@ class LauncherPane(Vertical):
         else:
             self.post_message(self.Launched(self.analysis, values))
 
-    async def _build_form(self) -> None:
+    def _defaults(self) -> dict[str, Any]:
         try:
             defaults = self.analysis.defaults()
         except DoxaError as error:
             report_failure(self.app, error)
             defaults = {}
+        lesioned = self.mask and "mask" in self.analysis.settings.model_fields
+        return defaults | ({"mask": self.mask, "server": None} if lesioned else {})
+
+    async def _build_form(self) -> None:
+        self._built_from = defaults = self._defaults()
         self.query_one("#purpose", Label).update(self.analysis.summary)
         holder = self.query_one("#form")
         await holder.remove_children()

@@ -20,7 +20,8 @@ from doxa.analysis.tables import score_tables
 from doxa.simulator.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain, printable, run_view
+from doxa.tui.rendering import plain, printable
+from doxa.tui.run_views import run_view
 from doxa.tui.widgets.picker import Picker, columns
 
 
@@ -62,7 +63,7 @@ class RunsPane(Vertical):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         run = self.current
-        needs = {"open": run and run.manifest.analysis == "bench", "resume": run and run.manifest.summary is None}
+        needs = {"open": run and run.manifest.analysis == "bench", "resume": run and not run.finished}
         return bool(run and (run.folder / MASK).is_file() if action == "lesion" else needs.get(action, True))
 
     @on(Picker.Opened)

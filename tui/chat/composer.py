@@ -28,10 +28,10 @@ class Composer(TextArea):
 
     def give_back(self, text: str) -> None:
         """Put text in front of whatever has been typed since."""
-        self.insert(printable(text.replace("\r\n", "\n").replace("\r", "\n")) + "\n" * bool(self.text), (0, 0))
+        self.insert(_typeable(text) + "\n" * bool(self.text), (0, 0))
 
     def on_paste(self, event: events.Paste) -> None:
-        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        event.text = _typeable(event.text)
 
     def on_key(self, event: events.Key) -> None:
         # A binding would overtake the paste or the letters that came just before it.
@@ -53,3 +53,7 @@ class Composer(TextArea):
             self.last_sent = text
             self.clear()
             self.post_message(self.Sent(text))
+
+
+def _typeable(text: str) -> str:
+    return printable(text.replace("\r\n", "\n").replace("\r", "\n"))

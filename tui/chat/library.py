@@ -13,6 +13,7 @@ from textual.widgets import Footer
 
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.records import Turn
+from doxa.analysis.reports.exporting import as_text
 from doxa.simulator.errors import quoted
 from doxa.simulator.progress import Monitor
 from doxa.tui.jobs import Job
@@ -38,7 +39,7 @@ def export_chat(owner: DOMNode, chat: str) -> None:
 
     def offer(loaded: tuple[str, list[Turn]]) -> None:
         name = "-".join(re.findall(r"\w+", loaded[0].lower())[:4]) or "chat"
-        formats = {".md": lambda: to_markdown(*loaded), ".json": lambda: to_json(*loaded)}
+        formats = {".md": as_text(lambda: to_markdown(*loaded)), ".json": as_text(lambda: to_json(*loaded))}
         ask_to_export(owner.app, "the conversation", name, formats)
 
     Job(owner, load, offer)

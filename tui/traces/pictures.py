@@ -11,7 +11,7 @@ from doxa.tui.rendering import plain
 _MOST_WORLDS = 20
 
 
-def grid_view(grid: BeliefGrid, step: int, width: int) -> RenderableType:
+def beliefs_view(grid: BeliefGrid, step: int, width: int) -> RenderableType:
     """Row A, column B is what A thinks B thinks. Columns that do not fit are left out."""
 
     def cell(chain: tuple[str, ...]) -> Text:

@@ -13,6 +13,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from doxa.agent.chat.records import AnswerRecord
+from doxa.analysis.reports.exporting import as_text, trace_formats
 from doxa.simulator.errors import DoxaError, NotUnderstood
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses, simulated_glosses
 from doxa.simulator.inspection import BeliefGrid, matter_words
@@ -21,7 +22,7 @@ from doxa.simulator.simulation import simulate
 from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import belief_words, plain, score_words, verdict_line
-from doxa.tui.traces.pictures import grid_view, worlds_view
+from doxa.tui.traces.pictures import beliefs_view, worlds_view
 from doxa.tui.widgets.dialogs import Prompt, ask_to_export
 from doxa.tui.widgets.picker import Picker, columns
 from doxa.verifier.marks import wrong_steps
@@ -51,6 +52,7 @@ class TraceScreen(Screen[str]):
         Binding("e", "edit", "Edit"),
         Binding("f", "fix", "Fix reading"),
         Binding("x", "export", "Export"),
+        Binding("k", "export_worlds", "Kripke"),
     ]
 
     def __init__(self, record: AnswerRecord, editable: bool = False, gold: str | None = None) -> None:
@@ -91,7 +93,7 @@ class TraceScreen(Screen[str]):
         self.call_after_refresh(self._show_step)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        needs = {"edit": self.editable, "export": self.simulated, "candidates": self.record.candidates}
+        needs = {"edit": self.editable, "export_worlds": self.simulated, "candidates": self.record.candidates}
         return bool((needs | {"fix": self.editable and self.grid and not self.simulated}).get(action, True))
 
     def action_step(self, direction: int) -> None:
@@ -128,9 +130,12 @@ class TraceScreen(Screen[str]):
         )
 
     def action_export(self) -> None:
+        ask_to_export(self.app, "the chosen trace", "trace", trace_formats([self.record]))
+
+    def action_export_worlds(self) -> None:
         assert self.simulated
         worlds = self.simulated.worlds[self.steps.cursor]
-        formats = {".svg": worlds.to_svg, ".dot": worlds.to_dot}
+        formats = {".svg": as_text(worlds.to_svg), ".dot": as_text(worlds.to_dot)}
         ask_to_export(self.app, "this step's Kripke model", f"kripke-step-{self.steps.cursor + 1}", formats)
 
     def _leave_with(self, message: str) -> None:
@@ -191,7 +196,7 @@ class TraceScreen(Screen[str]):
             self.query_one("#worlds Static", Static).update(worlds_view(simulated.worlds[at]))
         if self.grid:
             panel = self.query_one("#grid Static", Static)
-            panel.update(grid_view(self.grid, at, panel.content_size.width))
+            panel.update(beliefs_view(self.grid, at, panel.content_size.width))
         proposed = [self.result.steps[at], *(self.result.rejected[at] if self.result.rejected else ())]
         rivals = ", ".join(f"{belief_words(s)} {score_words(s)}".strip() for s in proposed if s.belief != step.belief)
         lines = [plain(f"{at + 1}. {step.text}") + plain(f"  {step.remark}" if step.remark else "", "italic"), claim]

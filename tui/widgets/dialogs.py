@@ -13,6 +13,7 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Static
 
+from doxa.analysis.reports.exporting import Writer, export
 from doxa.simulator.errors import DoxaError, explained
 from doxa.tui.rendering import plain, printable
 
@@ -70,20 +71,11 @@ class Confirm(Dialog[bool]):
         self.dismiss(event.button.id == "yes")
 
 
-def ask_to_export(app: App[None], what: str, name: str, formats: dict[str, Callable[[], str]]) -> None:
-    """`formats` maps each file ending to its text. No file is ever overwritten."""
-    endings = " or ".join(formats)
-
+def ask_to_export(app: App[None], what: str, name: str, formats: dict[str, Writer]) -> None:
     def save(typed: str) -> None:
-        path = Path(typed).expanduser().resolve()
-        if path.suffix.lower() not in formats:
-            raise DoxaError(f"End the name with {endings}.")
-        if path.exists():
-            raise DoxaError(f"{path} exists already. Choose another name.")
-        path.write_bytes(formats[path.suffix.lower()]().encode(errors="replace"))
-        app.notify(printable(f"Saved {path}"), markup=False)
+        app.notify(printable(f"Saved {export(typed, formats)}"), markup=False)
 
-    app.push_screen(Prompt(f"Export {what} as {endings}", name + next(iter(formats)), save))
+    app.push_screen(Prompt(f"Export {what} as {' or '.join(formats)}", name + next(iter(formats)), save))
 
 
 class _Paths(Suggester):

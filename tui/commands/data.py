@@ -8,8 +8,8 @@ from rich.console import Console
 
 from doxa.analysis.datasets import all_data, fetch
 from doxa.simulator.home import data_home
-from doxa.tui.console import console_monitor
-from doxa.tui.parameters import AsJson
+from doxa.tui.commands.console import console_monitor
+from doxa.tui.commands.parameters import AsJson
 from doxa.tui.rendering import plain
 
 data = typer.Typer(help="List and fetch the named sets.", no_args_is_help=True, rich_markup_mode=None)

@@ -11,9 +11,11 @@ from rich.table import Table
 from doxa.agent.settings import Aggregate
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
-from doxa.tui.console import console_monitor
-from doxa.tui.parameters import AsJson, Out, given
-from doxa.tui.rendering import plain, printable, run_view, sections_view
+from doxa.simulator.errors import DoxaError
+from doxa.tui.commands.console import console_monitor
+from doxa.tui.commands.parameters import AsJson, Out, given
+from doxa.tui.rendering import plain, printable
+from doxa.tui.run_views import run_view, sections_view
 
 runs = typer.Typer(help="List, show, compare and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -40,6 +42,10 @@ def list_runs(as_json: AsJson = False) -> None:
 def show_run(run: RunName, as_json: AsJson = False) -> None:
     """Show a run's results."""
     found = find_run(run)
+    try:
+        found.check_rows()
+    except DoxaError as lost:
+        Console(stderr=True).print(plain(str(lost), "yellow"))
     unfinished = {"finished": False, "done": sum(1 for _ in found.rows())} if found.manifest.summary is None else {}
     print_outcome(unfinished | found.outcome(), as_json)
 

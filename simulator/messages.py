@@ -1,12 +1,14 @@
 """A message may hold several questions, in several sentences or in one."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from doxa.agent.chat import follow_ups
+from doxa.simulator import follow_ups
 from doxa.simulator.conventions import Convention
 from doxa.simulator.problem import Problem, check_size, is_question
 from doxa.simulator.sentences import split_sentences
+from doxa.simulator.trace import Result
 
 _AUXILIARY = r"(?:does|do|did|is|are|was|were|will|would)"
 _JOINT = re.compile(rf"(?i),? and (?=(?:where|what|who|which \w+) (?:{_AUXILIARY}|knows)\b)|, and (?={_AUXILIARY}\b)")
@@ -25,7 +27,9 @@ def story_and_questions(text: str) -> tuple[list[str], list[str]]:
     return steps, _separate(asked, steps)
 
 
-def problems_in(story: str, question: str | None, convention: Convention, choices: Iterable[str]) -> list[Problem]:
+def problems_in(
+    story: str, question: str | None, convention: Convention | str, choices: Iterable[str]
+) -> list[Problem]:
     """Without `question`, the story ends with its questions."""
     check_size(story + (question or ""))
     if question is None:
@@ -35,6 +39,12 @@ def problems_in(story: str, question: str | None, convention: Convention, choice
         questions = _separate(sentences, steps) if all(map(is_question, sentences)) else [question]
     options = tuple(choices)
     return [Problem.from_steps(steps, asked, convention, options) for asked in questions or [""]]
+
+
+def answer_each(problems: Sequence[Problem], answer: Callable[[Problem], Result]) -> Result:
+    """The first question's result, with the others in `further`."""
+    first, *rest = problems
+    return replace(answer(first), further=tuple((problem.question, answer(problem)) for problem in rest))
 
 
 def _separate(sentences: Sequence[str], story: Sequence[str]) -> list[str]:

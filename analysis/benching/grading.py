@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.reasoner import Reasoner
-from doxa.analysis.first_errors import Truth
+from doxa.analysis.benching.first_errors import Truth
 from doxa.analysis.items import Item
 from doxa.analysis.runs import Row
 from doxa.analysis.scaling import curves

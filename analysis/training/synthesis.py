@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from doxa.agent.engines.choosing import open_server
+from doxa.agent.asking import open_reasoner
 from doxa.analysis.runs import ITEMS, ActiveRun, Row, open_run
 from doxa.analysis.settings import SynthSettings
 from doxa.analysis.side_by_side import Crew
@@ -38,11 +38,8 @@ def run_synth(settings: SynthSettings, out: Path | None, monitor: Monitor) -> di
                 run.append({"id": str(number)} | story.to_json())
             return run.finish({"n": settings.stories, "file": ITEMS})
 
-    server = open_server(tracing, monitor)
-    from doxa.agent.reasoner import Reasoner
-
     crew = Crew(monitor)
-    reasoner = Reasoner(tracing, monitor, crew.monitor, server)
+    reasoner = open_reasoner(tracing, monitor, crew.monitor)
     width = _SIDE_BY_SIDE if reasoner.engine or tracing.generator == "free" else 1
     with open_run(out, "synth", settings, reasoner.models) as run:
         done = sum(1 for _ in run.rows())

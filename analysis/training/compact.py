@@ -1,4 +1,4 @@
-"""`doxa train`: trains the PBM's networks, calibrates them and tests them. The run folder is the checkpoint."""
+"""Trains the compact PBM's networks, calibrates them and tests them. The run folder is the checkpoint."""
 
 from pathlib import Path
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from doxa.agent.pool import PooledModel, shared_pool
-from doxa.analysis.calibrating import Trial, answer_scores, calibrate
 from doxa.analysis.runs import ActiveRun, open_run
+from doxa.analysis.training.calibrating import Trial, answer_scores, calibrate
 from doxa.simulator.answers import answer_key
 from doxa.simulator.files import write_atomically
 from doxa.simulator.options import command_line
@@ -44,7 +44,7 @@ _SCOPE_STORIES = 40_000
 
 def run_train(settings: TrainSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
     if settings.base:
-        from doxa.analysis.lm_training import run_lm_training
+        from doxa.analysis.training.language_model import run_lm_training
 
         return run_lm_training(settings, out, monitor)
     names = {"tracker": settings.encoder, "prose": settings.prose_encoder}

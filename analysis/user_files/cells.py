@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from unicodedata import normalize
 
-from doxa.analysis.table_files import TableRow, column_key
+from doxa.analysis.user_files.tables import TableRow, column_key
 from doxa.simulator.errors import InputError, quoted
 
 Cells = Mapping[str, Any]

@@ -19,9 +19,9 @@ from doxa.agent.lm_verifier import PooledLmPBM
 from doxa.agent.loading import load_model
 from doxa.agent.pool import shared_pool
 from doxa.agent.verifiers import PooledPBM
-from doxa.analysis.calibrating import Trial, calibrate
 from doxa.analysis.runs import MANIFEST, ActiveRun, Run, open_run
 from doxa.analysis.scores import score
+from doxa.analysis.training.calibrating import Trial, calibrate
 from doxa.simulator.answers import answer_key
 from doxa.simulator.errors import InputError
 from doxa.simulator.options import command_line

@@ -1,17 +1,17 @@
-"""`doxa bench`: answers each question of a set, stores a row for it, and reports on them all."""
+"""Answers each question of a set, stores a row for it, and reports on them all."""
 
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.engines.choosing import open_server
+from doxa.agent.asking import open_reasoner
 from doxa.agent.parts import Parts
 from doxa.analysis.datasets import Dataset, load_dataset
 from doxa.analysis.runs import open_run
 from doxa.analysis.settings import BenchSettings
 from doxa.analysis.side_by_side import Crew
-from doxa.analysis.table_files import column_key
+from doxa.analysis.user_files.tables import column_key
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.progress import Monitor, Progress
 
@@ -22,24 +22,22 @@ _ALWAYS_GROUPED = ("order", "kind", "length", "status")
 def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: Parts | None = None) -> dict[str, Any]:
     dataset = load_dataset(settings.data, settings.limit, monitor, settings.half, settings.seed)
     _check_groups(settings, dataset)
-    own = own or Parts()
-    server = None if own.generator or settings.pool else open_server(settings, monitor)
-    # A broken file or a missing server is reported before the seconds that these imports take.
-    from doxa.agent.reasoner import Reasoner
-    from doxa.analysis.grading import answered
-    from doxa.analysis.pools import StoredPool
-    from doxa.analysis.reports.page import write_report
-    from doxa.analysis.summaries import summarise
-
     if settings.pool:
+        from doxa.analysis.benching.pools import StoredPool
+
         pool = StoredPool(settings.pool, dataset.sha256, settings.n)
-        own = replace(own, generator=pool, opinion=pool.opinion, samples_only=True)
+        own = replace(own or Parts(), generator=pool, opinion=pool.opinion, samples_only=True)
     crew = Crew(monitor)
-    reasoner = Reasoner(settings, monitor, crew.monitor, server, own)
+    reasoner = open_reasoner(settings, monitor, crew.monitor, own)
+    # A broken file or a missing server is reported before the seconds that these imports take.
+    from doxa.analysis.benching.grading import answered
+    from doxa.analysis.benching.reporting import write_report
+    from doxa.analysis.benching.summaries import summarise
+
     # Batching changes the rounding, so a transformers model repeats its answers exactly only on one at a time.
     width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine else 1)
     with open_run(out, "bench", settings, reasoner.models | {"data": {"sha256": dataset.sha256}}) as run:
-        if run.manifest.summary is not None:
+        if run.finished:
             return run.outcome()
         done = {row["id"] for row in run.rows()}
         monitor.emit(Progress("Answering", len(done), len(dataset.items)))

@@ -12,7 +12,7 @@ import numpy as np
 from doxa.analysis.runs import Row
 from doxa.analysis.scaling import sizes
 from doxa.analysis.scores import clustered_score
-from doxa.analysis.table_files import column_key
+from doxa.analysis.user_files.tables import column_key
 from doxa.simulator.answers import answer_key
 from doxa.simulator.trace import FAILED
 from doxa.simulator.usage import Usage

@@ -24,6 +24,7 @@ class StoredPool:
             raise InputError(f"{folder} holds no pool. Give a finished bench run of --search bon or --search vote.")
         if (run.manifest.sources["data"]["sha256"], run.manifest.settings["n"]) != (data_sha256, n):
             raise InputError(f"{folder} was run on other data, or with another -n. Use `doxa runs rescore`.")
+        run.check_rows()
         # Only where each row begins is kept, since a pool can be many GB.
         self._starts: dict[bytes, int] = {}
         with (folder / ITEMS).open("rb") as file:

@@ -6,9 +6,20 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from doxa.analysis.cells import ABSENT, Cells, cells_of, choice_columns, choices, lettered, needed, plain, text, texts
 from doxa.analysis.items import Item
-from doxa.analysis.table_files import column_key, read_table
+from doxa.analysis.user_files.cells import (
+    ABSENT,
+    Cells,
+    cells_of,
+    choice_columns,
+    choices,
+    lettered,
+    needed,
+    plain,
+    text,
+    texts,
+)
+from doxa.analysis.user_files.tables import column_key, read_table
 from doxa.simulator.answers import answer_key
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError, quoted

@@ -1,0 +1,1 @@
+"""`doxa bench`: answering a set of questions, and what is made of the answers."""

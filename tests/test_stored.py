@@ -1,0 +1,146 @@
+"""What a released Doxa stored must open whole. The files in stored/ are never changed: a new format adds a folder."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import ormsgpack
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from doxa.agent import ask
+from doxa.agent.chat.store import ChatStore
+from doxa.agent.mask_cards import CARD_KEY, MASK, mask_card
+from doxa.agent.saved import saved_defaults, saved_theme
+from doxa.agent.settings import Settings
+from doxa.analysis.benching.graded import graded_items, stored_answer
+from doxa.analysis.catalogue import command_of, resume
+from doxa.analysis.comparing import compare
+from doxa.analysis.runs import find_run, stored_runs
+from doxa.simulator import DoxaError, Monitor
+from doxa.verifier.checkpoint import FILES, SHIPPED
+
+QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"
+NEWER = "format 2, from a newer Doxa. Upgrade Doxa"
+
+
+@pytest.fixture(autouse=True)
+def stored(home):
+    shutil.copytree(Path(__file__).parent / "stored" / "format-1", home)
+
+
+def renumber(path):
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format": 2}), encoding="utf-8")
+
+
+def test_chats():
+    store = ChatStore()
+    prose, plain = store.listings()
+    asked, supposed = store.turns(plain.id)
+    assert (plain.title, supposed.said) == ("The key", "What if Ida had stayed?")
+    assert (asked.answer.answer, asked.answer.status, supposed.answer.answer) == ("box", "exact", "jar")
+    assert [step.belief for step in asked.answer.candidate(0).steps] == ["box", "box"]
+    assert ("Ida thinks", "box", "jar") in [(c.whose, c.before, c.after) for c in supposed.changes]
+    read, corrected = store.turns(prose.id)
+    assert (read.answer.result().estimate.answers()[-1], corrected.answer.answer) == ("teapot", "sugar bowl")
+    assert len(corrected.context.amendments) == 1
+
+    _, turns = store.say(plain.id, "back", Settings(generator="uniform"), Monitor())
+    assert [turn.answer.answer for turn in turns] == ["box", "jar", "box"]
+
+
+def test_a_newer_chat():
+    with closing(sqlite3.connect(ChatStore().path)) as database, database:
+        for row, blob in database.execute("SELECT rowid, checkpoint FROM checkpoints").fetchall():
+            (checkpoint := ormsgpack.unpackb(blob))["channel_values"]["format"] = 2
+            database.execute(
+                "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", (ormsgpack.packb(checkpoint), row)
+            )
+    with pytest.raises(DoxaError, match=NEWER):
+        ChatStore().turns(ChatStore().listings()[0].id)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("bench", "33.3%"), ("rsa", "Likelihood-ratio"), ("gelp", "substring"), ("sparsity", "the mask has 67 of")],
+)
+def test_runs_are_shown_and_compared(doxa, name, shown):
+    status, out, _ = doxa("runs", "show", name)
+    assert status == 0
+    assert shown in out
+    assert command_of(find_run(name)).startswith(f"doxa {name} ")
+    assert len(compare([find_run(name)] * 2).found["runs"]) == 2
+
+
+def test_a_bench_runs_traces():
+    run = find_run("bench")
+    wrong, failed, right = graded_items(run)
+    assert (wrong.gold, wrong.answer, failed.status, right.correct) == ("box", "jar", "failed", True)
+    record = stored_answer(run, wrong)
+    assert sum(record.candidate(at).count for at in range(len(record.candidates))) == 4
+
+
+def test_an_unfinished_run_goes_on():
+    before = list(find_run("synth").rows())
+    resume(find_run("synth"), Monitor())
+    after = list(find_run("synth").rows())
+    assert (len(before), len(after), after[:2]) == (2, 4, before)
+
+
+def test_a_newer_run(home):
+    renumber(home / "runs/bench/run.json")
+    with pytest.raises(DoxaError, match=NEWER):
+        find_run("bench")
+    assert [isinstance(run, DoxaError) for run in stored_runs()] == [False] * 4 + [True]
+
+
+def test_a_mask_by_its_runs_name(home):
+    options = {"model": str(home / "lm-pbm/model"), "verifier": "none", "generator": "free"}
+    intact, lesioned = ask(QUESTION, **options), ask(QUESTION, mask="sparsity", **options)
+    assert lesioned.lesion == "67 weights, κ = 0.05"
+    assert lesioned.steps != intact.steps
+
+
+def test_a_newer_mask(home):
+    path = home / "runs/sparsity" / MASK
+    with safe_open(path, "numpy") as file:
+        card = json.loads(file.metadata()[CARD_KEY]) | {"format": 2}
+    save_file(load_file(path), home / MASK, {CARD_KEY: json.dumps(card)})
+    with pytest.raises(DoxaError, match=NEWER):
+        mask_card(home / MASK)
+
+
+def test_a_language_model_checkpoint(home):
+    result = ask(QUESTION, generator="uniform", verifier=home / "lm-pbm")
+    assert [step.score for step in result.steps] == pytest.approx([0.26682, 0.31555], abs=1e-4)
+    renumber(home / "lm-pbm/lm-pbm.json")
+    with pytest.raises(DoxaError, match=NEWER):
+        ask(QUESTION, generator="uniform", verifier=home / "lm-pbm")
+
+
+def test_a_compact_checkpoint(tmp_path):
+    """The shipped one serves, since none is small. Before replacing it, move it to stored/ and open it there."""
+    folder = Path(shutil.copytree(SHIPPED, tmp_path / "pbm"))
+    assert [hashlib.sha256((folder / name).read_bytes()).hexdigest()[:8] for name in FILES] == [
+        "1b68aba4",
+        "85fe0283",
+        "f419e708",
+    ]
+    result = ask(QUESTION, generator="uniform", verifier=folder)
+    assert (result.answer, result.status) == ("box", "verified")
+    renumber(folder / "pbm.json")
+    with pytest.raises(DoxaError, match=NEWER):
+        ask(QUESTION, generator="uniform", verifier=folder)
+
+
+def test_settings(home):
+    settings = Settings.checked(saved_defaults())
+    assert (settings.search, settings.n, settings.convention, settings.price_prompt) == ("bon", 64, "tomi", 0.15)
+    assert (settings.server, saved_theme()) == ("http://localhost:8000/v1", "textual-light")
+    (home / "settings.toml").write_text("format = 2", encoding="utf-8")
+    with pytest.raises(DoxaError, match=NEWER):
+        saved_defaults()
