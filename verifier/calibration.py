@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from doxa.verifier.marks import PASS_MARK
 
-PRECISION = 0.99
+UNCALIBRATED = "This PBM has no calibrated threshold. Train it on more stories."
+_PRECISION = 0.99
 _EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 _LEAST_SUPPORT = 100
 _LEAST_CONFIDENCE = 0.95
@@ -61,4 +62,4 @@ def _is_safe(threshold: float, outcomes: Sequence[Outcome]) -> bool:
         if outcome.strength >= threshold:
             cells[outcome.cell].append(outcome.right)
     supported = [rights for rights in cells.values() if len(rights) >= _LEAST_SUPPORT]
-    return bool(supported) and all(sum(rights) >= PRECISION * len(rights) for rights in supported)
+    return bool(supported) and all(sum(rights) >= _PRECISION * len(rights) for rights in supported)

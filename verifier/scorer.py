@@ -7,7 +7,7 @@ from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.trace import TraceStep
 from doxa.simulator.usage import Usage
-from doxa.verifier.calibration import Calibration
+from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.marks import PASS_MARK
 from doxa.verifier.protocol import Verdict
 
@@ -52,7 +52,7 @@ class PBMScorer:
         if self.out_of_scope:
             return Verdict(None, self.out_of_scope, improvable)
         if self.calibration is None or (needed := self.calibration.threshold) is None:
-            return Verdict(None, "This PBM has no calibrated threshold. Train it on more stories.", improvable)
+            return Verdict(None, UNCALIBRATED, improvable)
         strength = self.strength(trace)
         # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
         doubt = None if strength >= needed else self._doubt(scores, strength, needed)

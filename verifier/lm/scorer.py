@@ -11,7 +11,7 @@ from doxa.simulator.answers import answer_key
 from doxa.simulator.problem import Problem
 from doxa.simulator.trace import TraceStep
 from doxa.simulator.usage import Usage
-from doxa.verifier.calibration import Calibration
+from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.lm.card import LmCard
 from doxa.verifier.lm.wording import Wording, bare, step_text
 from doxa.verifier.marks import PASS_MARK
@@ -110,7 +110,7 @@ class LmScorer:
         scores = [step.score or 0.0 for step in trace]
         failed = min(scores) < PASS_MARK
         if self.calibration is None or (needed := self.calibration.threshold) is None:
-            return Verdict(None, "This PBM has no calibrated threshold. Train it on more stories.", failed)
+            return Verdict(None, UNCALIBRATED, failed)
         if objection := self.out_of_scope:
             return Verdict(None, objection, failed)
         if failed:

@@ -17,17 +17,20 @@ from torch.optim import AdamW, Optimizer
 from doxa.simulator.progress import Monitor, Progress
 from doxa.simulator.scripts.composing import composed
 from doxa.simulator.scripts.corpus import draw_tales, sources
+from doxa.verifier.denormals import flushed_denormals
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.muon import Muon
 from doxa.verifier.prose.lessons import Lesson, lesson, losses
 from doxa.verifier.prose.network import ProseNetwork
 from doxa.verifier.resuming import restore, store
+from doxa.verifier.schedule import share_of_peak
 from doxa.verifier.settings import TrainSettings
 
 _ROUND = 600
 _BATCH = 12
 _COMPOSED = 0.14
-_WARM_UP, _EASY_TALES = 1_000, 12_000
+_WARM_UP, _FALL = 1_000, 1.4
+_EASY_TALES = 12_000
 _HEAD_RATE, _ENCODER_RATE, _LAYER_DECAY = 2e-3, 1.5e-4, 0.92
 _log = logging.getLogger(__name__)
 
@@ -39,7 +42,7 @@ def train_prose(encoder: Encoder, settings: TrainSettings, state: Path, monitor:
         network = ProseNetwork(encoder.model, settings.tuned_layers).to(encoder.model.device).train()
     optimisers = _optimisers(network)
     done = restore(state, network, optimisers)
-    with _workers() as workers:
+    with flushed_denormals(), _workers(encoder.model.device) as workers:
         while done < settings.tales:
             totals: Counter[str] = Counter()
             for batch in _round(encoder, settings, done):
@@ -50,9 +53,9 @@ def train_prose(encoder: Encoder, settings: TrainSettings, state: Path, monitor:
                     gradients, parts = zip(*workers.map(partial(_learn, network, encoder), halves), strict=True)
                 for weights, *each in zip(network.parameters(), *gradients, strict=True):
                     weights.grad = reduce(torch.add, each).contiguous()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0, foreach=True)
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0)
                 for group in chain(*(optimiser.param_groups for optimiser in optimisers)):
-                    group["lr"] = group["peak"] * _schedule(done, settings.tales)
+                    group["lr"] = group["peak"] * share_of_peak(done, settings.tales, _WARM_UP, _FALL)
                 list(workers.map(lambda optimiser: optimiser.step(), optimisers))
                 for part in parts:
                     totals.update(part)
@@ -62,18 +65,19 @@ def train_prose(encoder: Encoder, settings: TrainSettings, state: Path, monitor:
 
 
 @contextmanager
-def _workers() -> Iterator[ThreadPoolExecutor]:
+def _workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
     """Each takes half of a batch. Threads that share every small product all stall when one core is busy."""
     threads = torch.get_num_threads()
+    # A GPU gains nothing from a second thread, and MPS is not safe with one.
+    count = min(2, threads) if device.type == "cpu" else 1
 
     def prepare() -> None:
         torch.set_num_threads(max(1, threads // 2))
-        # Tiny gradients become denormal numbers, which are slow on most processors.
         torch.set_flush_denormal(True)
 
     try:
         prepare()
-        with ThreadPoolExecutor(min(2, threads), initializer=prepare) as workers:
+        with ThreadPoolExecutor(count, initializer=prepare) as workers:
             yield workers
     finally:
         torch.set_num_threads(threads)
@@ -129,7 +133,3 @@ def _optimisers(network: ProseNetwork) -> list[Optimizer]:
         for depth, layer in enumerate(reversed(network.upper))
     ]
     return [muon, AdamW(groups, betas=(0.9, 0.99), eps=1e-6, weight_decay=0.01, fused=True)]
-
-
-def _schedule(done: int, total: int) -> float:
-    return min(done / min(_WARM_UP, total / 10), 1.0, 1.4 * max(0, 1 - done / total) + 0.005)
