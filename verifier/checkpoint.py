@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from doxa.simulator.errors import InputError
+from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.files import read_record, write_atomically
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.scope import Scope
@@ -47,11 +47,11 @@ class Checkpoint(NamedTuple):
 
 def open_checkpoint(folder: Path) -> Checkpoint:
     """Read again only if its files have changed."""
-    if not all((folder / name).is_file() for name in FILES):
+    if not (folder / CARD).is_file():
         raise InputError(
             f"{folder} is no PBM checkpoint. Use auto, pbm, exact, none, or a folder made by `doxa train`."
         )
-    stamps = ((folder / name).stat() for name in FILES)
+    stamps = ((folder / name).stat() for name in FILES if (folder / name).is_file())
     return _opened(folder.resolve(), tuple((stamp.st_mtime_ns, stamp.st_size) for stamp in stamps))
 
 
@@ -61,7 +61,10 @@ def write_card(folder: Path, card: Card) -> None:
 
 @lru_cache(maxsize=4)
 def _opened(folder: Path, stamps: tuple[tuple[int, int], ...]) -> Checkpoint:
-    digest = hashlib.sha256()
+    # The card comes first, since a newer format may have other files.
+    card, digest = read_record(folder / CARD, Card, FORMAT), hashlib.sha256()
     for name in FILES:
+        if not (folder / name).is_file():
+            raise DoxaError(f"{folder / name} is missing. Restore it, or make it again with `doxa train`.")
         digest.update((folder / name).read_bytes())
-    return Checkpoint(folder, read_record(folder / CARD, Card, FORMAT), digest.hexdigest())
+    return Checkpoint(folder, card, digest.hexdigest())

@@ -1,4 +1,3 @@
-import json
 import shutil
 from dataclasses import replace
 
@@ -9,10 +8,12 @@ from doxa.agent.verifiers import PooledPBM
 from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
 from doxa.simulator.writing.writer import write_story
 from doxa.verifier.batch import collate
-from doxa.verifier.checkpoint import CARD, PROSE_WEIGHTS, SHIPPED, open_checkpoint
+from doxa.verifier.checkpoint import CARD, FILES, PROSE_WEIGHTS, SHIPPED, open_checkpoint
 from doxa.verifier.evaluation import step_accuracy
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.labels import example
+from doxa.verifier.lm.card import CARD as LM_CARD
+from doxa.verifier.lm.card import lm_card
 
 
 @pytest.fixture
@@ -126,19 +127,32 @@ def test_the_shipped_weights_are_small_and_say_what_made_them():
     assert f"--tales {card.prose.settings.tales}" in card.prose.command
 
 
-def test_a_newer_or_damaged_checkpoint_is_refused(tmp_path):
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("kept", [0, 999, -9])
+def test_a_file_cut_short_is_named(tmp_path, pbm, name, kept):
     folder = shutil.copytree(SHIPPED, tmp_path / "copy")
-    (folder / PROSE_WEIGHTS).write_bytes((folder / PROSE_WEIGHTS).read_bytes()[:999])
-    with pytest.raises(DoxaError, match="damaged"):
-        PooledPBM(folder, "cpu", Monitor()).read_prose(Problem(("Hm.",), "Where?"))
-    (folder / CARD).write_text(json.dumps({"format": 2}))
-    with pytest.raises(DoxaError, match="newer Doxa"):
-        open_checkpoint(folder)
+    (folder / name).write_bytes((folder / name).read_bytes()[:kept])
+    with pytest.raises(DoxaError, match=f"{name} is damaged. Restore"):
+        getattr(PooledPBM(folder, "cpu", Monitor()), "prose" if name == PROSE_WEIGHTS else "tracker")
+
+
+def test_missing_weights_are_named(tmp_path):
+    shutil.copy(SHIPPED / CARD, tmp_path)
+    with pytest.raises(DoxaError, match="safetensors is missing"):
+        open_checkpoint(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "read"), [(CARD, open_checkpoint), (LM_CARD, lm_card)])
+@pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "newer Doxa"), ('{"format": 1, "sett', "damaged")])
+def test_a_newer_or_damaged_card_is_refused(tmp_path, name, read, text, cause):
+    (tmp_path / name).write_text(text, "utf-8")
+    with pytest.raises(DoxaError, match=cause):
+        read(tmp_path)
 
 
 @pytest.mark.parametrize("read", ["read_tracked", "read_prose"])
 def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm, read):
     folder, problem = shutil.copytree(SHIPPED, tmp_path / "copy"), Problem(("Ida has a key.",), "Where is the key?")
-    (folder / CARD).write_text((folder / CARD).read_text().replace('_fingerprint": "', '_fingerprint": "other'))
+    (folder / CARD).write_bytes((folder / CARD).read_bytes().replace(b'_fingerprint": "', b'_fingerprint": "other'))
     assert getattr(PooledPBM(folder, "cpu", Monitor()), read)(problem).calibration is None
     assert getattr(pbm, read)(problem).calibration is not None

@@ -1,11 +1,16 @@
+import json
+import sys
+
 import pytest
 import torch
+from safetensors.torch import save_file
 
-from doxa.simulator import Cancelled, Monitor
+from doxa.simulator import Cancelled, DoxaError, Monitor
 from doxa.simulator.writing.writer import write_story
-from doxa.verifier import training
+from doxa.verifier import resuming, training
 from doxa.verifier.batch import collate
 from doxa.verifier.labels import example, loss
+from doxa.verifier.lm.tuning import _newest_whole
 from doxa.verifier.muon import Muon
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.tracker import Tracker
@@ -22,12 +27,40 @@ def test_training_learns_and_resumes_to_the_same_weights(pbm, tmp_path, monkeypa
     reports = []
     resumed = training.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", Monitor(reports.append))
     assert reports[0].done == 128
+    assert sys.float_info.min / 2 > 0, "denormal numbers are still flushed"
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-3, rtol=0)
 
     examples = [example(write_story(5, number)) for number in range(32)]
     batch = collate([e.story for e in examples], pbm.tracker[1])
     torch.manual_seed(TINY.seed)
     assert loss(unbroken(batch), examples) < 0.8 * loss(Tracker(384, 16, 1)(batch), examples)
+
+
+def test_a_damaged_foreign_or_newer_state_is_refused(tmp_path, monkeypatch):
+    path, network = tmp_path / "state", torch.nn.Linear(2, 2)
+    resuming.store(path, 7, network, [])
+    assert resuming.restore(path, network, []) == 7
+    with pytest.raises(DoxaError, match="damaged"):
+        resuming.restore(path, torch.nn.Linear(2, 3), [])
+    with monkeypatch.context() as older, pytest.raises(DoxaError, match="newer Doxa"):
+        older.setattr(resuming, "FORMAT", 0)
+        resuming.restore(path, network, [])
+    (tmp_path / "cut").write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(DoxaError, match=r"cut is damaged.*delete it"):
+        resuming.restore(tmp_path / "cut", network, [])
+
+
+@pytest.mark.parametrize("name", ["trainer_state.json", "adapter_model.safetensors", "optimizer.pt", "rng_state.pth"])
+def test_tuning_passes_over_a_checkpoint_with_a_file_cut_short(tmp_path, name):
+    for step in (9, 10):
+        (folder := tmp_path / f"checkpoint-{step}").mkdir()
+        (folder / "trainer_state.json").write_text(json.dumps({"global_step": step}), "utf-8")
+        save_file({"weights": torch.ones(9)}, folder / "adapter_model.safetensors")
+        torch.save({}, folder / "optimizer.pt")
+        torch.save({}, folder / "rng_state.pth")
+    assert _newest_whole(tmp_path) == str(folder)
+    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
+    assert _newest_whole(tmp_path) == str(tmp_path / "checkpoint-9")
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this torch has no Muon to compare with")

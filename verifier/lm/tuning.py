@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import torch
 from peft import LoraConfig, get_peft_model
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
@@ -67,6 +69,8 @@ def tune(
     monitor: Monitor,
 ) -> None:
     """Alters `model`, and saves the last weights in `out`. It goes on from the newest whole checkpoint in `state`."""
+    if device.index:
+        raise InputError("Tuning takes the first visible GPU. Choose it with CUDA_VISIBLE_DEVICES, not --device.")
     wording, on_gpu = Wording(tokenizer), device.type == "cuda"
     examples = Examples(stories, wording, getattr(model.config.get_text_config(), "max_position_embeddings", None))
     if not examples:
@@ -135,9 +139,12 @@ class _Reporter(TrainerCallback):
 
 
 def _newest_whole(state: Path) -> str | None:
-    """Trainer writes a checkpoint's state last, so one that a kill cut short has none."""
+    """Trainer writes a checkpoint's state last, so one that a kill cut short has none. A crash can cut any file."""
     steps = {}
     for path in state.glob("checkpoint-*/trainer_state.json"):
-        with suppress(ValueError):
-            steps[json.loads(path.read_bytes())["global_step"]] = str(path.parent)
+        with suppress(ValueError, KeyError, SafetensorError):
+            for weights in path.parent.glob("*.safetensors"):
+                safe_open(weights, "pt")
+            if all(map(is_zipfile, path.parent.glob("*.pt*"))):
+                steps[json.loads(path.read_bytes())["global_step"]] = str(path.parent)
     return steps[max(steps)] if steps else None
