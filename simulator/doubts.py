@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from doxa.simulator import events as ev
 from doxa.simulator.answering import answers, final_answer
@@ -18,7 +19,7 @@ from doxa.simulator.staging.variants import Lingering, Observant, Retracing
 from doxa.simulator.timeline import Timeline
 from doxa.simulator.updates import Fact, revised
 
-_MOST_REORDERINGS = 16
+_MOST_REORDERINGS, _MOST_OPENINGS = 16, 3
 
 
 def check_doubts(problem: Problem, reading: Reading, timeline: Timeline, beliefs: Sequence[str | None]) -> None:
@@ -70,12 +71,16 @@ def _everyday_rivals(reading: Reading, timeline: Timeline) -> Iterator[tuple[Tim
         yield _staged(steps, everyday, Lingering), "whether this too is seen or missed"
     if far := _unvisited_rooms(reading, timeline):
         yield stage(steps, everyday, more_rooms=far), "who is in the room where this is"
+    for room in islice(_rooms_maybe_returned_to(events), _MOST_OPENINGS):
+        yield _staged(steps, everyday, opening=room), f"whether the story began in the {room}"
 
 
-def _staged(steps: Sequence[Step], convention: Convention, how: type[Performance] | None = None) -> Timeline | None:
+def _staged(
+    steps: Sequence[Step], convention: Convention, how: type[Performance] | None = None, opening: str | None = None
+) -> Timeline | None:
     """A rival that cannot be staged is no reading."""
     try:
-        return stage(steps, convention, how)
+        return stage(steps, convention, how, opening=opening)
     except NotUnderstood:
         return None
 
@@ -122,6 +127,22 @@ def _room_is_assumed(reading: Reading, room: str | None) -> bool:
     events = [event for step in reading.steps for event in step.events]
     stated = any(isinstance(event, ev.Place) and room in (event.spot.holder, event.room) for event in events)
     return room is not None and not stated and not people_in(events[0])
+
+
+def _rooms_maybe_returned_to(events: Sequence[Event]) -> Iterator[str]:
+    """Where the first room has no name, it may be one that someone goes to after having left."""
+    gone: set[str] = set()
+    named: set[str] = set()
+    for event in (event for event in events if isinstance(event, ev.Enter | ev.Leave | ev.Stay | ev.Away)):
+        room = None if isinstance(event, ev.Away) else event.room
+        if room and not gone:
+            return
+        room = event.destination if isinstance(event, ev.Leave) else room
+        if room and room not in named and gone.issuperset(event.people) and lexicon.head(room) not in lexicon.OUTDOORS:
+            yield room
+        named.update(filter(None, [room]))
+        if isinstance(event, ev.Leave | ev.Away):
+            gone.update(event.people)
 
 
 def _unvisited_rooms(reading: Reading, timeline: Timeline) -> list[str]:

@@ -9,7 +9,7 @@ from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import quoted
 from doxa.simulator.reading.grammar import PERSON
 from doxa.simulator.reading.lexicon import inflections
-from doxa.simulator.reading.parser import parse
+from doxa.simulator.reading.parser import SUBORDINATING, parse
 from doxa.simulator.reading.reader import Deed, StoryReading, read_story
 from doxa.simulator.stage import stage
 
@@ -190,7 +190,7 @@ def _sentence(deeds: Sequence[Deed]) -> str:
     text = ""
     for at, deed in enumerate(deeds):
         joint, before = deed.clause.joint, deeds[at - 1] if at else None
-        subordinate = joint in ("while", "after", "when", "before")
+        subordinate = joint in SUBORDINATING
         if before is None:
             text += f"{joint} " if subordinate and len(deeds) > 1 else ""
         else:

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 _TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "\ufeff": None, "\u200b": None})
-_LIST_MARK = re.compile(r"^(?:\(?\d+[.):]|[-*•]|[①-⑳])\s+")
-_BARE_NUMBER = re.compile(r"^\d+\s+")
+_BULLET = re.compile(r"^[-*•①-⑳]\s+")
+_LINE_NUMBER = re.compile(r"^(?:\(?(?P<marked>\d{1,9})[.):]|(?P<bare>\d{1,9}))\s+")
 _ENDS_SENTENCE = re.compile(r"[.!?][\"')]*$")
 _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNORECASE)
 
@@ -15,10 +16,8 @@ def split_sentences(text: str) -> list[str]:
     # In pieces, since normalising takes quadratic time in a run of accents.
     text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
     lines = [line.strip() for line in text.splitlines()]
-    numbered = sum(bool(_BARE_NUMBER.match(line)) for line in lines) > 1
     paragraphs: list[list[str]] = [[]]
-    for line in lines:
-        bare = _LIST_MARK.sub("", line) if not (numbered and _BARE_NUMBER.match(line)) else _BARE_NUMBER.sub("", line)
+    for line, bare in zip(lines, _without_list_marks(lines), strict=True):
         if bare != line or not _has_words(line):
             paragraphs.append([])
         if _has_words(bare):
@@ -32,8 +31,22 @@ def split_sentences(text: str) -> list[str]:
     return [sentence for sentence in sentences if _has_words(sentence)]
 
 
+def _without_list_marks(lines: list[str]) -> list[str]:
+    """A lone bare number is part of its sentence. Numbers that are out of order stay, since they may give the times."""
+    marks = [_LINE_NUMBER.match(line) for line in lines]
+    if sum(bool(mark and mark["bare"]) for mark in marks) == 1:
+        marks = [mark if mark and mark["marked"] else None for mark in marks]
+    numbers = [int(mark["marked"] or mark["bare"]) for mark in marks if mark]
+    in_order = all(number >= before or number == numbers[0] for before, number in pairwise(numbers))
+    return [
+        line[mark.end() :] if mark and in_order else _BULLET.sub("", line)
+        for line, mark in zip(lines, marks, strict=True)
+    ]
+
+
 def _has_words(text: str) -> bool:
-    return any(character.isalnum() for character in text)
+    """An emoji may say as much as a word. The lines of a drawn box or rule do not."""
+    return any(sign.isalnum() or (unicodedata.category(sign) == "So" and not "─" <= sign <= "▟") for sign in text)
 
 
 def _split_block(block: str) -> list[str]:

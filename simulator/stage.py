@@ -16,15 +16,16 @@ def stage(
     convention: Convention,
     performance: type[Performance] | None = None,
     more_rooms: Sequence[str] = (),
+    opening: str | None = None,
 ) -> Timeline:
     """Raises `NotUnderstood` at the first event that does not fit what came before."""
     rooms = [*named_rooms(steps), *more_rooms]
     cues = cue_sheet(steps, frozenset(rooms))
     performance = performance or (ExploreToMPerformance if convention is Convention.EXPLORETOM else Performance)
     failures = []
-    for opening in openings(cues, rooms):
+    for room in [opening] if opening else openings(cues, rooms):
         try:
-            return performance(cues, convention, frozenset(rooms), opening).play(steps)
+            return performance(cues, convention, frozenset(rooms), room).play(steps)
         except NotUnderstood as failure:
             failures.append(failure)
     raise max(failures, key=lambda failure: failure.number or 0)

@@ -71,8 +71,6 @@ class Interpreter:
 
     def _be_in(self, who: Who, slots: Slots) -> list[Event]:
         room = self.props.room(slots["R"], verb_shows_it=not self.on_stage)
-        if room and lexicon.head(room) in lexicon.BUILDINGS and len(self.props.rooms) > 1:
-            raise Unclear(f"the {room} may have the other rooms in it")
         stay = ev.Stay(who, room, "alone" in slots)
         if room is None and not self.on_stage.isdisjoint(who):
             return [ev.Enter(who), stay] if stay.alone else [ev.Enter(who)]
@@ -100,6 +98,8 @@ class Interpreter:
         thing, events = self._handled(who, slots)
         self.props.topics = [thing]
         if thing not in self.props.spots and thing not in self.props.holders:
+            if "out" in slots and lexicon.head(thing) in lexicon.CONTAINERS:
+                raise Unclear(f"it is not clear whether {who[0]} goes out with the {thing}")
             return self._holding(who, thing)
         return events + self._placed(who, ev.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots))
 
@@ -118,7 +118,7 @@ class Interpreter:
 
     def _holding(self, who: Who, thing: str) -> list[Event]:
         """A thing that has not been put anywhere yet has no place to believe in."""
-        if lexicon.head(thing) not in lexicon.NOUNS or thing == "car":
+        if lexicon.head(thing) not in lexicon.OBJECTS or thing == "car":
             raise Unclear(f'"{thing}" may not be a thing that one holds')
         self.in_hand.add(thing)
         return [ev.Stay(who)]

@@ -20,6 +20,9 @@ _DETERMINER = rf"(?:the|an?|some|his|her|their|(?:{_TITLE} )?{_WORD}'s)"
 _NOUN = rf"{_WORD}(?: {_WORD}){{0,2}}?"
 DETERMINED = re.compile(rf"(?:({_DETERMINER}) )?(.+)", re.IGNORECASE)
 _NOUN_PHRASE = re.compile(rf"(?:({_DETERMINER}) )?({_NOUN})", re.IGNORECASE)
+_PRONOUNS = ("he", "she", "him", "her", "they", "them")
+_NO_NOUNS = (lexicon.NEVER_IN_A_NAME | lexicon.NOT_MODELLED) - {"can"}
+_NO_MODIFIERS = _NO_NOUNS - {"side", "front", "back", "left", "right"}
 
 _SLOTS = {
     "T": rf"(?P<T>(?:{_DETERMINER} )?{_NOUN})",
@@ -98,8 +101,8 @@ PREDICATES = [
     ("put", r"(?P<quiet>secretly )?[put place leave hide store drop stash tuck slip set] {T}(?: back)? {in} {H}"),
     ("put", r"(?P<quiet>secretly )?[move transfer shift] {T}(?: back)?(?: (?:from|out of) {S})? (?:to|{in}) {H}"),
     ("carry", r"[carry take bring] {T} (?:to|into) {R}"),
-    ("take", r"(?P<quiet>secretly )?[take remove] {T}(?: out| (?:from|out of|off) {S})?"),
-    ("take", r"(?:[pick] up|[take] out|[grab]) {T}"),
+    ("take", r"(?P<quiet>secretly )?[take remove] {T}(?: (?P<out>out)| (?:from|out of|off) {S})?"),
+    ("take", r"(?:[pick] up|[take] (?P<out>out)|[grab]) {T}"),
     ("give", r"[give hand pass] {T} to {P}"),
     ("take", r"[pick] {T} up"),
     ("read message", r"[read see] (?:the|his|her) (?:message|text|email)"),
@@ -170,6 +173,7 @@ def slots_of(pattern: str, text: str) -> dict[str, str] | None:
         return None
     slots = {name: value for name, value in match.groupdict().items() if value}
     nouns = all(_is_noun_phrase(slots[name]) for name in "THSCR" if name in slots)
+    nouns = nouns and not any(lexicon.is_abstract(slots[name]) for name in "HSR" if name in slots)
     return slots if nouns and all(are_people(slots[name]) for name in "BP" if name in slots) else None
 
 
@@ -183,7 +187,7 @@ def are_people(phrase: str) -> bool:
         if lead == ["the"]:
             if word not in lexicon.ROLES:
                 return False
-        elif word in lexicon.NEVER_IN_A_NAME and person not in ("he", "she", "him", "her", "they", "them"):
+        elif person not in _PRONOUNS and (lexicon.is_disguised(word) or _parts(word) & lexicon.NEVER_IN_A_NAME):
             return False
     return True
 
@@ -192,10 +196,17 @@ def _is_noun_phrase(phrase: str) -> bool:
     if phrase.casefold() in ("it", "them"):
         return True
     match = _NOUN_PHRASE.fullmatch(phrase.casefold())
-    if not match:
+    if not match or any(map(lexicon.is_disguised, phrase.split())):
         return False
     *modifiers, noun = match[2].split()
-    odd = (lexicon.NEVER_IN_A_NAME | lexicon.NOT_MODELLED) - {"can"}
     # In a longer phrase only a known noun shows where the phrase ends: "the box unnoticed".
-    bounded = not modifiers or noun in lexicon.NOUNS
-    return bounded and noun not in odd and (odd - {"side", "front", "back", "left", "right"}).isdisjoint(modifiers)
+    if noun not in lexicon.NOUNS and (modifiers or (not match[1] and lexicon.is_adverb(noun))):
+        return False
+    last = re.split("[_-]", noun)[-1]
+    leading = set().union(*map(_parts, [*modifiers, noun])) - {last}
+    return last not in _NO_NOUNS and _NO_MODIFIERS.isdisjoint(leading)
+
+
+def _parts(word: str) -> set[str]:
+    """The word, and those that it is glued from, so that "glass_jar" is taken as "glass jar" is."""
+    return {word, *re.split("[_-]", word)}

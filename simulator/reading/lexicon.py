@@ -1,5 +1,8 @@
 """Word classes. A word that is not here can still name a person, thing or container on its own."""
 
+import re
+import unicodedata
+
 from doxa.simulator.writing import bank
 
 
@@ -22,6 +25,7 @@ MALE = _words(
     william mr uncle""",
     [name for name in bank.MEN if " " not in name],
 )
+NAMES = FEMALE | MALE
 ROLES = _words(
     """assistant babysitter baker barista butler caretaker cashier chef cleaner clerk coach cook courier
     gardener guard housekeeper janitor landlord librarian maid manager mechanic nanny neighbor neighbour nurse
@@ -60,11 +64,24 @@ VAGUE = _words(
 )
 """Nouns that may be another word for something already mentioned."""
 KIN = [_words("mum mom mother mummy mommy mama"), _words("dad daddy father papa"), _words("gran granny grandma")]
+NEAR_SYNONYMS = [
+    _words("bar candy chocolate chocolates sweets toffee"),
+    _words("biscuit cookie cookies"),
+    _words("ball marble marbles"),
+    _words("card letter note postcard"),
+    _words("book diary notebook"),
+    _words("cap hat"),
+    _words("coin money note"),
+    _words("bag handbag purse wallet"),
+    _words("flashlight torch"),
+    _words("spanner wrench"),
+]
 MODALS = _words("may will")
 """They are names too."""
 ERRANDS = _words("breakfast class dinner lunch school town work")
 ANIMALS = _words("cat dog horse monkey mouse rat", bank.ANIMALS)
-NOUNS = CONTAINERS | SURFACES | THINGS | ROOMS
+OBJECTS = CONTAINERS | SURFACES | THINGS
+NOUNS = OBJECTS | ROOMS
 
 NEVER_IN_A_NAME = _words(
     """a about above across after again all almost along already also although always an and another any anybody
@@ -79,7 +96,8 @@ NEVER_IN_A_NAME = _words(
     too two under unless until up upon us usually very was we were what when where whether which while who whom
     whose why with within without would yesterday yet you your earlier often afterwards anyhow anyway beforehand
     cannot downstairs elsewhere formerly however indoors nevertheless no-one noone nowhere otherwise ought outdoors
-    overnight shall somehow someday tonight upstairs whoever monday tuesday wednesday thursday friday saturday"""
+    overnight shall somehow someday tonight upstairs whoever monday tuesday wednesday thursday friday saturday
+    ago whenever wherever"""
 )
 """Function words. They carry the negations, conditions and times that must stop the reader."""
 
@@ -90,9 +108,14 @@ NOT_MODELLED = _words(
     view way window wrong dreams empty copy replica original memory mouth stomach fire plan nose neck forehead
     afternoon evening meantime moment morning night past future end beginning sleep hurry rush panic whim flash instant
     daze fit huff rage trance attempt occasion pretext lot place spot location position argument conversation data
-    debate details discussion draw fray lottery number raffle tournament mood"""
+    debate details discussion draw fray lottery number raffle tournament mood
+    nightmare fantasy daydream vision simulation sly quiet dare hunch impulse jiffy heartbeat minute hour day week
+    weekend sunday coma passcode fragile urgent invisible translucent crystal perspex plexiglass acrylic mesh lidless
+    uncovered opened aquarium fishbowl cage hypothetical nonexistent supposed"""
 )
 """Nouns and modifiers that are no ordinary place or thing, or that change what can be seen."""
+
+_PLACES_ALL_THE_SAME = _words("facility reception residence section station university vanity workstation")
 
 IRREGULAR = {
     "bring": "brought", "come": "came", "do": "did", "drive": "drove", "drop": "dropped", "fall": "fell",
@@ -119,7 +142,20 @@ def head(noun: str) -> str:
 def is_adverb(word: str) -> bool:
     """By its ending. Sally and Kimberly are names."""
     pet_name = word.endswith("lly") and len(word) <= 6 and word not in ("really", "wholly")
-    return word.endswith("ly") and not pet_name and word not in FEMALE | MALE
+    return word.endswith("ly") and not pet_name and word not in NAMES
+
+
+def is_abstract(noun: str) -> bool:
+    """By its ending: "in her absence" is no place."""
+    return bool(re.search(r"(?:tion|ness|ity|ism|[^f]ence)$", head(noun))) and head(noun) not in _PLACES_ALL_THE_SAME
+
+
+def is_disguised(word: str) -> bool:
+    """Whether it only looks like a plain word, by mixing alphabets or by using styled letters."""
+    if word.isascii():
+        return False
+    alphabets = {unicodedata.name(letter, "").partition(" ")[0] for letter in word if letter.isalpha()}
+    return not unicodedata.is_normalized("NFKC", word) or ("LATIN" in alphabets and len(alphabets - {"MODIFIER"}) > 1)
 
 
 def is_past(verb: str) -> bool:
@@ -137,4 +173,4 @@ def belongs_elsewhere(holder: str, room: str) -> bool:
 
 
 def is_room(noun: str) -> bool:
-    return head(noun) in ROOMS or head(noun).endswith("room")
+    return head(noun) in ROOMS or (head(noun).endswith("room") and head(noun) not in ("broom", "mushroom"))

@@ -17,7 +17,8 @@ _OPENER = re.compile(
     rf"(?:unknown|unbeknownst) to (?P<unaware>the others|{PERSON})(?=,)),? |but |and )",
     re.IGNORECASE,
 )
-_SUBORDINATE = re.compile(r"(while|after|when|before) ", re.IGNORECASE)
+SUBORDINATING = ("while", "after", "when", "before")
+_SUBORDINATE = re.compile(rf"({'|'.join(SUBORDINATING)}) ", re.IGNORECASE)
 _JOINT = re.compile(r"(,? (?:and then|and|but|then|while|after|before) |[,;] )", re.IGNORECASE)
 _MOST_JOINTS = 40
 

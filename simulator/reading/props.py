@@ -35,11 +35,15 @@ class Props:
             unplaced = self.spots and noun.name not in self.spots and noun.name not in self.holders
             if unplaced and noun.name in lexicon.VAGUE and split_noun_phrase(phrase)[0].casefold() not in ("a", "an"):
                 raise Unclear(f'"{phrase}" may be another name for something already mentioned')
-        bare_name = not split_noun_phrase(phrase)[0] and noun.name in lexicon.FEMALE | lexicon.MALE
+            if unplaced and (twin := next((name for name in self.spots if _extends(name, noun.name)), None)):
+                raise Unclear(f"it is not clear whether {phrase} is the {twin}")
+        bare_name = not split_noun_phrase(phrase)[0] and noun.name in lexicon.NAMES
         if bare_name or lexicon.head(noun.name) in lexicon.ROLES or self.nouns.people.known(noun.name):
             raise Unclear(f"{phrase} seems to be a person")
         if noun.name in self.rooms:
             raise Unclear(f"the {noun.name} is a room")
+        if not split_noun_phrase(phrase)[0]:
+            self.nouns.people.mistaken.add(noun.name)
         self.topics = [noun.name] if self._topics_are_stale else [*self.topics, noun.name]
         self._topics_are_stale = False
         if subject:
@@ -98,4 +102,14 @@ class Props:
                 raise Unclear(f"it is not clear whether the {words} is another room")
             name = self.nouns.resolve(phrase).name
             self.rooms.add(name)
+        if lexicon.head(name) in lexicon.BUILDINGS and any(
+            lexicon.head(room) not in lexicon.OUTDOORS for room in self.rooms - {name}
+        ):
+            raise Unclear(f"the {name} may have the other rooms in it")
         return name
+
+
+def _extends(first: str, second: str) -> bool:
+    """A chocolate bar may be the chocolate. A cookie jar is not the cookie."""
+    shorter, longer = sorted((first, second), key=len)
+    return longer.startswith(f"{shorter} ") and lexicon.head(longer) not in lexicon.CONTAINERS | lexicon.SURFACES

@@ -22,7 +22,7 @@ _OPENING = re.compile(
 _LINK = rf"(?P<person>{PERSON}) [think believe suppose assume](?: that)? "
 _SEEKS = r"{P} (?:will |would )?(?:first )?[look search](?: first)?(?: for {N})?(?: first)?"
 _BEFORE = r"(?P<rest>.+) before {P} (?:moved|put) {N} (?:to|into|onto|in|on) (?P<goal>the [^,]+)"
-_LEFT_BEHIND = re.compile(r", leaving the .+ in its original location$")
+_LEFT_BEHIND = r"(?:, leaving the .+ in its original location)?"
 _OPINION = (
     r"what does (?P<B>\S+) think about {P}'s belief on (?P<topic>.+)\? "
     r"\((?P<yes>knows about it) / (?P<no>does not know about it)\)"
@@ -35,7 +35,7 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
     whole = _INSTRUCTION.sub("", text.rstrip("?.! "))
     if question := _of_knowledge(whole, story):
         return question
-    plain = _LEFT_BEHIND.sub("", _EMPHASIS.sub("", whole))
+    plain = _EMPHASIS.sub("", whole)
     opening = _OPENING.match(plain)
     if opening is None:
         raise Unclear("it reads questions about where something is, who knows that, or what a container holds")
@@ -44,7 +44,7 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
         rest, stranded = re.subn(rf"(?i) in(?=(?: {_START}| before .+| for .+)?$)", "", rest, count=1)
         if not stranded:
             raise Unclear("it does not know this form of question")
-    if auxiliary in ("was", "were") and where and (move := slots_of(_BEFORE, rest)):
+    if auxiliary in ("was", "were") and where and (move := slots_of(_BEFORE + _LEFT_BEHIND, rest)):
         question = _before(story, steps, move)
     elif auxiliary in ("'s", "is", "are", "was", "were"):
         start = re.search(rf"(?i) {_START}$", rest)
@@ -55,6 +55,8 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
         question = _about(story, [], where, subject, bool(opening["form"]), at_start=bool(start))
     else:
         chain, rest = _chain(rest)
+        if auxiliary != "did" and re.search(r"(?i)^(?:was|were) | (?:was|were|contained|held)$", rest):
+            raise Unclear("it asks about a belief of an earlier time, and does not say when")
         question = _about(story, chain, where, rest, bool(opening["form"]))
         looks = (event.person for step in steps for event in step.events if isinstance(event, Look))
         if auxiliary in ("did", "does") and not chain and set(question.chain) & set(looks):

@@ -8,13 +8,14 @@ from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import NotUnderstood, Unclear
 from doxa.simulator.events import Aside, Event, Place, Question, Step
 from doxa.simulator.problem import Problem
-from doxa.simulator.reading import lexicon
+from doxa.simulator.reading import lexicon, strangers
 from doxa.simulator.reading.clauses import Interpreter
 from doxa.simulator.reading.context import ONLOOKING, check_context, check_scopes, is_undated
 from doxa.simulator.reading.grammar import are_people
-from doxa.simulator.reading.parser import Clause, Parse, parse
+from doxa.simulator.reading.parser import SUBORDINATING, Clause, Parse, parse
 from doxa.simulator.reading.questions import read_question
 from doxa.simulator.reading.references import split_noun_phrase
+from doxa.simulator.reading.retelling import Chronicle
 from doxa.simulator.reading.templates import TemplateInterpreter, parse_template
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
@@ -58,6 +59,9 @@ def read(problem: Problem, guess: str = "in") -> Reading:
         question = read_question(problem.question, story.interpreter, story.steps)
     except Unclear as why:
         raise NotUnderstood(problem.question, str(why)) from None
+    if doubt := min(_doubtful_names(story, question, problem.convention), default=None):
+        index, why_not = doubt
+        raise NotUnderstood(problem.steps[index], why_not, index + 1)
     text = " ".join(problem.steps)
 
     def first_mention(name: str) -> int:
@@ -75,6 +79,15 @@ def read(problem: Problem, guess: str = "in") -> Reading:
     )
 
 
+def _doubtful_names(story: StoryReading, question: Question, convention: Convention) -> Iterator[strangers.Doubt]:
+    clauses = [[deed.clause for deed in deeds] for deeds in story.deeds]
+    yield from strangers.doubtful_things(clauses, question, story.interpreter.origin_untold)
+    yield from strangers.doubtful_list_heads(clauses, story.steps, question)
+    # Its templates introduce nobody who only talks or watches.
+    if convention is not Convention.EXPLORETOM:
+        yield from strangers.doubtful_people(story.steps, question)
+
+
 def read_story(
     sentences: Sequence[str], guess: str = "in", convention: Convention = Convention.EVERYDAY
 ) -> StoryReading:
@@ -84,11 +97,12 @@ def read_story(
     story = interpreter(guess, _homonyms([clause for parsed in parses if parsed for clause in parsed.clauses]))
     steps, deeds = [], []
     earlier: list[Clause] = []
+    chronicle = Chronicle()
     guesses: list[int] = []
     losses: list[tuple[int, str]] = []
     for index, (text, parsed) in enumerate(zip(sentences, parses, strict=True)):
         try:
-            events, done = _sentence(parsed, story, earlier)
+            events, done = _sentence(parsed, story, earlier, chronicle)
         except Unclear as why:
             raise NotUnderstood(text, str(why), index + 1) from None
         steps.append(Step(text, tuple(events)))
@@ -122,8 +136,10 @@ def _homonyms(clauses: list[Clause]) -> frozenset[str]:
     return frozenset(rooms & located & lexicon.CONTAINERS)
 
 
-def _sentence(parsed: Parse | None, story: Interpreter, earlier: list[Clause]) -> tuple[list[Event], list[Deed]]:
-    """Adds its clauses to `earlier`."""
+def _sentence(
+    parsed: Parse | None, story: Interpreter, earlier: list[Clause], chronicle: Chronicle
+) -> tuple[list[Event], list[Deed]]:
+    """Adds its clauses to `earlier`, and its events to `chronicle`."""
     if parsed is None:
         raise Unclear("it has a word or a construction that is not modelled")
     story.people.next_sentence()
@@ -140,6 +156,8 @@ def _sentence(parsed: Parse | None, story: Interpreter, earlier: list[Clause]) -
             raise Unclear("it is not clear who does that")
         check_context(parsed, clause, earlier, story)
         groups.append(story.events(*_in_context(parsed, at, who)))
+        if clause.joint in SUBORDINATING:
+            chronicle.check(clause.joint, groups[-1])
         if is_undated(parsed, clause, earlier):
             story.undated += groups[-1]
         earlier.append(clause)
@@ -151,6 +169,7 @@ def _sentence(parsed: Parse | None, story: Interpreter, earlier: list[Clause]) -
         if not are_people(parsed.unaware) or len(events) != 1 or not isinstance(events[0], Place):
             raise Unclear("it is not clear who misses what")
         events += [Aside(person, "missed") for person in story.people.group(parsed.unaware, besides=who)]
+    chronicle.add(events)
     return events, deeds
 
 
@@ -177,7 +196,7 @@ def _subject(clause: Clause, story: Interpreter) -> tuple[str, ...]:
 
 
 def _in_time_order(clauses: tuple[Clause, ...], groups: list[list[Event]]) -> list[list[Event]]:
-    subordinate = [at for at, clause in enumerate(clauses) if clause.joint in ("while", "after", "when", "before")]
+    subordinate = [at for at, clause in enumerate(clauses) if clause.joint in SUBORDINATING]
     if not subordinate:
         return groups
     at, clause = subordinate[0], clauses[subordinate[0]]

@@ -19,6 +19,8 @@ class People:
         self.genders: dict[str, str] = {}
         self.earlier: list[str] = []
         self.current: list[str] = []
+        self.mistaken: set[str] = set()
+        """Bare words that were read as things, as an unknown name is in "Ngozi is on the phone"."""
 
     def next_sentence(self) -> None:
         self.earlier, self.current = self.current or self.earlier, []
@@ -77,6 +79,8 @@ class People:
         key = noun_key(phrase.replace(".", ""))
         first, last = key.split()[0], key.split()[-1]
         gender = "f" if first in lexicon.FEMALE else "m" if first in lexicon.MALE else None
+        if key in self.mistaken:
+            raise Unclear(f"{phrase} was taken for a thing before")
         if last in self.names:
             raise Unclear(f"it is not clear whether {phrase} is {self.names[last]}")
         kin = next((words for words in lexicon.KIN if key in words), frozenset())
@@ -111,7 +115,7 @@ class Nouns:
         reintroduced = name is not None and determiner.casefold() in ("a", "an", "some")
         if name is None:
             key = noun_key(words)
-            if " " in key and (shorter := key.split(" ", 1)[1]) in self.names and shorter != "room":
+            if shorter := next((known for known in self.names if key.endswith(f" {known}") and known != "room"), None):
                 raise Unclear(f"it is not clear whether the {words} is the {shorter}")
             if len(self.names) == _MOST_NOUNS:
                 raise Unclear(f"it follows at most {_MOST_NOUNS} things and places")

@@ -81,6 +81,8 @@ def _fits(slot: str, phrase: str) -> bool:
     allowed = _IN_A_TOPIC if slot == "topic" else _IN_A_NAME
     if not (lexicon.NEVER_IN_A_NAME - allowed).isdisjoint(words) or words[-1] in allowed - {"can"}:
         return False
+    if not words[-1].strip("_") or any(map(lexicon.is_disguised, words)):
+        return False
     if _MOVEMENT.search(phrase) or (slot == "T" and words[0] in lexicon.VAGUE and words[1:2] == ["of"]):
         return False
     if slot == "R" and (words[-1] in _NO_ROOMS or lexicon.is_adverb(words[-1])):

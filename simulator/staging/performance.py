@@ -96,6 +96,7 @@ class Performance(Presence):
             if person in self.presumed and room != UNNAMED_ROOM and set(scene.people_at(room)) - self.presumed:
                 raise Unclear(f"the story does not say whether {person} is in the {room}")
         self._act_in(person, room)
+        self._check_hides_nothing(event.thing)
         target = cue.room or scene.room_of_thing.get(event.spot.holder, room)
         if target != room and not self.convention.rooms_share_container_names:
             raise Unclear(f"the {event.spot.holder} seems to be in another room")
@@ -117,6 +118,7 @@ class Performance(Presence):
     def _carry(self, event: ev.Carry, cue: Cue) -> None:
         origin = self.scene.room_of_thing.get(event.thing) or self.scene.room_of_person.get(event.person, self.focus)
         self._act_in(event.person, origin)
+        self._check_hides_nothing(event.thing)
         spots = {event.thing: Spot("in", event.room)}
         before = self.scene.spots.get(event.thing)
         self._show(cue, origin, spots, None, [before.holder] if before and before.relation == "in" else [])
@@ -125,6 +127,12 @@ class Performance(Presence):
         self.scene.bring_along(event.thing, event.room)
         self._show(cue, event.room, spots, None, [])
         self.focus = event.room
+
+    def _check_hides_nothing(self, moved: str) -> None:
+        """What is in or on a thing goes with it. What is under or behind it would be left, at no named place."""
+        for thing in sorted(self.scene.held[moved]):
+            if (relation := self.scene.spots[thing].relation) in ("under", "behind"):
+                raise Unclear(f"it does not say what becomes of the {thing} {relation} the {moved}")
 
     def _at_container(self, person: str, container: str) -> str:
         room = self.scene.room_of_thing.get(container) or self.scene.room_of_person.get(person, self.focus)

@@ -1,6 +1,6 @@
 """Other ways to play an everyday story, each as reasonable as the convention's own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from doxa.simulator import events as ev
 from doxa.simulator.conventions import Convention
@@ -68,12 +68,23 @@ class Lingering(Performance):
         super().__init__(cues, convention, rooms, opening)
         for at, cue in enumerate(cues):
             if isinstance(aside := cue.event, ev.Aside) and aside.how in ("watched", "missed"):
-                for earlier in reversed(cues[max(0, at - _LONGEST_RUN) : at]):
-                    if aside.person in people_in(earlier.event) or isinstance(earlier.event, ev.Enter | ev.Leave):
-                        break
-                    onlookers = earlier.asides[aside.how]
-                    if people_in(earlier.event) and aside.person not in onlookers:
-                        onlookers.append(aside.person)
+                for earlier in _run_before(aside, cues[max(0, at - _LONGEST_RUN) : at]):
+                    if aside.person not in earlier.asides[aside.how]:
+                        earlier.asides[aside.how].append(aside.person)
+
+
+def _run_before(aside: ev.Aside, cues: Sequence[Cue]) -> Iterator[Cue]:
+    """Back to where the person last comes up. What is missed is also all one other person's doing."""
+    actors = set()
+    for cue in reversed(cues):
+        people = people_in(cue.event)
+        if aside.person in people:
+            return
+        if people and not isinstance(cue.event, ev.Aside):
+            actors.add(people[0])
+            if aside.how == "missed" and len(actors) > 1:
+                return
+            yield cue
 
 
 def _containers(spots: Iterable[Spot | None], rooms: frozenset[str]) -> list[str]:

@@ -97,6 +97,7 @@ def test_topics(talk, knowers, ida_thinks_ulf_knows):
         f"Ida moved the contents of the oak coffer to the net sling, which is also located in the {ROOM}.",
         move("net sling", "upper deck"),
         f"Ida polished the {THING}.",
+        f"Ida moved the _ to the net sling, which is also located in the {ROOM}.",
         f"Ulf left the {ROOM} unnoticed.",
         "Ulf entered the sailing contest.",
         "Ulf told out loud about the tides before leaving the ferry.",

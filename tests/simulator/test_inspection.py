@@ -1,8 +1,11 @@
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from doxa.simulator import Convention, Problem
+from doxa.simulator import Convention, InputError, Problem
 from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
 from doxa.simulator.rewriting import rewrites
 from doxa.simulator.sentences import split_sentences
@@ -63,6 +66,18 @@ def test_only_the_one_person_of_a_group_stays():
 def test_each_of_two_departures_is_offered_and_nonsense_is_not():
     assert len(rewritten("Al puts the pen in the cup. Al leaves. Al returns. Al leaves.", "Al had stayed")) == 2
     assert rewritten(SALLY, "Sally had wings") == rewritten(SALLY, "Zed had stayed") == []
+
+
+@given(st.integers(0, 999), st.randoms(use_true_random=False))
+def test_a_rewritten_story_is_answered_or_refused_and_can_be_explained(number, rng):
+    story = write_story(6, number)
+    deed = rng.choice(["had stayed", "hadn't moved it", "had been watching", "had come back earlier", "never told Al"])
+    with suppress(InputError):
+        before = simulate(story.problem)
+        for way in rewrites(story.problem.steps, f"{rng.choice(story.timeline.people)} {deed}", story.convention):
+            after = simulate(Problem.from_steps(way.steps, story.problem.question, story.convention))
+            assert explained(after)
+            assert before.beliefs[-1] == after.beliefs[-1] or changed_beliefs(before, after)
 
 
 def test_which_beliefs_changed():

@@ -1,4 +1,7 @@
+import tracemalloc
 from contextlib import suppress
+from itertools import pairwise, product
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -169,6 +172,42 @@ def test_bad_input_is_refused_with_its_cause(story, question, message):
 def test_the_limits_themselves_are_allowed():
     story = "Mona and Tom are in the hall. Mona puts the ring in the box. " + "Tom moves the ring to the jar. " * 1_998
     assert solve(story, "Where does Tom think " + "Mona thinks " * 11 + "the ring is?").answer == "jar"
+
+
+NAMES = ["K" + "".join(letters) + "o" for letters in product("bcdfghjkmn", repeat=3)]
+
+
+def test_a_crowd_that_comes_and_goes_is_followed_in_little_memory():
+    arrivals = [f"{name} enters the hall." for name in NAMES[:200]]
+    story = " ".join([*arrivals, "Kbbbo puts the ring in the box.", "Kbbco leaves and returns. " * 50])
+    tracemalloc.start()
+    answer = solve(story, "Where does Kbbco think Kbbbo thinks the ring is?").answer
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert answer == "box"
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize(
+    ("sentences", "message"),
+    [
+        ([f"{name} enters the room." for name in NAMES[:200]], "at most 200 people"),
+        ([f"Tom puts a {name} in the cup." for name in NAMES[:500]], "at most 500 things"),
+        ([f"Tom puts the {a} jar in the {b} jar." for a, b in pairwise(NAMES[:14])], "over 12 deep"),
+        (["Tom smiles, yawns, sighs and laughs."] * 1_250, "at most 5,000 clauses"),
+    ],
+    ids=range(4),
+)
+def test_a_story_too_crowded_to_follow_is_declined(sentences, message):
+    with pytest.raises(NotUnderstood, match=message):
+        solve(OPENING + " ".join(sentences), ASKED)
+
+
+@given(st.text(st.sampled_from("ab1 \n.?!\"')-*\u0301é"), max_size=40))
+def test_splitting_loses_no_letter_and_gives_no_empty_step(text):
+    sentences = split_sentences(text)
+    assert all(sentence and sentence == " ".join(sentence.split()) for sentence in sentences)
+    assert "".join(sentences).count("b") == normalize("NFC", text).count("b")
 
 
 @given(st.integers(0, 999), st.randoms(use_true_random=False))

@@ -5,8 +5,11 @@ from contextlib import suppress
 from random import Random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from doxa.simulator import NotUnderstood, Problem, solve
+from doxa.simulator.reading.lexicon import NOUNS, head
 from doxa.simulator.simulation import solve_problem
 from doxa.simulator.writing.writer import write_story
 
@@ -103,6 +106,100 @@ def test_one_word_flips_the_answer_or_stops_it(rest, question, plain, flipped):
 )
 def test_what_the_story_leaves_open_is_declined(story, question):
     assert answer(story, question) is None
+
+
+@pytest.mark.parametrize(
+    ("rest", "question"),
+    [
+        # Signs and letters that are not what they seem
+        ("🔑➡️🫙.", REAL),
+        ("N\N{CYRILLIC SMALL LETTER O}body moves the key to the jar.", REAL),
+        ("\N{FULLWIDTH LATIN CAPITAL LETTER N}obody moves the key to the jar.", REAL),
+        ("No_one moves the key to the jar.", REAL),
+        ("Ann leaves. Bob moves the key to the glass_jar. Ann returns.", ANN),
+        # Someone or something under another name
+        *((f"{name} leaves. {MOVE}", ANN) for name in ("Annie", "Anm", "Ánn", "Mum", "The teacher")),
+        *((f"Bob moves the {noun} to the jar.", REAL) for noun in ("kye", "loot", "little brass key", "key card")),
+        ("Bob takes the girl to the garden. Cy moves the key to the jar.", ANN),
+        ("Bob puts a marble in the cup. Bob moves the ball to the jar.", "Where is the marble?"),
+        ("Cy enters the kitchen. Unseen, Bob and Cy move the key to the jar.", ANN),
+        ("Ngozi is on the phone. Ngozi leaves.", "Where does Ngozi think the key is?"),
+        # Idioms that look like putting or taking
+        *(
+            (f"Ann {deed}. {MOVE}", ANN)
+            for deed in ("leaves early in the day", "leaves the house in a taxi", "takes out the trash", "has class")
+        ),
+        ("Bob moves the key in Ann's presence.", REAL),
+        # Earlier times
+        ("Ann leaves. Before she leaves, " + MOVE, ANN),
+        ("Ann leaves. Ann returns. While Ann is away, Bob moves the key to the table.", ANN),
+        ("Ann leaves. Ann returns. After Ann leaves, Bob moves the key to the table.", ANN),
+        ("After Ann takes a nap, " + MOVE, ANN),
+        (MOVE + "Ann waits in the hall.", ANN),
+        (MOVE, "Where does Ann think the key was?"),
+        # How far a clause reaches
+        ("Bob takes the key. Bob puts it in the jar. Ann doesn't notice.", ANN),
+        (f"Ann leaves. {MOVE}Bob puts a pen in the cup. Ann was watching through the window.", ANN),
+        ("Bob tells Ann that the key is in the box. Ann believes Bob and Cy moved the key to the jar.", REAL),
+        # Places
+        ("Ann leaves. Ann enters the house. " + MOVE, ANN),
+        ("Ann moves the key under the mat. Bob carries the mat to the shed.", "Which room is the key in?"),
+    ],
+)
+def test_text_that_only_looks_readable_is_declined(rest, question):
+    assert answer(START + rest, question) is None
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        f"1. {START}\n3. Ann leaves.\n2. {MOVE}",
+        "Ann and Bob are in the hall. The key is in the box. Ann leaves. But first " + MOVE,
+        "Ann puts the key on the table and goes outside. Bob moves it to the shelf. Ann goes to the kitchen.",
+    ],
+)
+def test_an_unclear_order_or_first_room_is_declined(story):
+    assert answer(story, ANN) is None
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Ann leaves. After Ann leaves, " + MOVE,
+        "Ann leaves. Ann returns. Ann leaves. While Ann is away, " + MOVE,
+        "Ann leaves. Before Ann returns, " + MOVE,
+        "Ann leaves. Ulf leaves. Bob puts an ocarina in the cup. " + MOVE,
+        "Anna enters the kitchen. Ann leaves. Anna moves the key to the jar.",
+    ],
+)
+def test_their_plain_neighbours_are_still_read(rest):
+    assert answer(START + rest, ANN) == "box"
+
+
+HEDGES = [
+    *"not never almost hardly might supposedly earlier yesterday if unless (not) ❌ ~~".split(),
+    "n\N{CYRILLIC SMALL LETTER O}t",
+    *("pretends to", "in a dream", "in theory", "long ago", "Cy says", "Cy imagines that", "used to"),
+]
+
+
+@given(st.integers(0, 999), st.sampled_from(HEDGES), st.randoms(use_true_random=False))
+@settings(max_examples=300)
+def test_a_hedge_anywhere_in_a_sentence_stops_the_reader(number, hedge, rng):
+    problem = write_story(5, number).problem
+    steps = list(problem.steps)
+    at = rng.randrange(len(steps))
+    words = steps[at].removesuffix(".").split()
+    # Before a noun, any word may be part of its name.
+    gaps = [gap for gap in range(len(words) + 1) if gap == len(words) or not _in_a_name(words, gap)]
+    words.insert(rng.choice(gaps), hedge)
+    steps[at] = " ".join(words) + "."
+    with pytest.raises(NotUnderstood):
+        solve_problem(Problem(tuple(steps), problem.question, problem.convention))
+
+
+def _in_a_name(words, gap):
+    return not NOUNS.isdisjoint(head(word.strip('",')) for word in words[gap : gap + 2])
 
 
 def test_an_open_point_that_changes_nothing_stops_nothing():

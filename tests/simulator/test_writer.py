@@ -3,6 +3,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,7 +12,7 @@ from doxa.simulator import Convention, NotUnderstood, Problem
 from doxa.simulator.epistemic import kripke_history, kripke_models
 from doxa.simulator.mentions import Kind
 from doxa.simulator.simulation import simulate
-from doxa.simulator.updates import Fact
+from doxa.simulator.updates import Fact, revised
 from doxa.simulator.writing import bank
 from doxa.simulator.writing.writer import write_story
 
@@ -23,6 +24,14 @@ numbers = st.integers(0, 10**6)
 def test_the_fast_path_agrees_with_product_update(number):
     story = write_story(7, number)
     assert tuple(story.timeline.beliefs(story.question, partial(kripke_history, story.timeline))) == story.beliefs
+
+
+@given(numbers)
+def test_skipping_updates_that_do_not_bear_on_a_fact_changes_no_belief(number):
+    timeline = write_story(8, number).timeline
+    every = [update for updates in timeline.updates for update in updates]
+    for fact, chain in product({fact for fact, _ in timeline.ever_shown}, [(), *zip(timeline.people)]):
+        assert timeline.history(fact, chain)[-1] == revised(None, fact, chain, every)
 
 
 def test_the_chocolate_story_ends_with_the_talks_three_worlds(chocolate):
