@@ -2,4 +2,3 @@ from .asking import ask as ask
 from .generators.protocol import Generator as Generator
 from .generators.protocol import Proposer as Proposer
 from .generators.protocol import Sampling as Sampling
-from .settings import Settings as Settings

@@ -3,6 +3,7 @@
 import io
 from contextlib import suppress
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, snapshot_download
@@ -17,6 +18,9 @@ _FILES: dict[str, Any] = {
 }
 _PATIENCE = 5
 _UNKNOWN = "There is no model {}. Check the id on huggingface.co, give a folder, or set HF_TOKEN if it is private."
+
+# Its own lock starts a process where those are spawned, as on macOS, which fails inside the app.
+tqdm.set_lock(RLock())
 
 
 def model_folder(name: str, monitor: Monitor) -> Path:

@@ -13,7 +13,7 @@ from doxa.agent.hub import model_folder, revision
 from doxa.agent.loading import load_model
 from doxa.agent.pool import PooledModel, shared_pool
 from doxa.agent.token_tree import Tokens, TokenTree
-from doxa.simulator.errors import DoxaError
+from doxa.simulator.errors import DoxaError, InputError
 from doxa.simulator.problem import Problem
 from doxa.simulator.progress import Monitor
 from doxa.verifier.lm.card import WEIGHTS, LmCard
@@ -77,7 +77,10 @@ def _load(folder: Path, card: LmCard, device: torch.device, monitor: Monitor) ->
             f"{folder} was tuned on revision {card.base_revision} of {base}, and this is {revision(source)}. "
             "Train it again, or use the model cache that it was trained with."
         )
-    model, tokenizer = load_model(base, source, "generator", dtype, monitor)
+    try:
+        model, tokenizer = load_model(base, source, "generator", dtype, monitor)
+    except InputError as error:
+        raise error if card.settings.lora_rank else damaged from None
     if card.settings.lora_rank:
         from peft import PeftModel
 

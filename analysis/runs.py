@@ -19,7 +19,7 @@ from pydantic_core import to_json
 
 from doxa.agent.mask_cards import MASK
 from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError, explained, is_out_of_memory
-from doxa.simulator.files import read_record, write_atomically
+from doxa.simulator.files import read_record, write_record
 from doxa.simulator.home import doxa_home, make_folder, run_path, runs_home
 from doxa.simulator.options import INCIDENTAL, Options, flag
 from doxa.simulator.progress import Monitor, Progress
@@ -263,4 +263,4 @@ def _drop_torn_line(items: BinaryIO) -> None:
 
 
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
+    write_record(folder / MANIFEST, manifest)

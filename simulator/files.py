@@ -69,6 +69,10 @@ def parse_record(text: str, name: str, model: type[Record], newest_format: int) 
         raise DoxaError(f"{name} is damaged. Restore it from a copy, or make it again.") from None
 
 
+def write_record(path: Path, record: "BaseModel") -> None:
+    write_atomically(path, record.model_dump_json(indent=1).encode() + b"\n")
+
+
 def refuse_newer(name: str, version: int, newest: int) -> None:
     if version > newest:
         raise DoxaError(f"{name} has format {version}, from a newer Doxa. Upgrade Doxa to open it.")

@@ -7,7 +7,8 @@ from doxa.simulator.problem import BELIEVER
 
 _PRONOUN_OWNER = re.compile(r"\b(?:her|his|their)\b(?= \w)", re.IGNORECASE)
 _SUBJECT = re.compile(
-    r"(?i)\b(?:the|her|his|their) ([\w-]+(?: [\w-]+)*?)(?= (?:is|are|was|were|really|actually|now|at|contains)\b|\W*$)"
+    r"(?i)\b(?:the|her|his|their) (?!(?:very )?(?:start|beginning|end)\W*$)([\w-]+(?: [\w-]+)*?)"
+    r"(?= (?:is|are|was|were|really|actually|now|at|contains|first|originally|in the beginning)\b|\W*$)"
 )
 _TITLE = r"(?:(?i:dr|mr|mrs|ms|mx|prof)\.? |[Tt]he )?"
 
@@ -57,7 +58,8 @@ def _reworded(question: str, believer: str) -> list[str]:
     subject = f"the {mentions[-1][1]}" if mentions else "it"
     if question.casefold().startswith("what"):
         return [f"What {believer}is in {subject}?" if believer else f"What is really in {subject}?"]
-    return [f"Where {believer}{subject} is?" if believer else f"Where is {subject} really?"]
+    verb = "are" if mentions and re.search(r"\b(?:are|were)\b", question) else "is"
+    return [f"Where {believer}{subject} {verb}?" if believer else f"Where {verb} {subject} really?"]
 
 
 def _with_chain(question: str, old: list[str], new: list[str]) -> str:

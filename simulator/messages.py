@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from doxa.simulator import follow_ups
 from doxa.simulator.conventions import Convention
-from doxa.simulator.problem import Problem, check_size, is_question
+from doxa.simulator.problem import Problem, check_size, is_question, unlabelled
 from doxa.simulator.sentences import split_sentences
 from doxa.simulator.trace import Result
 
@@ -18,7 +18,13 @@ _SOMEONE_ELSE = re.compile(r"(?i)(?:(?:and )?(?:what|how) about|and) (?P<person>
 
 def story_and_questions(text: str) -> tuple[list[str], list[str]]:
     """The questions are those that the text ends with."""
-    steps = split_sentences(text)
+    lines = text.splitlines()
+    for at in reversed(range(len(lines))):
+        if (bare := unlabelled(lines[at]).strip()) and not is_question(bare):
+            break
+        # A labelled question starts afresh, however the line before it ends.
+        lines[at] = bare if bare == lines[at].strip() else f"\n{bare}\n"
+    steps = split_sentences("\n".join(lines))
     asked: list[str] = []
     while steps and is_question(steps[-1]):
         asked.insert(0, steps.pop())
@@ -49,7 +55,7 @@ def answer_each(problems: Sequence[Problem], answer: Callable[[Problem], Result]
 
 def _separate(sentences: Sequence[str], story: Sequence[str]) -> list[str]:
     questions: list[str] = []
-    for sentence in sentences:
+    for sentence in map(unlabelled, sentences):
         short = _SOMEONE_ELSE.fullmatch(sentence)
         if questions and short and (person := follow_ups.as_in_story(short["person"], story)):
             questions += follow_ups.about_person(questions[-1], person)[-1:] or [sentence]

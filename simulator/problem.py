@@ -12,6 +12,7 @@ from doxa.simulator.sentences import split_sentences
 _OPENS_QUESTION = re.compile(
     r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE
 )
+_LABEL = re.compile(r"(?i)^\s*(?:(?:(?:[\w-]+ ){0,3}questions?|q)(?: ?\d+)?:|(?:question |q)\d+[.)]|\(?[a-h]\))\s*")
 _OPENS_YES_OR_NO = re.compile(
     r"(?i)(?:did|does|do|is|are|was|were|will|would|has|had|can|could|should) (?!you |will |would )"
 )
@@ -51,7 +52,7 @@ class Problem:
         choices: Iterable[str] = (),
     ) -> "Problem":
         check_story(steps)
-        question = re.sub(r"(?i)^(?:question|q):\s*", "", " ".join(split_sentences(question or "")))
+        question = unlabelled(" ".join(split_sentences(question or "")))
         if not question:
             raise InputError('There is no question. End with one, such as "Where does Sally think the marble is?"')
         _check_chain(question, " ".join(steps))
@@ -63,9 +64,14 @@ class Problem:
         return cls(tuple(steps), question, Convention(convention), options)
 
 
+def unlabelled(question: str) -> str:
+    """Without a label such as "Q1:" or "Memory question:"."""
+    return _LABEL.sub("", question)
+
+
 def is_question(sentence: str) -> bool:
     """An unfinished sentence, such as "She will look in the", counts as one."""
-    opens = bool(_OPENS_QUESTION.match(sentence)) and not sentence.endswith((".", "!"))
+    opens = bool(_OPENS_QUESTION.match(unlabelled(sentence))) and not sentence.endswith((".", "!"))
     return sentence.endswith("?") or opens or bool(_UNFINISHED.search(sentence))
 
 

@@ -32,7 +32,7 @@ def exported():
             if inspect.isfunction(value) or is_dataclass(value):
                 yield from (f"{path}({at}: {each})" for at, each in enumerate(parameters(value)))
             if inspect.isclass(value):
-                members = [each.value for each in value] if issubclass(value, Enum) else vars(value)
+                members = [f"{each.name} = {each.value}" for each in value] if issubclass(value, Enum) else vars(value)
                 yield from (f"{path}.{member}" for member in members if not member.startswith("_"))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.files import read_record, write_atomically
+from doxa.simulator.files import read_record, write_record
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.scope import Scope
 from doxa.verifier.settings import TrainSettings
@@ -56,7 +56,7 @@ def open_checkpoint(folder: Path) -> Checkpoint:
 
 
 def write_card(folder: Path, card: Card) -> None:
-    write_atomically(folder / CARD, card.model_dump_json(indent=1).encode() + b"\n")
+    write_record(folder / CARD, card)
 
 
 @lru_cache(maxsize=4)

@@ -18,7 +18,7 @@ from doxa.agent.asking import answer
 from doxa.agent.chat.intents import EDIT, interpret
 from doxa.agent.chat.records import FORMAT, AnswerRecord, Change, Context, Plan, Turn
 from doxa.agent.settings import Settings
-from doxa.simulator.amending import amended
+from doxa.simulator.amending import Amendment, amended
 from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.conventions import Convention
 from doxa.simulator.errors import InputError, NotUnderstood, quoted
@@ -63,7 +63,7 @@ class Exchange:
         problem = self.problem(context)
         result = answer(problem, self.settings, self.monitor)
         if context.amendments and result.estimate:
-            return _from_estimate(reduce(amended, context.amendments, result.estimate), problem)
+            return _from_estimate(reduce(_amended_if_apt, context.amendments, result.estimate), problem)
         return AnswerRecord.of(problem.question, result)
 
     def earlier_answer(self, context: Context) -> AnswerRecord | None:
@@ -147,6 +147,14 @@ def amend(turn: Turn, plan: Plan, exchange: Exchange) -> None:
         turn.changes = _changes(before, after)
         readings = ([f"{at}. {gloss}" for at, gloss in enumerate(estimated_glosses(e), 1)] for e in (before, after))
         turn.reply = "\n".join([f"{_AN_ESTIMATE} Its reading has changed. {_BACK}", *_differences(*readings)])
+
+
+def _amended_if_apt(estimate: Estimate, amendment: Amendment) -> Estimate:
+    """The story is read anew for each question, and a reading may leave out someone whom it does not ask about."""
+    try:
+        return amended(estimate, amendment)
+    except InputError:
+        return estimate
 
 
 def _from_estimate(estimate: Estimate, problem: Problem) -> AnswerRecord:

@@ -8,12 +8,13 @@ from contextlib import closing
 import ormsgpack
 import pytest
 
-from doxa.agent import Settings, ask
+from doxa.agent import ask
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.intents import interpret
 from doxa.agent.chat.records import AnswerRecord, Context, Turn
 from doxa.agent.chat.store import ChatStore
+from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, Convention, DoxaError, InputError, Monitor, solve
 from doxa.simulator.sentences import split_sentences
 
@@ -49,6 +50,8 @@ def test_each_example_has_an_exact_false_belief(text):
         (QUESTION, "again", [QUESTION]),
         ("Where is the marble?", "Anne?", ["Where does Anne think the marble is?"]),
         ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),
+        ("Where were the marbles in the beginning?", "And Anne?", ["Where does Anne think the marbles are?"]),
+        ("Where was the marble at the start?", "And really?", ["Where is the marble really?"]),
         (QUESTION, "And Zed?", []),
         (None, "And Anne?", []),
         (QUESTION, "hello", []),
@@ -137,7 +140,7 @@ def test_a_damaged_file_is_explained():
 def test_a_kill_loses_no_finished_turn():
     script = f"""
 import os
-from doxa.agent import Settings
+from doxa.agent.settings import Settings
 from doxa.agent.chat.store import ChatStore
 from doxa.simulator import Monitor
 chat, _ = ChatStore().say(None, {STORY!r}, Settings(), Monitor())

@@ -2,9 +2,12 @@
 
 import pytest
 
-from doxa.agent import Settings, ask
+from doxa.agent import ask
+from doxa.agent.chat.graph import Exchange
 from doxa.agent.chat.store import ChatStore
+from doxa.agent.settings import Settings
 from doxa.simulator import InputError, Monitor
+from doxa.simulator.amending import Amendment
 from doxa.simulator.messages import story_and_questions
 
 STORY = (
@@ -43,6 +46,12 @@ def test_a_correction_holds_for_later_questions():
     assert "changes nothing" in useless.reply and useless.context == really.context
 
 
+def test_a_change_about_someone_whom_a_later_reading_lacks_is_passed_over():
+    (asked,) = talk(f"{STORY} {QUESTION}")
+    context = asked.context.model_copy(update={"amendments": [Amendment("sees", "Zed")]})
+    assert Exchange([], Settings(generator="uniform"), Monitor()).answer(context).answer == asked.answer.answer
+
+
 def test_an_exact_reading_is_corrected_by_editing():
     *_, turn = talk("Ida puts the key in the box. Where is the key?", "fix 1: jar")
     assert "edit 2:" in turn.reply and not turn.answers
@@ -57,6 +66,12 @@ def test_an_exact_reading_is_corrected_by_editing():
         ("Where will Ida look? And where is it?", ["Where will Ida look?", "Where is it?"]),
         ("Where do Ida and Ulf look?", ["Where do Ida and Ulf look?"]),
         ("Ida knows. True or false?", ["Is it true that Ida knows?"]),
+        ("Q1: Where is it? Q2: Who knows?", ["Where is it?", "Who knows?"]),
+        ("\nQuestions:\nQ1. Where is it?\n(b) Who knows?", ["Where is it?", "Who knows?"]),
+        (
+            "\nBelief question: where will Ida look\nMemory question: where was it?",
+            ["where will Ida look", "where was it?"],
+        ),
         ("Ida will look in the", ["Ida will look in the"]),
     ],
 )

@@ -6,11 +6,12 @@ from threading import Event, Lock, Timer
 
 import pytest
 
-from doxa.agent import Settings, ask
+from doxa.agent import ask
 from doxa.agent.engines.protocol import Request
 from doxa.agent.engines.replies import without_thinking
 from doxa.agent.engines.server import Server
 from doxa.agent.serving import base_url
+from doxa.agent.settings import Settings
 from doxa.analysis import bench
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import Run

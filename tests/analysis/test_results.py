@@ -11,9 +11,10 @@ from statistics import fmean
 
 import pytest
 
-from doxa.agent import Settings, ask
+from doxa.agent import ask
 from doxa.agent.branches import Branch
 from doxa.agent.selection import select
+from doxa.agent.settings import Settings
 from doxa.analysis import bench, runs
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.comparing import compare

@@ -10,7 +10,7 @@ import pytest
 
 from doxa.agent.engines.protocol import Completion
 from doxa.agent.respondents import LocalRespondent
-from doxa.analysis import RsaSettings, rsa
+from doxa.analysis import rsa
 from doxa.analysis.catalogue import resume
 from doxa.analysis.comparing import compare
 from doxa.analysis.projection import regression
@@ -20,6 +20,7 @@ from doxa.analysis.projection.instructions import Instructions
 from doxa.analysis.projection.mixture import VALUES, Mixture, prior_of_counts, prior_of_rating
 from doxa.analysis.projection.published import published_study
 from doxa.analysis.projection.rating import ExpectedRatings, parse_rating, written_ratings
+from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study import PUBLISHED_VERBS, Cell, Trial
 from doxa.analysis.projection.study_files import load_study
 from doxa.analysis.runs import Run

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from doxa.simulator.conventions import Convention
-from doxa.simulator.files import read_record, write_atomically
+from doxa.simulator.files import read_record, write_record
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.settings import TrainSettings
 
@@ -29,7 +29,7 @@ class LmCard(BaseModel):
     held_out: dict[str, Any] = {}
 
     def write(self, folder: Path) -> None:
-        write_atomically(folder / CARD, self.model_dump_json(indent=1).encode() + b"\n")
+        write_record(folder / CARD, self)
 
 
 def lm_card(folder: Path) -> LmCard | None:
