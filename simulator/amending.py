@@ -1,10 +1,11 @@
 """Changes to an estimate: a user's correction of one step, or a supposition."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from doxa.simulator.accounts import AWARE, BELIEVES, News, Role, Standing, Uptake
+from doxa.simulator.accounts import AWARE, BELIEVES, Account, News, Role, Standing, Uptake
 from doxa.simulator.answers import answer_key
 from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.estimates import Estimate
@@ -69,21 +70,11 @@ def amended(estimate: Estimate, amendment: Amendment) -> Estimate:
     person = _person(estimate, amendment.person) if amendment.person else ""
     news = list(estimate.account.news)
     step, kind = amendment.step, amendment.kind
-    real = [at for at, item in enumerate(news) if item.standing is not Standing.CLAIM]
     known = [at for at, item in enumerate(news) if person in item.uptakes and item.uptakes[person].role in AWARE]
-    here = [at for at, item in enumerate(news) if item.step == step and item.value]
-
-    def teach(at: int, role: Role, when: int) -> None:
-        news[at] = replace(news[at], uptakes={**news[at].uptakes, person: Uptake(role, when)})
-
     if kind in ("sees", "spies", "is told"):
         role = Role.SECRET if kind == "spies" else Role.OPEN
-        missed = [at for at in real if at not in known or news[at].uptakes[person].role not in BELIEVES]
-        if (step is None and kind != "is told") or here:
-            for at in here or missed:
-                teach(at, role, news[at].step)
-        elif so_far := [at for at in real if step is None or news[at].step <= step]:
-            teach(so_far[-1], role, estimate.account.steps - 1 if step is None else step)
+        for at, when in _lessons(estimate.account, person, amendment):
+            news[at] = replace(news[at], uptakes={**news[at].uptakes, person: Uptake(role, when)})
     elif kind == "misses":
         learnt = sorted(known, key=lambda at: news[at].uptakes[person].step)
         for at in learnt[-1:] if step is None else [at for at in known if step == news[at].uptakes[person].step]:
@@ -91,9 +82,29 @@ def amended(estimate: Estimate, amendment: Amendment) -> Estimate:
     elif kind == "unsaid":
         news = _unsaid(news, known, person)
     else:
-        target = (here if step is not None else [at for at in real if at in known])[-1:]
-        news = _revalued(news, target, amendment)
+        targets = [at for at in _real(news) if at in known] if step is None else _given_at(news, step)
+        news = _revalued(news, targets[-1:], amendment)
     return replace(estimate, account=replace(estimate.account, news=tuple(news)))
+
+
+def _real(news: Sequence[News]) -> list[int]:
+    return [at for at, item in enumerate(news) if item.standing is not Standing.CLAIM]
+
+
+def _given_at(news: Sequence[News], step: int | None) -> list[int]:
+    return [at for at, item in enumerate(news) if item.step == step and item.value]
+
+
+def _lessons(account: Account, person: str, amendment: Amendment) -> list[tuple[int, int]]:
+    """The news that the person now learns, each with the step at which they do."""
+    news, step = account.news, amendment.step
+    if here := _given_at(news, step):
+        return [(at, news[at].step) for at in here]
+    if step is None and amendment.kind != "is told":
+        believed = {at for at, item in enumerate(news) if (how := item.uptakes.get(person)) and how.role in BELIEVES}
+        return [(at, news[at].step) for at in _real(news) if at not in believed]
+    when = account.steps - 1 if step is None else step
+    return [(at, when) for at in _real(news) if news[at].step <= when][-1:]
 
 
 def _unsaid(news: list[News], known: list[int], speaker: str) -> list[News]:

@@ -30,34 +30,43 @@ def check_doubts(problem: Problem, reading: Reading, timeline: Timeline, beliefs
     def refusal(step: int, why: str) -> NotUnderstood:
         return NotUnderstood(problem.steps[step], why, step + 1)
 
-    def parting(rival: Timeline | None) -> int | None:
-        """The step from which the rival's answer differs, if it does at the end."""
-        try:
-            if rival is None or final_answer(rival, question, convention, reading.cast) == beliefs[-1]:
-                return None
-        except Unclear:
-            return len(beliefs) - 1
-        theirs = answers(rival, question, convention, reading.cast)
-        return max((step for step, belief in enumerate(beliefs) if belief == theirs[step]), default=-1) + 1
-
     for step, steps in _reorderings(reading):
-        if parting(_staged(steps, convention)) is not None:
+        if _parting(_staged(steps, convention), reading, convention, beliefs) is not None:
             raise refusal(step, "the answer depends on whether this comes before or after the event just told")
     if question.form == "room" and question.matter == "place" and _room_is_assumed(reading, beliefs[-1]):
         raise NotUnderstood(problem.question, "the story does not say which room that is")
     if convention is not Convention.EVERYDAY or not minds:
         return
-    if absent := [person for person in minds if person not in timeline.people]:
-        raise NotUnderstood(problem.question, f"the story does not say whether {absent[0]} is there")
-    for person in (person for person in minds if (person, question.subject) in reading.admired):
-        theirs, real = (timeline.beliefs(replace(question, chain=chain))[-1] for chain in ((person,), ()))
-        if theirs != real:
-            raise NotUnderstood(problem.question, f"{person} admires the {question.subject}, and so may have seen it")
+    if why := next(_unsure_minds(minds, reading, timeline), None):
+        raise NotUnderstood(problem.question, why)
     if sighting := next(_unsure_sightings(reading, timeline), None):
         raise refusal(*sighting)
     for rival, open_point in _everyday_rivals(reading, timeline):
-        if (parted := parting(rival)) is not None:
+        if (parted := _parting(rival, reading, convention, beliefs)) is not None:
             raise refusal(parted, f"the answer depends on {open_point}")
+
+
+def _parting(
+    rival: Timeline | None, reading: Reading, convention: Convention, beliefs: Sequence[str | None]
+) -> int | None:
+    """The step from which the rival's answer differs, if it does at the end."""
+    try:
+        if rival is None or final_answer(rival, reading.question, convention, reading.cast) == beliefs[-1]:
+            return None
+    except Unclear:
+        return len(beliefs) - 1
+    theirs = answers(rival, reading.question, convention, reading.cast)
+    return max((step for step, belief in enumerate(beliefs) if belief == theirs[step]), default=-1) + 1
+
+
+def _unsure_minds(minds: Sequence[str], reading: Reading, timeline: Timeline) -> Iterator[str]:
+    """Why the story may not show what one of these people knows."""
+    question = reading.question
+    yield from (f"the story does not say whether {who} is there" for who in minds if who not in timeline.people)
+    for person in (person for person in minds if (person, question.subject) in reading.admired):
+        theirs, real = (timeline.beliefs(replace(question, chain=chain))[-1] for chain in ((person,), ()))
+        if theirs != real:
+            yield f"{person} admires the {question.subject}, and so may have seen it"
 
 
 def _everyday_rivals(reading: Reading, timeline: Timeline) -> Iterator[tuple[Timeline | None, str]]:

@@ -39,34 +39,44 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
     opening = _OPENING.match(plain)
     if opening is None:
         raise Unclear("it reads questions about where something is, who knows that, or what a container holds")
-    where, auxiliary, rest = not opening["what"], opening["verb"].strip().casefold(), plain[opening.end() :]
+    rest = plain[opening.end() :]
     if opening["form"] and not opening["lead"]:
         rest, stranded = re.subn(rf"(?i) in(?=(?: {_START}| before .+| for .+)?$)", "", rest, count=1)
         if not stranded:
             raise Unclear("it does not know this form of question")
-    if auxiliary in ("was", "were") and where and (move := slots_of(_BEFORE + _LEFT_BEHIND, rest)):
-        question = _before(story, steps, move)
-    elif auxiliary in ("'s", "is", "are", "was", "were"):
-        start = re.search(rf"(?i) {_START}$", rest)
-        if auxiliary in ("was", "were") and not start and not _EMPHASIS.search(text):
-            raise Unclear('it does not say when; add "at the start" or "at the end"')
-        rest = rest[: start.start()] if start else rest
-        subject = f"{rest} is" if where else f"is {rest}"
-        question = _about(story, [], where, subject, bool(opening["form"]), at_start=bool(start))
+    if opening["verb"].strip().casefold() in ("'s", "is", "are", "was", "were"):
+        question = _of_reality(opening, rest, bool(_EMPHASIS.search(text)), story, steps)
     else:
-        chain, rest = _chain(rest)
-        if auxiliary != "did" and re.search(r"(?i)^(?:was|were) | (?:was|were|contained|held)$", rest):
-            raise Unclear("it asks about a belief of an earlier time, and does not say when")
-        question = _about(story, chain, where, rest, bool(opening["form"]))
-        looks = (event.person for step in steps for event in step.events if isinstance(event, Look))
-        if auxiliary in ("did", "does") and not chain and set(question.chain) & set(looks):
-            raise Unclear('it may ask about a look that the story tells of; ask with "will"')
+        question = _of_belief(opening, rest, story, steps)
     if question.at_start and question.subject in story.origin_untold:
         raise Unclear(f"the story does not say where the {question.subject} was before it was moved")
     form: Form = "plain" if not opening["form"] else "room" if opening["form"].casefold() == "room" else "container"
     if question.matter == "person" and form == "container":
         raise Unclear("people are in rooms, not containers")
     return replace(question, form=form)
+
+
+def _of_reality(opening: re.Match[str], rest: str, at_end: bool, story: Interpreter, steps: Sequence[Step]) -> Question:
+    where, past = not opening["what"], opening["verb"].strip().casefold() in ("was", "were")
+    if past and where and (move := slots_of(_BEFORE + _LEFT_BEHIND, rest)):
+        return _before(story, steps, move)
+    start = re.search(rf"(?i) {_START}$", rest)
+    if past and not start and not at_end:
+        raise Unclear('it does not say when; add "at the start" or "at the end"')
+    rest = rest[: start.start()] if start else rest
+    return _about(story, [], where, f"{rest} is" if where else f"is {rest}", bool(opening["form"]), bool(start))
+
+
+def _of_belief(opening: re.Match[str], text: str, story: Interpreter, steps: Sequence[Step]) -> Question:
+    auxiliary = opening["verb"].strip().casefold()
+    chain, rest = _chain(text)
+    if auxiliary != "did" and re.search(r"(?i)^(?:was|were) | (?:was|were|contained|held)$", rest):
+        raise Unclear("it asks about a belief of an earlier time, and does not say when")
+    question = _about(story, chain, not opening["what"], rest, bool(opening["form"]))
+    looks = (event.person for step in steps for event in step.events if isinstance(event, Look))
+    if auxiliary in ("did", "does") and not chain and set(question.chain) & set(looks):
+        raise Unclear('it may ask about a look that the story tells of; ask with "will"')
+    return question
 
 
 def _chain(text: str) -> tuple[list[str], str]:

@@ -8,6 +8,8 @@ from doxa.simulator.files import read_text
 from doxa.simulator.scripts.checking import faults
 from doxa.simulator.scripts.script import split_scripts
 
+if not sys.argv[1:]:
+    sys.exit("Name the files to check: python -m doxa.simulator.scripts FILE...")
 try:
     sources = [(name, source) for name in sys.argv[1:] for source in split_scripts(read_text(Path(name)))]
 except DoxaError as error:

@@ -6,8 +6,8 @@ from random import Random
 
 from doxa.simulator.accounts import Sort, Standing
 from doxa.simulator.answers import answer_key
-from doxa.simulator.scripts.checking import believers
-from doxa.simulator.scripts.marks import Marked, unmark
+from doxa.simulator.scripts.marks import Marked, believers, unmark
+from doxa.simulator.scripts.phrasing import Phrasing
 from doxa.simulator.scripts.script import Matter, Script
 from doxa.simulator.scripts.telling import Telling
 
@@ -59,15 +59,15 @@ def draw_question(rng: Random, script: Script, matter: Matter, telling: Telling)
 class _Asker:
     def __init__(self, rng: Random, script: Script, matter: Matter, telling: Telling) -> None:
         self.rng, self.script, self.matter, self.telling = rng, script, matter, telling
-        self.text = " ".join(telling.steps)
+        self.phrasing = Phrasing(rng, script, matter, telling)
+        self.topic = f"{matter.asks.lower()} {matter.clause}"
         self.names: dict[str, list[str]] = {}
         for start, end, who in telling.people:
             known = script.cast[who].names if who in script.cast else ()
-            spelt = self.text[start:end].casefold()
+            spelt = self.phrasing.text[start:end].casefold()
             for name in known:
                 if name.casefold() == spelt and spelt not in ("me", "my", "mine", "myself", "our", "us", "their"):
                     self.names.setdefault(who, []).append(name)
-        self.words = self._words()
 
     def written(self) -> Asked | None:
         if not self.matter.questions:
@@ -78,66 +78,22 @@ class _Asker:
         return asked if self.names.keys() >= set(asked.chain) else None
 
     def built(self) -> Asked:
-        rng, matter = self.rng, self.matter
-        sort = rng.choices(list(_SORTS), list(_SORTS.values()))[0]
-        topic = f"{matter.asks.lower()} {matter.clause}"
+        """A sort that does not suit the matter gives way to a question of value."""
+        builders = {
+            Sort.WHO_KNOWS: self._who_knows,
+            Sort.FIRST: self._first,
+            Sort.OTHER: self._untracked,
+            Sort.KNOWS: self._knows,
+            Sort.WHETHER: self._whether,
+        }
+        sort = self.rng.choices(list(_SORTS), list(_SORTS.values()))[0]
         chain = self._chain()
-        if sort is Sort.WHO_KNOWS:
-            forms = ["Who knows {}?", "Who knows {}?", "Which of them know {}?", "Who is aware of {}?"]
-            return self._asked(rng.choice(forms).format(topic), sort)
-        if sort is Sort.FIRST and matter.thing:
-            verb = "were" if matter.clause.endswith("are") else "was"
-            return self._asked(f"Where {verb} {matter.thing} {rng.choice(_AT_FIRST)}?", sort)
-        if sort is Sort.OTHER and matter.thing and chain:
-            return self._asked(rng.choice(_UNTRACKED).format(it=matter.thing, who=self.names[chain[0]][0]), sort)
-        if sort is Sort.KNOWS and len(chain) == 1 and rng.random() < 0.25:
-            forms = ["Is {} right about {}?", "Is {} aware of {}?", "Would {} know {}?", "Can {} say {}?"]
-            return self._asked(rng.choice(forms).format(self._believer(chain[0]), topic), sort)
-        if (
-            sort is Sort.WHETHER
-            and matter.thing
-            and matter.asks == "Where"
-            and chain
-            and self.words
-            and rng.random() < 0.4
-        ):
-            about, words = rng.choice(list(self.words.items()))
-            seeking = rng.choice(["look", "search", "look first", f"look for {matter.thing}", "expect it to be"])
-            text = f"{rng.choice(['Will', 'Would'])} {self._believer(chain[0])} {seeking} {self._located(words)}?"
-            return replace(self._asked(text, sort), about=about)
-        if sort is Sort.KNOWS and chain:
-            ending = rng.choice([topic, topic, f"{topic} now", *self._that_it_changed()])
-            verb = "know" if not ending.startswith("that") else rng.choice(["know", "realise"])
-            return self._asked(f"D{self._thinking(chain, verb)[1:]} {ending}?", sort)
-        if sort is Sort.WHETHER and (clauses := self._clauses()):
-            about, clause = rng.choice(clauses)
-            if rng.random() < 0.25 or not chain:
-                lead = rng.choice(["Is it true that", "Is it the case that", "Is it right to say that"])
-                plain = re.fullmatch(r"(the \w+(?: \w+)??|it) (is|are) (.+)", clause)
-                text = f"{plain[2].title()} {plain[1]} {plain[3]}?" if plain else f"{lead} {clause}?"
-            else:
-                thinking = self._thinking(chain, rng.choice(["think", "believe", "believe that", "know that"]))
-                text = f"D{thinking[1:]} {clause}?"
-            return replace(self._asked(text, sort), about=about)
-        return self._asked(self._decorated(self._value_question(chain)), Sort.VALUE)
+        asked = builders[sort](chain) if sort in builders else None
+        return asked or self._asked(self._decorated(self._value_question(chain)), Sort.VALUE)
 
     def with_options(self, asked: Asked) -> Asked:
-        rng, matter = self.rng, self.matter
-        actions = [(self._name(number), rng.choice(each)) for number, each in matter.actions.items()]
-        clauses = self._clauses()
-        if len(actions) > 1 and "A" in self.names and rng.random() < 0.2:
-            form = rng.choice(["What will {} do?", "What will {} do next?", "What is {} likely to do?"])
-            asked = self._asked(form.format(self._believer("A")), Sort.VALUE)
-            options = dict(actions)
-        elif len(clauses) > 1 and rng.random() < (0.9 if matter.clauses else 0.3):
-            verb = rng.choice(["believes", "believes", "thinks", "believes that"])
-            lead = "".join(f"{self.names[who][0]} {verb} " for who in asked.chain)
-            options = {value: f"{(lead + clause)[0].upper()}{(lead + clause)[1:]}." for value, clause in clauses}
-        else:
-            form = rng.choice(["{}", "{}", "the {}", "in the {}"] if matter.thing else ["{}"])
-            spare = rng.sample(_SPARE_PLACES, rng.choice([0, 0, 1, 2])) if matter.thing else []
-            words = self.words | {place: place for place in spare if place.split()[-1] not in self.text}
-            options = {value: form.format(self._shortened(text)) for value, text in words.items()}
+        rng = self.rng
+        asked, options = self._options(asked)
         listed: list[tuple[str, str | None]] = [(text, value) for value, text in options.items()]
         belief = self.telling.account.beliefs(asked.chain, asked.sort is Sort.FIRST)[-1]
         if rng.random() < (0.7 if belief is None else 0.06):
@@ -148,8 +104,75 @@ class _Asker:
         distinct = len({answer_key(text) for text, _ in listed}) == len(listed) > 1
         return replace(asked, options=tuple(listed)) if distinct else asked
 
+    def _options(self, asked: Asked) -> tuple[Asked, dict[str, str]]:
+        """An option for each value. Options that are actions bring their own question."""
+        rng, matter, phrasing = self.rng, self.matter, self.phrasing
+        actions = [(phrasing.name(number), rng.choice(each)) for number, each in matter.actions.items()]
+        clauses = phrasing.clauses()
+        if len(actions) > 1 and "A" in self.names and rng.random() < 0.2:
+            form = rng.choice(["What will {} do?", "What will {} do next?", "What is {} likely to do?"])
+            return self._asked(form.format(self._believer("A")), Sort.VALUE), dict(actions)
+        if len(clauses) > 1 and rng.random() < (0.9 if matter.clauses else 0.3):
+            verb = rng.choice(["believes", "believes", "thinks", "believes that"])
+            lead = "".join(f"{self.names[who][0]} {verb} " for who in asked.chain)
+            return asked, {value: f"{(lead + clause)[0].upper()}{(lead + clause)[1:]}." for value, clause in clauses}
+        form = rng.choice(["{}", "{}", "the {}", "in the {}"] if matter.thing else ["{}"])
+        spare = rng.sample(_SPARE_PLACES, rng.choice([0, 0, 1, 2])) if matter.thing else []
+        words = phrasing.words | {place: place for place in spare if place.split()[-1] not in phrasing.text}
+        return asked, {value: form.format(phrasing.shortened(text)) for value, text in words.items()}
+
+    def _who_knows(self, chain: list[str]) -> Asked | None:
+        forms = ["Who knows {}?", "Who knows {}?", "Which of them know {}?", "Who is aware of {}?"]
+        return self._asked(self.rng.choice(forms).format(self.topic), Sort.WHO_KNOWS)
+
+    def _first(self, chain: list[str]) -> Asked | None:
+        if not self.matter.thing:
+            return None
+        verb = "were" if self.matter.clause.endswith("are") else "was"
+        return self._asked(f"Where {verb} {self.matter.thing} {self.rng.choice(_AT_FIRST)}?", Sort.FIRST)
+
+    def _untracked(self, chain: list[str]) -> Asked | None:
+        if not (self.matter.thing and chain):
+            return None
+        return self._asked(
+            self.rng.choice(_UNTRACKED).format(it=self.matter.thing, who=self.names[chain[0]][0]), Sort.OTHER
+        )
+
+    def _knows(self, chain: list[str]) -> Asked | None:
+        rng, topic = self.rng, self.topic
+        if not chain:
+            return None
+        if len(chain) == 1 and rng.random() < 0.25:
+            forms = ["Is {} right about {}?", "Is {} aware of {}?", "Would {} know {}?", "Can {} say {}?"]
+            return self._asked(rng.choice(forms).format(self._believer(chain[0]), topic), Sort.KNOWS)
+        ending = rng.choice([topic, topic, f"{topic} now", *self._that_it_changed()])
+        verb = "know" if not ending.startswith("that") else rng.choice(["know", "realise"])
+        return self._asked(f"D{self._thinking(chain, verb)[1:]} {ending}?", Sort.KNOWS)
+
+    def _whether(self, chain: list[str]) -> Asked | None:
+        rng, matter, phrasing = self.rng, self.matter, self.phrasing
+        if matter.thing and matter.asks == "Where" and chain and phrasing.words and rng.random() < 0.4:
+            about, words = rng.choice(list(phrasing.words.items()))
+            seeking = rng.choice(["look", "search", "look first", f"look for {matter.thing}", "expect it to be"])
+            text = f"{rng.choice(['Will', 'Would'])} {self._believer(chain[0])} {seeking} {phrasing.located(words)}?"
+        elif clauses := phrasing.clauses():
+            about, clause = rng.choice(clauses)
+            text = self._whether_clause(chain, clause)
+        else:
+            return None
+        return replace(self._asked(text, Sort.WHETHER), about=about)
+
+    def _whether_clause(self, chain: list[str], clause: str) -> str:
+        rng = self.rng
+        if rng.random() < 0.25 or not chain:
+            lead = rng.choice(["Is it true that", "Is it the case that", "Is it right to say that"])
+            plain = re.fullmatch(r"(the \w+(?: \w+)??|it) (is|are) (.+)", clause)
+            return f"{plain[2].title()} {plain[1]} {plain[3]}?" if plain else f"{lead} {clause}?"
+        thinking = self._thinking(chain, rng.choice(["think", "believe", "believe that", "know that"]))
+        return f"D{thinking[1:]} {clause}?"
+
     def _asked(self, text: str, sort: Sort) -> Asked:
-        marked = unmark(text, self.script.cast, believers=True)
+        marked = unmark(text, self.script.cast, question=True)
         return Asked(marked, believers(marked), sort)
 
     def _chain(self) -> list[str]:
@@ -183,8 +206,8 @@ class _Asker:
                 verb = "are" if matter.clause.endswith("are") else "is"
                 return f"Where {verb} {matter.thing}{rng.choice(['', '', ' really', ' actually', ' in fact'])}?"
             return f"{matter.asks} would you say {matter.clause}, in reality?"
-        if matter.clauses and len(self._clauses()) > 1 and rng.random() < 0.6:
-            (_, first), (_, second) = rng.sample(self._clauses(), 2)
+        if matter.clauses and len(self.phrasing.clauses()) > 1 and rng.random() < 0.6:
+            (_, first), (_, second) = rng.sample(self.phrasing.clauses(), 2)
             return f"D{self._thinking(chain, 'believe')[1:]} {first} or {rng.choice(['', 'that '])}{second}?"
         if matter.thing and matter.asks == "Where" and rng.random() < 0.5:
             *outer, seeker = chain
@@ -210,44 +233,3 @@ class _Asker:
         if self.matter.thing and len(real) == 2 and self.matter.asks == "Where":
             return [f"that {self.matter.thing} {self.rng.choice(['has been', 'was', 'got'])} moved"]
         return []
-
-    def _name(self, number: int) -> str:
-        return self.telling.names.get(number, str(number))
-
-    def _words(self) -> dict[str, str]:
-        """Words for each value, those of other variants included."""
-        news = self.telling.account.news
-        words: dict[str, str] = {}
-        for item, (start, end, _) in zip(news, self.telling.spans, strict=False):
-            if item.value and item.standing is not Standing.BACK:
-                words.setdefault(item.value, self.text[start:end])
-        taken = {answer_key(self.text[start:end]).split()[-1] for start, end, _ in self.telling.spans}
-        for _, line in self.script.lines:
-            for phrase, number, note in re.findall(r"\[([^\[\]^]+)\]\{(\d+)([^}]*)\}", line):
-                elsewhere = int(number) in self.matter.numbers and int(number) not in self.telling.names
-                if elsewhere and "=" not in note and "back" not in note and answer_key(phrase).split()[-1] not in taken:
-                    words.setdefault(number, phrase)
-        return words
-
-    def _clauses(self) -> list[tuple[str, str]]:
-        matter = self.matter
-        if matter.clauses:
-            return list({self._name(number): self.rng.choice(each) for number, each in matter.clauses.items()}.items())
-        if matter.asks == "Where":
-            return [(value, f"{matter.clause} {self._located(words)}") for value, words in self.words.items()]
-        if matter.asks == "What" and matter.clause.startswith("is in"):
-            return [(value, f"there is {words} {matter.clause[3:]}") for value, words in self.words.items()]
-        return []
-
-    def _located(self, words: str) -> str:
-        if re.match(r"(?:under|behind|beside|with|by|beneath|next|on|in|at)\b", words):
-            return words
-        on_top = re.search(rf"\bon(to)? the {re.escape(words)}", self.text)
-        return f"{'on' if on_top else 'in'} the {words}"
-
-    def _shortened(self, words: str) -> str:
-        """An option may give only the word that tells a value from the others."""
-        parts = words.split()
-        shared = {word for other in self.words.values() if other != words for word in other.split()}
-        own = [word for word in parts if word not in shared]
-        return " ".join(own) if own and len(parts) <= 3 and self.rng.random() < 0.4 else words

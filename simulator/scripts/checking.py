@@ -2,21 +2,10 @@
 
 from collections.abc import Iterator
 
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.scripts.marks import Marked, unmark
+from doxa.simulator.errors import InputError
+from doxa.simulator.scripts.marks import believers, unmark
 from doxa.simulator.scripts.script import Script, parse_script
 from doxa.simulator.scripts.telling import tell
-
-
-def believers(question: Marked) -> tuple[str, ...]:
-    chain = []
-    for start, end, _ in question.braces:
-        inside = [span for span in question.people if start <= span.start and span.end <= end]
-        longest = max(inside, key=lambda span: (span.end - span.start, span.start), default=None)
-        if longest is None or len(longest.note) != 1:
-            raise InputError(f"{quoted(question.text[start:end])} in {quoted(question.text)} is not one of the cast.")
-        chain.append(longest.note)
-    return tuple(chain)
 
 
 def faults(source: str) -> Iterator[str]:
@@ -25,7 +14,7 @@ def faults(source: str) -> Iterator[str]:
         for matter in script.matters:
             for sort, question in matter.questions:
                 if sort != "other":
-                    believers(unmark(question, script.cast, believers=True))
+                    believers(unmark(question, script.cast, question=True))
     except InputError as fault:
         yield str(fault)
         return

@@ -1,9 +1,11 @@
 """Short scripts put together from clauses. The deed that decides them is buried in a sentence about something else."""
 
 import re
+from dataclasses import dataclass
 from random import Random
+from string import Template
 
-from doxa.simulator.writing.bank import bank
+from doxa.simulator.writing.bank import Bank, bank
 
 
 def _phrases(text: str) -> list[str]:
@@ -75,6 +77,7 @@ _ENDINGS = _phrases("""
     ;;; $A comes/came back.; $A returns/returned.; Later $A wants/wanted the $thing.; $B leaves/left.; Then $a
     comes/came back and looks/looked for it.; $B goes/went out, and $A returns/returned.
 """)
+_LEADS = ["", "", "", "Then ", "Later, ", "A little later "]
 _RELATIVES = {"f": _phrases("sister; mother; aunt; wife; niece"), "m": _phrases("brother; father; uncle; husband; son")}
 
 
@@ -82,43 +85,66 @@ def composed(rng: Random) -> str:
     """Two variants, which differ only in whether A learns of the move."""
     words = bank("train")
     genders = rng.choice(["fm", "mf", "ff", "mm"])
-    women, men = rng.sample(words.women[:-4], 2), rng.sample(words.men[:-4], 2)
-    first, second = (women.pop() if gender == "f" else men.pop() for gender in genders)
-    he, his = ("she^A", "her^A") if genders[0] == "f" else ("he^A", "his^A")
-    if rng.random() < 0.3:
-        second = rng.choice(
-            [f"{his[:-2]} {rng.choice(_RELATIVES[genders[1]])}", "the cleaner", "a friend", "a visitor"]
-        )
+    slots = _people(rng, words, genders)
     thing, (old, new) = rng.choice(words.things), rng.sample(words.containers, 2)
     move = rng.choice(_MOVES)
-    slots = {"A": first, "B": second, "a": he, "his": his, "thing": thing, "old": old, "first": f"[{old}]{{1 A B}}"}
+    slots |= {"thing": thing, "old": old, "first": f"[{old}]{{1 A B}}", "move": f"{move} the [{new}]{{2 B$witness}}"}
     slots["it"] = rng.choice(["it", f"the {thing}"]) if move.count("$it") == 1 else "it"
-    slots["put"] = f"{rng.choice(_PUTS)} {rng.choice(['the', his, 'a'])} {thing} in the $first"
-    opening, meanwhile, tense = rng.choice(_OPENINGS), rng.choice(_MEANWHILE), rng.choice([r"\1", r"\2"])
-    lead = rng.choice(["", "", "", "Then ", "Later, ", "A little later "])
-    ending, shape = rng.choice(_ENDINGS), rng.random()
-    lines = []
-    for variant, learns in (("a", False), ("b", True)):
-        if shape < 0.55:
-            text = f"{opening} {lead}$B $move."
-            # "Before she stays" is no sentence.
-            staying = "sits/sat down" if re.search(r"(?i)before|when", opening) else rng.choice(_STAYS)
-            slots["deed"] = staying if learns else rng.choice(_LEAVES)
-            if learns and rng.random() < 0.3:
-                text = "$A $put. $B $move, and then $A " + rng.choice(_LEAVES) + "."
-        else:
-            text = f"$A $put. {meanwhile if shape < 0.85 else rng.choice(_SEEN if learns else _UNSEEN)}"
-            slots["state"] = rng.choice(_THERE if learns else _AWAY)
-        unnoticed = " A:missed" if re.search("looking the|not looking|distracted", slots.get("state", "")) else ""
-        slots["move"] = f"{move} the [{new}]{{2 B{' A' if learns else unnoticed}}}"
-        back = not (
-            learns or unnoticed or re.search(r"sleep|nap|doz|nod", slots.get("deed", "") + slots.get("state", ""))
-        )
-        text = f"{text} {ending if back or not re.search('back|return', ending) else ''}"
-        while "$" in text:
-            text = re.sub(r"\$(\w+)", lambda slot: slots[slot[1]], text)
-        text = re.sub(r"(\w+)/(\w+)", tense, " ".join(text.split()))
-        lines.append(f"({variant}) " + re.sub(r"(?:^|(?<=\. ))[a-z]", lambda letter: letter[0].upper(), text))
-    cast = f"cast: A {genders[0]} {first}; B {genders[1]} {second}"
+    slots["put"] = f"{rng.choice(_PUTS)} {rng.choice(['the', '$his', 'a'])} {thing} in the $first"
+    frame = _Frame.drawn(rng)
+    lines = [f"({variant}) {frame.told(rng, slots, learns)}" for variant, learns in (("a", False), ("b", True))]
+    cast = f"cast: A {genders[0]} {slots['A']}; B {genders[1]} {slots['B']}"
     about = f"about 1 2: Where | the {thing} is | the {thing}"
     return "\n".join([f"# {thing}", cast, *lines, about, "expect: a=1 b=2"])
+
+
+def _people(rng: Random, words: Bank, genders: str) -> dict[str, str]:
+    """The slots for the two names, and for A's pronouns."""
+    women, men = rng.sample(words.women[:-4], 2), rng.sample(words.men[:-4], 2)
+    first, second = (women.pop() if gender == "f" else men.pop() for gender in genders)
+    he, his = ("she", "her") if genders[0] == "f" else ("he", "his")
+    if rng.random() < 0.3:
+        second = rng.choice([f"{his} {rng.choice(_RELATIVES[genders[1]])}", "the cleaner", "a friend", "a visitor"])
+    return {"A": first, "B": second, "a": f"{he}^A", "his": f"{his}^A"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Frame:
+    """The wording that both variants share."""
+
+    opening: str
+    meanwhile: str
+    past: bool
+    lead: str
+    ending: str
+    shape: float
+    """Picks what decides the story: a deed of A's, a state that A is in, or a phrase about the move."""
+
+    @classmethod
+    def drawn(cls, rng: Random) -> "_Frame":
+        choices = rng.choice(_OPENINGS), rng.choice(_MEANWHILE), rng.choice([False, True])
+        return cls(*choices, rng.choice(_LEADS), rng.choice(_ENDINGS), rng.random())
+
+    def told(self, rng: Random, slots: dict[str, str], learns: bool) -> str:
+        text, deed, state = self._plot(rng, learns)
+        unnoticed = re.search("looking the|not looking|distracted", state)
+        away = not (learns or unnoticed or re.search("sleep|nap|doz|nod", deed + state))
+        if away or not re.search("back|return", self.ending):
+            text += f" {self.ending}"
+        slots = slots | {"deed": deed, "state": state, "witness": " A" if learns else " A:missed" if unnoticed else ""}
+        while "$" in text:
+            text = Template(text).substitute(slots)
+        text = re.sub(r"(\w+)/(\w+)", r"\2" if self.past else r"\1", " ".join(text.split()))
+        return re.sub(r"(?:^|(?<=\. ))[a-z]", lambda letter: letter[0].upper(), text)
+
+    def _plot(self, rng: Random, learns: bool) -> tuple[str, str, str]:
+        """The text with its slots, and A's deed or else A's state."""
+        if self.shape >= 0.55:
+            move = self.meanwhile if self.shape < 0.85 else rng.choice(_SEEN if learns else _UNSEEN)
+            return f"$A $put. {move}", "", rng.choice(_THERE if learns else _AWAY)
+        # "Before she stays" is no sentence.
+        staying = "sits/sat down" if re.search(r"(?i)before|when", self.opening) else rng.choice(_STAYS)
+        deed = staying if learns else rng.choice(_LEAVES)
+        if learns and rng.random() < 0.3:
+            return f"$A $put. $B $move, and then $A {rng.choice(_LEAVES)}.", deed, ""
+        return f"{self.opening} {self.lead}$B $move.", deed, ""

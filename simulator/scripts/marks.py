@@ -28,14 +28,14 @@ class Marked:
     """Mentions, with the letters of those meant. Where the text does not settle that, there are none."""
 
 
-def unmark(source: str, cast: Mapping[str, Character], believers: bool = False) -> Marked:
-    """With `believers` the text is a question, whose braces enclose words."""
+def unmark(source: str, cast: Mapping[str, Character], question: bool = False) -> Marked:
+    """The braces of a `question` enclose words."""
     text, braces, people = "", [], []
     position = 0
     for mark in _MARK.finditer(source := " ".join(source.split())):
         text += source[position : mark.start()]
         position = mark.end()
-        words = mark[1] or (mark[3] if believers else None)
+        words = mark[1] or (mark[3] if question else None)
         if words:
             inner = unmark(words, {})
             people += [Span(len(text) + start, len(text) + end, who) for start, end, who in inner.people if who]
@@ -51,6 +51,17 @@ def unmark(source: str, cast: Mapping[str, Character], believers: bool = False) 
     if stray := re.search(r"[\[\]{}^]", text):
         raise InputError(f"There is a stray {stray[0]} in {quoted(text[max(0, stray.start() - 25) :])}.")
     return Marked(text, braces, _mentions(text, people, cast))
+
+
+def believers(question: Marked) -> tuple[str, ...]:
+    chain = []
+    for start, end, _ in question.braces:
+        inside = [span for span in question.people if start <= span.start and span.end <= end]
+        longest = max(inside, key=lambda span: (span.end - span.start, span.start), default=None)
+        if longest is None or len(longest.note) != 1:
+            raise InputError(f"{quoted(question.text[start:end])} in {quoted(question.text)} is not one of the cast.")
+        chain.append(longest.note)
+    return tuple(chain)
 
 
 def _mentions(text: str, lettered: list[Span], cast: Mapping[str, Character]) -> list[Span]:

@@ -44,14 +44,7 @@ def tell(script: Script, variant: str, matter: Matter) -> Telling:
     if " ".join(steps) != marked.text:
         raise InputError("The text changes when it is cut into sentences. Use straight quotes, and no list marks.")
     ends = list(accumulate(len(step) + 1 for step in steps))
-    values: defaultdict[int, _Value] = defaultdict(_Value)
-    for span in marked.braces:
-        _note(values, span, bisect_right(ends, max(0, span.end - 1)), script)
-    if unworded := [number for number, value in values.items() if number != _GONE and value.span is None]:
-        raise InputError(f"Number {unworded[0]} has no words in square brackets in this variant.")
-    if stray := values.keys() - {_GONE}.union(*(each.numbers for each in script.matters)):
-        raise InputError(f"No `about` lists number {min(stray)}.")
-
+    values = _values(marked.braces, ends, script)
     worded = sorted((value.span, n) for n, value in values.items() if value.span and n in matter.numbers)
     news: list[News] = []
     names: dict[int, str] = {}
@@ -75,6 +68,18 @@ def tell(script: Script, variant: str, matter: Matter) -> Telling:
         news.append(News(None, Standing.CLAIM, 0, finders))
     spans = tuple(span for span, _ in worded)
     return Telling(tuple(steps), tuple(marked.people), Account(len(steps), tuple(news)), spans, names)
+
+
+def _values(braces: list[Span], ends: list[int], script: Script) -> dict[int, _Value]:
+    """What the marks say of each number. `ends` are the offsets at which the steps end."""
+    values: defaultdict[int, _Value] = defaultdict(_Value)
+    for span in braces:
+        _note(values, span, bisect_right(ends, max(0, span.end - 1)), script)
+    if unworded := [number for number, value in values.items() if number != _GONE and value.span is None]:
+        raise InputError(f"Number {unworded[0]} has no words in square brackets in this variant.")
+    if stray := values.keys() - {_GONE}.union(*(each.numbers for each in script.matters)):
+        raise InputError(f"No `about` lists number {min(stray)}.")
+    return values
 
 
 def _note(values: defaultdict[int, _Value], span: Span, step: int, script: Script) -> None:

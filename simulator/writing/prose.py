@@ -1,5 +1,6 @@
 """Turns beats into sentences, and records where each person and noun stands in them."""
 
+import re
 from dataclasses import dataclass, field
 from random import Random
 
@@ -7,7 +8,7 @@ from doxa.simulator.events import Aside, Event, Question
 from doxa.simulator.mentions import Kind, Mention, Sentence
 from doxa.simulator.writing.beats import Beat
 from doxa.simulator.writing.cast import Cast
-from doxa.simulator.writing.wordings import JOINS, OPENERS, Wording, wordings
+from doxa.simulator.writing.wordings import AT_START, IN_BELIEF, IN_REALITY, JOINS, OPENERS, Wording, wordings
 
 _JOINABLE = frozenset("enter arrive return leave go put move look find asleep wake carry".split()).union(
     ["return to", "leave room", "move to", "move from", "read label", "tell private", "tell aloud"]
@@ -67,50 +68,34 @@ class Narrator:
         return drafts
 
     def ask(self, question: Question) -> Sentence:
-        rng, draft, chain = self.rng, Draft(), question.chain
-        if question.matter == "contents":
-            endings = ["is in the {C}", "is inside the {C}", "the {C} contains"]
-            direct = ["was in the {C} at the start"] if question.at_start else ["is really in the {C}", *endings[:2]]
-        elif question.matter == "person":
-            endings, direct = ["{P} is"], ["is {P}", "is {P} really", "is {P} now"]
-        else:
-            endings, direct = (
-                ["the {T} is"],
-                ["is the {T} really", "is the {T}", "is the {T} now", "is the {T} actually"],
-            )
-            if question.at_start:
-                direct = [
-                    f"was the {{T}} {when}" for when in ("at the beginning", "at the start", "at first", "originally")
-                ]
+        draft = Draft("What " if question.matter == "contents" else "Where ")
+        for index, piece in enumerate(re.split("[{}]", self._question_wording(question))):
+            if index % 2 == 0:
+                draft.text += piece
+            elif piece.isdigit():
+                draft.mention(question.chain[int(piece)], Kind.PERSON)
+            else:
+                draft.mention(question.subject, {"P": Kind.PERSON, "T": Kind.THING, "C": Kind.PLACE}[piece])
+        return draft.finished("?")
+
+    def _question_wording(self, question: Question) -> str:
+        """All but its first word. A number in braces is that person of the chain."""
+        rng, chain = self.rng, question.chain
         think = "think" if rng.random() < 0.8 else "believe"
         that = " that" if rng.random() < 0.25 else ""
         clauses = [f"{{{index}}} {think}s{that}" for index in range(1, len(chain))]
         if not chain:
-            pattern = rng.choice(direct)
-        elif question.matter == "place" and rng.random() < 0.3:
+            return rng.choice((AT_START if question.at_start else IN_REALITY)[question.matter])
+        if question.matter == "place" and rng.random() < 0.3:
             if len(chain) == 1:
                 owner = "her" if chain[0] in self.cast.women else "his"
-                pattern = f"will {{0}} {rng.choice(['look', 'search'])} for {rng.choice(['the', 'the', owner])} {{T}}"
-            else:
-                seeks = rng.choice(["will look", "will search", "searches", "looks"])
-                pattern = " ".join(
-                    [f"does {{0}} {think}{that}", *clauses[:-1], f"{{{len(chain) - 1}}} {seeks} for the {{T}}"]
-                )
-        else:
-            really = " really" if rng.random() < 0.2 else ""
-            that = that if clauses or question.matter != "contents" else ""
-            pattern = " ".join([f"does {{0}}{really} {think}{that}", *clauses, rng.choice(endings)]).replace(
-                "that is", "is"
-            )
-        draft.text = "What " if question.matter == "contents" else "Where "
-        for index, piece in enumerate(pattern.replace("}", "{").split("{")):
-            if index % 2 == 0:
-                draft.text += piece
-            elif piece.isdigit():
-                draft.mention(chain[int(piece)], Kind.PERSON)
-            else:
-                draft.mention(question.subject, {"P": Kind.PERSON, "T": Kind.THING, "C": Kind.PLACE}[piece])
-        return draft.finished("?")
+                return f"will {{0}} {rng.choice(['look', 'search'])} for {rng.choice(['the', 'the', owner])} {{T}}"
+            seeks = rng.choice(["will look", "will search", "searches", "looks"])
+            return " ".join([f"does {{0}} {think}{that}", *clauses[:-1], f"{{{len(chain) - 1}}} {seeks} for the {{T}}"])
+        really = " really" if rng.random() < 0.2 else ""
+        believed = rng.choice(IN_BELIEF[question.matter])
+        that = that if clauses or question.matter != "contents" else ""
+        return " ".join([f"does {{0}}{really} {think}{that}", *clauses, believed]).replace("that is", "is")
 
     def _chance(self, weight: float) -> bool:
         return self.rng.random() < weight * self.fluency

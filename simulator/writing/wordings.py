@@ -122,6 +122,22 @@ WORDINGS: dict[str, list[str]] = {
     ],
 }
 
+# How a question ends, for each matter. P is a person.
+IN_BELIEF = {
+    "contents": ["is in the {C}", "is inside the {C}", "the {C} contains"],
+    "person": ["{P} is"],
+    "place": ["the {T} is"],
+}
+IN_REALITY = {
+    "contents": ["is really in the {C}", "is in the {C}", "is inside the {C}"],
+    "person": ["is {P}", "is {P} really", "is {P} now"],
+    "place": ["is the {T} really", "is the {T}", "is the {T} now", "is the {T} actually"],
+}
+AT_START = {
+    "contents": ["was in the {C} at the start"],
+    "place": [f"was the {{T}} {when}" for when in ("at the beginning", "at the start", "at first", "originally")],
+}
+
 OPENERS = ["then", "later,", "next,", "after that,", "a moment later,", "soon,"]
 JOINS = [" and", " and", ", then", " and then"]
 
