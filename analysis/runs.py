@@ -80,10 +80,9 @@ class Run:
             for number, line in enumerate(file, 1):
                 if not line.endswith(b"\n"):
                     return
-                try:
-                    yield json.loads(line)
-                except ValueError:
-                    raise DoxaError(f"Line {number} of {path} is damaged. Delete that line, then resume.") from None
+                if (row := _row(line)) is None:
+                    raise DoxaError(f"Line {number} of {path} is damaged. Delete that line, then resume.")
+                yield row
 
     @property
     def subject(self) -> str:
@@ -251,6 +250,14 @@ def new_folder(out: Path | None, kind: str) -> Path:
         raise InputError(f"{out} exists already. Give --out a new or empty folder.")
     make_folder(folder)
     return folder
+
+
+def _row(line: bytes) -> Row | None:
+    try:
+        row = json.loads(line)
+    except ValueError:
+        return None
+    return row if isinstance(row, dict) and "id" in row else None
 
 
 def _stamp() -> str:

@@ -27,7 +27,7 @@ _PREDICATES: list[tuple[str, Kind]] = [
     (rf"{_NOT} {_TELLING}\b.*", "unsaid"),
     (rf"{_HAD}{_MOVING}\b.* (?:in|into|to|on|onto) (?:the |an? |his |her )?(?P<value>.+?)(?: instead)?", "value"),
     (
-        rf"{_HAD}(?:secretly|spied|spies|peek\w+)\b.*|{_HAD}{_SEEING}\b.*\b(?:secret\w*|unseen|window|keyhole).*",
+        rf"{_HAD}(?:secretly|spied|spies|peek\w+)\b.*|{_HAD}{_SEEING}\b.*\b(?:secret\w*|unseen|unnoticed|through|behind|window).*",
         "spies",
     ),
     (rf"{_NOT} {_ABSENT}\b.*|{_HAD}(?:{_SEEING}|stay\w*|remain\w*|there|present|awake)\b.*", "sees"),

@@ -16,7 +16,7 @@ _LABEL = re.compile(r"(?i)^\s*(?:(?:(?:[\w-]+ ){0,3}questions?|q)(?: ?\d+)?:|(?:
 _OPENS_YES_OR_NO = re.compile(
     r"(?i)(?:did|does|do|is|are|was|were|will|would|has|had|can|could|should) (?!you |will |would )"
 )
-_UNFINISHED = re.compile(r"(?:\b(?:the|of|that it is)(?: ?(?:\.\.\.|…))?|___+\.?)$")
+_UNFINISHED = re.compile(r"(?:\b(?:the|of|that it is)(?: ?(?:\.\.\.|…))?|___\.?)$")
 _BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
 BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
 

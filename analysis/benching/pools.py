@@ -1,7 +1,6 @@
 """A stored run's samples as a generator, so that another verifier can score them without generating again."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,13 +23,14 @@ class StoredPool:
             raise InputError(f"{folder} holds no pool. Give a finished bench run of --search bon or --search vote.")
         if (run.manifest.sources["data"]["sha256"], run.manifest.settings["n"]) != (data_sha256, n):
             raise InputError(f"{folder} was run on other data, or with another -n. Use `doxa runs rescore`.")
-        run.check_rows()
         # Only where each row begins is kept, since a pool can be many GB.
         self._starts: dict[bytes, int] = {}
         with (folder / ITEMS).open("rb") as file:
-            while (start := file.tell(), line := file.readline())[1]:
-                if (row := json.loads(line)).get("steps"):
-                    self._starts[_key([step["text"] for step in row["steps"]], row["question"], row["choices"])] = start
+            for row in run.rows():
+                if row.get("steps"):
+                    key = _key([step["text"] for step in row["steps"]], row["question"], row["choices"])
+                    self._starts[key] = file.tell()
+                file.readline()
 
     def record(self) -> dict[str, Any]:
         return {**self.run.manifest.sources.get("generator", {}), "pool": self.run.manifest.started}
