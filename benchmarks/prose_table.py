@@ -14,6 +14,7 @@ from doxa.tui.commands.console import console_monitor
 STORIES = Path(__file__).parent / "stories"
 SETS = {
     "free stories": sorted(STORIES.glob("*.jsonl")),
+    "teaching vignettes": [STORIES.with_name("vignettes.jsonl")],
     "Kosinski": ["kosinski"],
     "BigToM": ["bigtom"],
     "BigToM, reworded": ["bigtom-reworded"],

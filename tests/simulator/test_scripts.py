@@ -33,7 +33,7 @@ def test_no_held_out_story_is_among_the_scripts():
         return {" ".join(re.findall(r"[a-z]+", s.lower())) for s in re.split(r"[.\n]", re.sub(r"\{.*?\}", "", text))}
 
     trained = sentences("\n".join(sources("train")))
-    for path in (ROOT / "benchmarks/stories").glob("*.jsonl"):
+    for path in (ROOT / "benchmarks").rglob("*.jsonl"):
         for story in re.findall(r'"story": "(.*?)", "question"', path.read_text("utf-8")):
             assert not sentences(story) <= trained
 
