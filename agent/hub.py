@@ -6,7 +6,15 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
-from huggingface_hub import errors, get_hf_file_metadata, hf_hub_url, snapshot_download
+from huggingface_hub import (
+    errors,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    list_repo_files,
+    snapshot_download,
+)
+from huggingface_hub.utils import filter_repo_objects  # type: ignore[attr-defined]
 from tqdm import tqdm
 
 from doxa.simulator.errors import Cancelled, DoxaError, InputError, quoted
@@ -29,7 +37,7 @@ def model_folder(name: str, monitor: Monitor) -> Path:
         return folder
     try:
         monitor.emit(Progress(f"Downloading {name}"))
-        folder = Path(str(snapshot_download(name, tqdm_class=_reporter(name, monitor), **_FILES)))
+        folder = _download(name, _reporter(name, monitor))
     except Cancelled:
         raise
     except Exception as error:
@@ -63,15 +71,31 @@ def revision(folder: Path) -> str | None:
     return folder.name if folder.parent.name == "snapshots" else None
 
 
+def _download(name: str, reporter: type[Any]) -> Path:
+    try:
+        return Path(str(snapshot_download(name, tqdm_class=reporter, **_FILES)))
+    except errors.LocalEntryNotFoundError as error:
+        if _status(error) != 404:
+            raise
+    # Some mirrors list a model's files by branch, but not by commit. A copy counts as whole once it has its config.
+    for file in filter_repo_objects(list_repo_files(name), **_FILES):
+        if file != "config.json":
+            hf_hub_download(name, file, tqdm_class=reporter)
+    return Path(hf_hub_download(name, "config.json", tqdm_class=reporter)).parent
+
+
 def _is_whole(folder: Path) -> bool:
     parts = (["config.json"], ["*.safetensors"], ["tokenizer*", "vocab.*"])
     return all(any(any(folder.glob(pattern)) for pattern in patterns) for patterns in parts)
 
 
+def _status(error: BaseException) -> int | None:
+    reply = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+    return reply.response.status_code if isinstance(reply, errors.HfHubHTTPError) else None
+
+
 def _explained(name: str, error: BaseException) -> DoxaError:
-    refusal = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
-    refused = isinstance(refusal, errors.HfHubHTTPError) and refusal.response.status_code in (401, 403, 404)
-    if refused or isinstance(error, errors.HFValidationError):
+    if _status(error) in (401, 403, 404) or isinstance(error, errors.HFValidationError):
         return InputError(_UNKNOWN.format(quoted(name)))
     if (isinstance(error, OSError) and error.filename is not None) or getattr(error, "errno", None) == 28:
         return DoxaError(f"Cannot store {name}: {error}. Free some space, or set HF_HOME to another folder.")
