@@ -77,7 +77,7 @@ class _Trial:
         state.unlink()
         shape = {"layers": config.num_hidden_layers, "heads": config.num_attention_heads, "width": config.hidden_size}
         nli = fmean(said == example.entailed for said, example in zip(checked, self.held_out, strict=True))
-        scores = self.scorer.scores(answers) | self.scorer.by_factor(answers)
+        scores = self.scorer.scores(answers) | self.scorer.by_factor(answers) | {"entailed_share": fmean(answers)}
         return {"scores": shape | {"revision": lm.revision, "folder": f"models/{kept.name}", "nli": nli} | scores}
 
     def _answers(self, judge: Classifier, pairs: Sequence[Texts]) -> list[bool]:

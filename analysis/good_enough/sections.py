@@ -52,9 +52,7 @@ def _findings(summary: Summary) -> Iterator[str]:
         verdict = "above" if low >= GOOD_ENOUGH else "below" if high < GOOD_ENOUGH else "not clearly on either side of"
         share = percent(summary["matching"])
         yield f"The model matches people on {share}% of items, {verdict} the authors' 70% for good-enough."
-    if not 0.1 < summary.get("entailed_share", 0.5) < 0.9:
-        share = percent(summary["entailed_share"])
-        yield f"It answers entailment to {share}% of items, so its scores mostly show that leaning."
+    yield from _leaning("It", summary)
     if summary.get("unparsed"):
         yield f"{summary['unparsed']:,} replies were neither yes nor no, and count as neither right nor matching."
     if passing := [name for name, each in summary["baselines"].items() if (each["matching"] or 0) >= GOOD_ENOUGH]:
@@ -62,6 +60,11 @@ def _findings(summary: Summary) -> Iterator[str]:
             f"These baselines reach 70% with no model: {', '.join(passing).replace('_', ' ')}. So the matching score "
             "does not show that errors are like people's. For that, see the column of their errors."
         )
+
+
+def _leaning(name: str, scores: Summary) -> Iterator[str]:
+    if not 0.1 < (share := scores.get("entailed_share", 0.5)) < 0.9:
+        yield f"{name} answers entailment to {percent(share)}% of items, so its scores mostly show that leaning."
 
 
 def grid_sections(summary: Summary) -> list[Section]:
@@ -87,11 +90,10 @@ def grid_sections(summary: Summary) -> list[Section]:
         f"Tuned on {summary['pairs']:,} NLI pairs, and scored on {summary['n']:,} items. The poster's encoders had "
         "about a million pairs, and matched people on 49.9% to 74.3%. In the miniatures, width grows with the heads."
     )
+    notes = [about, *(note for name, model in models.items() for note in _leaning(name, model))]
     skipped = [f"{name}: {reason}" for name, reason in summary["skipped"].items()]
     return [
-        Section(
-            "Matching score, %", table(lambda model: percent(model["matching"])), [about], ["grid.png"], brief=True
-        ),
+        Section("Matching score, %", table(lambda model: percent(model["matching"])), notes, ["grid.png"], brief=True),
         Section("Accuracy at each load, %", by_load, brief=True),
         Section("Each encoder", each, [f"NLI is two-way accuracy on {summary['held_out']:,} held-out pairs."]),
         *([Section("Skipped", notes=skipped, brief=True)] if skipped else []),

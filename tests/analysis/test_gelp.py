@@ -17,6 +17,7 @@ from doxa.analysis.good_enough.nli_files import load_examples
 from doxa.analysis.good_enough.pair_files import load_pairs, read_pairs
 from doxa.analysis.good_enough.pairs import FACTORS, balanced_sample, words
 from doxa.analysis.good_enough.resampling import Resampler
+from doxa.analysis.good_enough.sections import grid_sections
 from doxa.analysis.runs import Run
 from doxa.simulator import InputError, Monitor
 from doxa.simulator.errors import Cancelled
@@ -177,3 +178,6 @@ def test_a_grid_learns_skips_what_is_missing_and_resumes_to_the_same_weights(ite
     folders = [Path(each["run"]) / scores["folder"] for each in outcomes]
     assert len({(folder / "model.safetensors").read_bytes() for folder in folders}) == 1
     assert gelp(model=str(folders[0]), items=items)["matching"] == scores["matching"]
+    leaning = outcomes[0] | {"models": {"naysayer": scores | {"entailed_share": 0.04}}}
+    assert len(grid_sections(outcomes[0])[0].notes) == 1
+    assert "naysayer answers entailment to 4.0%" in grid_sections(leaning)[0].notes[1]
