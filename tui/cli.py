@@ -41,6 +41,8 @@ def open_app(
     if context.invoked_subcommand:
         return
     if sys.stdin.isatty() and sys.stdout.isatty():
+        if not sys.stderr.isatty():
+            raise InputError("The app draws on standard error, which is redirected. Run `doxa` without `2>`.")
         from doxa.tui.app import run_app
 
         run_app()

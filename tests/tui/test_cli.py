@@ -173,3 +173,10 @@ def test_a_lack_of_memory_gets_one_line(doxa, monkeypatch):
 def test_a_model_that_is_set_and_not_asked_is_pointed_out(doxa):
     _, _, err = doxa("bench", "synthetic", "--limit", 1, "--generator", "uniform", "--model", "some/model")
     assert "ask no model" in err
+
+
+def test_the_app_is_not_drawn_into_a_file(doxa, monkeypatch):
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    status, _, err = doxa()
+    assert (status, err.partition(",")[0]) == (2, "The app draws on standard error")
