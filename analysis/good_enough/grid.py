@@ -32,7 +32,7 @@ def run_grid(settings: GridSettings, out: Path | None, monitor: Monitor) -> dict
     with open_run(
         out, "gelp grid", settings, {"data": {"sha256": sha256}, "NLI data": {"sha256": digest.hexdigest()}}
     ) as run:
-        if run.finished:
+        if run.finished and not run.outcome()["skipped"]:
             return run.outcome()
         trial, models, skipped = _Trial(settings, examples, held_out, Scorer(pairs), run.folder, monitor), {}, {}
         for name in settings.model or MINIATURES:

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -181,3 +182,6 @@ def test_a_grid_learns_skips_what_is_missing_and_resumes_to_the_same_weights(ite
     leaning = outcomes[0] | {"models": {"naysayer": scores | {"entailed_share": 0.04}}}
     assert len(grid_sections(outcomes[0])[0].notes) == 1
     assert "naysayer answers entailment to 4.0%" in grid_sections(leaning)[0].notes[1]
+    shutil.copytree(tmp_path / "encoder", tmp_path / "empty", dirs_exist_ok=True)
+    again = gelp_grid(out=tmp_path / "run", **options)
+    assert (len(again["models"]), again["skipped"]) == (2, {})
