@@ -138,8 +138,9 @@ def _person(estimate: Estimate, words: str) -> str:
     key = answer_key(words)
     if key in ("she", "he", "they", "her", "him", "them") and estimate.chain:
         return estimate.chain[-1]
-    same = [who for who in estimate.people if answer_key(who) == key]
-    partly = [who for who in estimate.people if f" {key} " in f" {answer_key(who)} "]
+    names = [*((who, who) for who in estimate.people), *estimate.other_names]
+    same = {who for name, who in names if answer_key(name) == key}
+    partly = {who for name, who in names if f" {key} " in f" {answer_key(name)} "}
     if len(found := same or partly) != 1:
         raise InputError(f"I cannot tell who {quoted(words)} is. Use one of: {', '.join(estimate.people)}.")
-    return found[0]
+    return found.pop()

@@ -17,6 +17,8 @@ class Estimate:
     sort: Sort = Sort.VALUE
     about: tuple[str, ...] = ()
     """The values that make the answer yes, for a question of whether."""
+    other_names: tuple[tuple[str, str], ...] = ()
+    """Each further wording that the story has for someone, with that person."""
 
     def answers(self) -> list[str | None]:
         """To the question, after each step."""
@@ -43,7 +45,8 @@ class Estimate:
             for item in self.account.news
         ]
         asked = {"chain": list(self.chain), "sort": self.sort.name.lower(), "about": list(self.about)}
-        return {"steps": self.account.steps, "people": list(self.people), **asked, "news": news}
+        cast = {"people": list(self.people), "other_names": dict(self.other_names)}
+        return {"steps": self.account.steps, **cast, **asked, "news": news}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Estimate":
@@ -56,6 +59,6 @@ class Estimate:
         try:
             account = Account(int(stored["steps"]), tuple(map(news, stored["news"])))
             asked = tuple(stored["chain"]), Sort[stored["sort"].upper()], tuple(stored["about"])
-            return cls(account, tuple(stored["people"]), *asked)
+            return cls(account, tuple(stored["people"]), *asked, tuple(stored.get("other_names", {}).items()))
         except (KeyError, TypeError, AttributeError) as error:
             raise ValueError(f"this is no estimate ({error!r})") from None

@@ -37,6 +37,13 @@ def test_why_and_what_if_are_estimates():
     assert piet.answer.answer == back.answer.answer == "coal scuttle"
 
 
+@pytest.mark.parametrize("name", ["Mrs Okafor", "her mother"])
+def test_a_what_if_takes_any_of_the_story_s_names_for_someone(name):
+    story = "Her mother, Mrs Okafor, left the pie on the sill and went out. Tess hid it in the larder."
+    asked, seen = talk(f"{story} Where will Mrs Okafor look for the pie?", f"What if {name} had seen it?")
+    assert (asked.answer.answer, seen.answer.answer) == ("sill", "larder")
+
+
 def test_a_correction_holds_for_later_questions():
     _, fixed, really, useless = talk(
         f"{STORY} {QUESTION}", "fix 2: the log basket", "And really?", "fix 1: Noemi saw it"

@@ -34,6 +34,7 @@ class Cast:
     chain: list[int]
     certainty: float
     """That the question's believers are these people."""
+    other_names: dict[str, str]
 
 
 def find_values(is_value: Tensor, passage: Passage) -> list[range]:
@@ -92,7 +93,10 @@ def find_cast(network: ProseNetwork, hidden: Tensor, tags: Tags, passage: Passag
             queries.append(span)
         chain.append(person)
     kept = sorted(list(dict.fromkeys([*chain, *range(len(names))]))[: max(MOST_PEOPLE, len(chain))])
-    return Cast([names[at] for at in kept], [queries[at] for at in kept], [kept.index(at) for at in chain], certainty)
+    wordings = ((_name(passage.words(mentions[at])), who) for who in kept if who < len(groups) for at in groups[who])
+    others = {name: names[who] for name, who in wordings if name not in names and name.casefold() not in _PRONOUNS}
+    chain = [kept.index(at) for at in chain]
+    return Cast([names[at] for at in kept], [queries[at] for at in kept], chain, certainty, others)
 
 
 def _runs(positions: Iterable[int]) -> list[range]:

@@ -59,7 +59,8 @@ class ProseReading:
         chain = tuple(people[at] for at in self.cast.chain)
         affirmed = (name for name, logit in zip(self.names, self.logits.asked, strict=True) if name and logit > 0)
         about = tuple(dict.fromkeys(affirmed)) if self.sort is Sort.WHETHER else ()
-        return Estimate(Account(self.passage.step_count, tuple(news)), tuple(people), chain, self.sort, about)
+        account, other_names = Account(self.passage.step_count, tuple(news)), tuple(self.cast.other_names.items())
+        return Estimate(account, tuple(people), chain, self.sort, about, other_names)
 
 
 @torch.no_grad()
