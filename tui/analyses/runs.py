@@ -16,13 +16,15 @@ from textual_plotext import PlotextPlot
 from doxa.agent.mask_cards import MASK
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.runs import Run, stored_runs
-from doxa.analysis.tables import score_tables
+from doxa.analysis.tables import ScoreTable, score_tables
 from doxa.simulator.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import plain, printable
 from doxa.tui.run_views import run_view
 from doxa.tui.widgets.picker import Picker, columns
+
+_MOST_BARS, _FRAME_LINES = 16, 4
 
 
 class RunsPane(Vertical):
@@ -109,14 +111,20 @@ class RunsPane(Vertical):
                     len(table.rows),
                 ),
             )
-            plot.plt.clear_figure()
-            plot.plt.bar(
-                [printable(row.label) for row in table.rows],
-                [100 * (row.accuracy or 0) for row in table.rows],
-                width=0.5,
-            )
-            plot.plt.ylim(0, 100)
-            plot.plt.yticks([0, 50, 100])
-            plot.plt.title(f"{table.title}, % right")
-            plot.refresh()
+            _draw_bars(plot, table)
         self.refresh_bindings()
+
+
+def _draw_bars(plot: PlotextPlot, table: ScoreTable) -> None:
+    """Each bar lies on a line of its own, since upright ones lose the labels that do not fit."""
+    rows = table.rows[:_MOST_BARS][::-1]
+    plot.styles.height = len(rows) + _FRAME_LINES
+    plot.plt.clear_figure()
+    plot.plt.bar([100 * (row.accuracy or 0) for row in rows], orientation="horizontal", width=0.2)
+    room = plot.app.size.width // 6 - 2
+    labels = [label if len(label := printable(row.label)) <= room else f"{label[: room - 1]}…" for row in rows]
+    plot.plt.yticks(range(1, len(rows) + 1), labels)
+    plot.plt.xlim(0, 100)
+    plot.plt.xticks([0, 50, 100])
+    plot.plt.title(f"{table.title}, % right")
+    plot.refresh()
