@@ -123,7 +123,7 @@ def _draw_bars(plot: PlotextPlot, table: ScoreTable) -> None:
     plot.plt.bar([100 * (row.accuracy or 0) for row in rows], orientation="horizontal", width=0.2)
     room = plot.app.size.width // 6 - 2
     labels = [label if len(label := printable(row.label)) <= room else f"{label[: room - 1]}…" for row in rows]
-    plot.plt.yticks(range(1, len(rows) + 1), labels)
+    plot.plt.yticks(list(range(1, len(rows) + 1)), labels)
     plot.plt.xlim(0, 100)
     plot.plt.xticks([0, 50, 100])
     plot.plt.title(f"{table.title}, % right")
