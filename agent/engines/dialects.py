@@ -23,7 +23,9 @@ def kind_of(model: dict[str, Any]) -> Kind:
     owner = model.get("owned_by")
     if owner in ("vllm", "llamacpp"):
         return "vLLM" if owner == "vllm" else "llama.cpp"
-    return "transformers" if isinstance(model.get("status"), dict) else "chat"
+    # The releases of transformers that vLLM allows give no status. They date a model by its files, to a fraction.
+    serves_files = isinstance(model.get("status"), dict) or isinstance(model.get("created"), float)
+    return "transformers" if serves_files else "chat"
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from threading import Event, Lock, Timer
 import pytest
 
 from doxa.agent import ask
+from doxa.agent.engines.dialects import kind_of
 from doxa.agent.engines.protocol import Request
 from doxa.agent.engines.replies import without_thinking
 from doxa.agent.engines.server import Server
@@ -36,6 +37,19 @@ def test_missing_choices_are_topped_up_with_other_seeds(mock_server, most):
     server = mock_server(lambda body, number: [f"{number} {at}" for at in range(min(most, body.get("n", 1)))])
     assert len(set(write(server, 10, send_seed=True))) == 10
     assert len({body["seed"] for body in server.bodies}) == len(server.bodies)
+
+
+@pytest.mark.parametrize(
+    ("entry", "kind"),
+    [
+        ({"owned_by": "HuggingFaceTB", "created": 0, "status": {"value": "loaded"}}, "transformers"),
+        ({"owned_by": "HuggingFaceTB", "created": 1700000000.25}, "transformers"),
+        ({"owned_by": "library", "created": 1700000000}, "chat"),
+        ({"owned_by": "vllm", "created": 1700000000}, "vLLM"),
+    ],
+)
+def test_a_server_is_told_by_its_list_of_models(entry, kind):
+    assert kind_of(entry) == kind
 
 
 def test_no_seed_is_sent_unasked(mock_server):
