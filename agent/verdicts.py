@@ -27,7 +27,7 @@ def conclude(
     if simulated:
         verdict = Verdict(None, f"The simulator's answer, {quoted(simulated[-1] or UNKNOWN)}, is none of the choices.")
     elif not steps[-1].parsed:
-        verdict = Verdict(None, "No trace ended on a belief that could be read. Try --generator guided.")
+        verdict = Verdict(None, "No trace ended on a belief that could be read. Try another --generator or --model.")
     elif problem.choices and option is None:
         verdict = Verdict(None, "No trace ended on one of the choices.")
     else:
