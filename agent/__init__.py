@@ -1,4 +1,4 @@
-"""Models, generators and the search graph."""
+"""The search, its generators and models, and the chat."""
 
 import os
 

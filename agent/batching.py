@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threading import Condition
 from typing import Generic, TypeVar
 
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from doxa.simulator import limits
+from doxa.simulator.support import limits
 
 
 def messages(turns: Sequence[str], system: str = "") -> list[dict[str, str]]:

@@ -11,10 +11,10 @@ from typing import NamedTuple, Protocol, Self
 import torch
 from torch import Tensor
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.row_cache import common_length, open_rows, suits_rows
 from doxa.agent.token_tree import TokenTree
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.progress import Monitor, Progress
 
 _PLAIN_ROWS, _CPU_ROWS, _GPU_ROWS = 16, 128, 512
 _CACHE_BYTES = 4 << 30

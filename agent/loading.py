@@ -16,8 +16,8 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor, Progress
 
 Role = Literal["generator", "encoder", "classifier"]
 _LOADERS: dict[Role, Any] = {

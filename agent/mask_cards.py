@@ -5,9 +5,8 @@ from pathlib import Path
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import parse_record
-from doxa.simulator.home import run_path
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import parse_record, run_path
 
 FORMAT = 1
 MASK, CARD_KEY = "mask.safetensors", "doxa_mask"

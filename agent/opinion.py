@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from doxa.agent.engines.protocol import Engine, Request
 from doxa.agent.generators import prompts
 from doxa.agent.generators.parsing import parse_choice
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
-from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.problem import Problem, asks_yes_or_no
-from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
+from doxa.simulator.support.progress import Monitor, Progress
+from doxa.simulator.text.answers import UNKNOWN
 
 _REASONING_TOKENS, _ANSWER_TOKENS = 72, 32
 

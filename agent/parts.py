@@ -6,8 +6,8 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from doxa.agent.generators.protocol import Generator
-from doxa.simulator.errors import InputError
 from doxa.simulator.problem import Problem
+from doxa.simulator.support.errors import InputError
 from doxa.verifier.protocol import Verifier
 
 if TYPE_CHECKING:

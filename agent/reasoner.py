@@ -13,20 +13,19 @@ from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.protocol import Generator
 from doxa.agent.generators.served import ServedGenerator
-from doxa.agent.graph import Toolkit, search
-from doxa.agent.lm_verifier import PooledLmPBM
+from doxa.agent.lm_pbm import PooledLmPBM
 from doxa.agent.mask_cards import mask_card
-from doxa.agent.masks import chosen_model
+from doxa.agent.models.masks import chosen_model
 from doxa.agent.opinion import Opinion, opine, opine_on
 from doxa.agent.parts import Parts, record_of
+from doxa.agent.pbm import PooledPBM
+from doxa.agent.search.graph import Toolkit, search
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
-from doxa.agent.verifiers import PooledPBM
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import read_text
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
-from doxa.simulator.trace import Result
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Result, Usage
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import read_text
+from doxa.simulator.support.progress import Monitor
 from doxa.verifier.checkpoint import SHIPPED
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.lm.card import lm_card

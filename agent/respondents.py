@@ -10,11 +10,11 @@ from torch import Tensor
 from doxa.agent.decoding import Job, decode
 from doxa.agent.engines.choosing import open_engine
 from doxa.agent.engines.protocol import Completion, Engine, Request
-from doxa.agent.masks import chosen_model
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.masks import chosen_model
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.settings import ModelChoice
 from doxa.agent.token_tree import Tokens, TokenTree
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,9 +7,8 @@ from typing import Any
 import tomli_w
 
 from doxa.agent.settings import Settings
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import read_text, refuse_newer, write_atomically
-from doxa.simulator.home import doxa_home, make_folder
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import doxa_home, make_folder, read_text, refuse_newer, write_atomically
 
 FORMAT = 1
 

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from doxa.simulator.errors import InputError
-from doxa.simulator.options import INCIDENTAL, Options
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.options import INCIDENTAL, Options
 
 KEY_VARIABLES = ("DOXA_API_KEY", "OPENAI_API_KEY")
 SERVER = "The URL of an OpenAI-compatible server to generate on"

@@ -8,10 +8,10 @@ from pydantic import Field, model_validator
 
 from doxa.agent.mask_cards import mask_card, mask_file
 from doxa.agent.serving import SERVER, Serving
-from doxa.simulator import limits
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import absolute_if_there
+from doxa.simulator.convention import Convention
+from doxa.simulator.support import limits
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import absolute_if_there
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "A causal LM's id or folder, or its name on a server"

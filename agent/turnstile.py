@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition
 
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.progress import Monitor, Progress
 
 _RESERVED = 0.25
 """Seconds. An answer takes a turn for each step, and a run's batch must not slip in between each two."""

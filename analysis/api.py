@@ -5,7 +5,7 @@ from typing import Any
 
 from doxa.agent.parts import split_parts
 from doxa.analysis.catalogue import ANALYSES
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 
 def bench(

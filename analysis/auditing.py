@@ -7,10 +7,10 @@ from typing import Any
 from doxa.analysis.datasets import load_dataset
 from doxa.analysis.items import Item
 from doxa.analysis.settings import AuditSettings
-from doxa.simulator.errors import InputError, NotUnderstood
-from doxa.simulator.progress import Monitor
-from doxa.simulator.simulation import solve_problem
-from doxa.simulator.trace import Result
+from doxa.simulator.result import Result
+from doxa.simulator.solver import solve_problem
+from doxa.simulator.support.errors import InputError, NotUnderstood
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

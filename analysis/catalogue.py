@@ -14,9 +14,9 @@ from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.runs import Run, check_destination
 from doxa.analysis.sections import Section
 from doxa.analysis.settings import BenchSettings, SynthSettings
-from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.options import Options, command_line
-from doxa.simulator.progress import Monitor, Notice, Progress
+from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.options import Options, command_line
+from doxa.simulator.support.progress import Monitor, Notice, Progress
 from doxa.verifier.settings import TrainSettings
 
 

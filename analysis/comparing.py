@@ -11,7 +11,7 @@ from doxa.analysis.reports.page import REPORT, write_page
 from doxa.analysis.reports.spreadsheet import write_csv
 from doxa.analysis.runs import Run, new_folder
 from doxa.analysis.sections import Section
-from doxa.simulator.errors import InputError
+from doxa.simulator.support.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)

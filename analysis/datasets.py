@@ -11,8 +11,8 @@ from doxa.analysis.sets.analysis_data import ANALYSIS_DATA
 from doxa.analysis.sets.named import NAMED_SETS, SYNTHETIC, NamedSet
 from doxa.analysis.sets.synthetic import SIZE, synthetic_items
 from doxa.analysis.user_files.questions import read_questions
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,14 +11,14 @@ from tempfile import TemporaryFile
 from typing import Literal
 
 from doxa.agent.engines.choosing import open_server
-from doxa.agent.hub import check_hub, local_folder
+from doxa.agent.models.hub import check_hub, local_folder
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
 from doxa.analysis.datasets import all_data
 from doxa.analysis.runs import Run, stored_runs
-from doxa.simulator.errors import DoxaError, explained
-from doxa.simulator.home import data_home, doxa_home
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import DoxaError, explained
+from doxa.simulator.support.files import data_home, doxa_home
+from doxa.simulator.support.progress import Monitor, Progress
 from doxa.verifier.checkpoint import SHIPPED, open_checkpoint
 
 _LIBRARIES = ("torch", "transformers", "langgraph", "textual", "statsmodels", "openai")
@@ -92,7 +92,7 @@ def _vllm() -> Finding:
 def _device() -> Finding:
     import torch
 
-    from doxa.agent.devices import choose_device, idle_gpu_warning
+    from doxa.agent.models.devices import choose_device, idle_gpu_warning
 
     if warning := idle_gpu_warning():
         return "note", warning

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, Literal
 
-from doxa.simulator.answers import answer_key
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
+from doxa.simulator.text.answers import answer_key
 
 Half = Literal["study", "report"]
 

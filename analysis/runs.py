@@ -18,11 +18,10 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from doxa.agent.mask_cards import MASK
-from doxa.simulator.errors import Cancelled, DoxaError, InputError, ServerError, explained, is_out_of_memory
-from doxa.simulator.files import read_record, write_record
-from doxa.simulator.home import doxa_home, make_folder, run_path, runs_home
-from doxa.simulator.options import INCIDENTAL, Options, flag
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, ServerError, explained, is_out_of_memory
+from doxa.simulator.support.files import doxa_home, make_folder, read_record, run_path, runs_home, write_record
+from doxa.simulator.support.options import INCIDENTAL, Options, flag
+from doxa.simulator.support.progress import Monitor, Progress
 
 FORMAT = 1
 MANIFEST, ITEMS, _LOCK = "run.json", "items.jsonl", ".lock"

@@ -6,11 +6,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from doxa.agent.branches import Branch
-from doxa.agent.selection import ranked
+from doxa.agent.search.beams import Branch, ranked
 from doxa.agent.settings import Aggregate
-from doxa.simulator.answers import answer_key, matching_choice
-from doxa.simulator.trace import Candidate
+from doxa.simulator.result import Candidate
+from doxa.simulator.text.answers import answer_key, matching_choice
 
 VOTE, CEILING = "majority vote", "any sample is right"
 _SUBSAMPLES = 200

@@ -10,11 +10,11 @@ from doxa.agent.serving import Serving
 from doxa.agent.settings import NAMED_VERIFIERS, GeneratorName, Settings
 from doxa.analysis.items import Half
 from doxa.analysis.sets.named import NAMED_SETS
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import INCIDENTAL, LISTED, Options
-from doxa.simulator.writing.bank import Split
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import absolute_if_there
+from doxa.simulator.support.options import INCIDENTAL, LISTED, Options
+from doxa.simulator.text.vocabulary import Split
 from doxa.verifier.lm.card import lm_card
 
 _PAPER = {"generator": "free", "search": "bon", "n": 1024, "adaptive": False}

@@ -8,8 +8,8 @@ from itertools import islice
 from threading import Event
 from typing import TypeVar
 
-from doxa.simulator.errors import Cancelled
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import Cancelled
+from doxa.simulator.support.progress import Monitor, Progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
 
 _TITLES = {
     "baselines": "Beside",

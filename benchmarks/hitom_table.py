@@ -8,7 +8,7 @@ from statistics import median
 from doxa.analysis import bench
 from doxa.analysis.runs import Run
 from doxa.analysis.scores import score
-from doxa.simulator.answers import UNKNOWN, answer_key
+from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.tui.commands.console import console_monitor
 
 RUNS = {

@@ -14,8 +14,8 @@ import torch
 from doxa.agent.generators import prompts
 from doxa.agent.generators.free import Writer
 from doxa.agent.generators.guided import Scaffold
-from doxa.agent.lm_verifier import PooledLmPBM
-from doxa.agent.pool import PooledModel
+from doxa.agent.lm_pbm import PooledLmPBM
+from doxa.agent.models.pool import PooledModel
 from doxa.simulator import Problem, TraceStep
 
 Trace = tuple[TraceStep, ...]

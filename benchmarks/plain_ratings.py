@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import torch
 
-from doxa.agent.pool import shared_pool
+from doxa.agent.models.pool import shared_pool
 from doxa.agent.respondents import LocalRespondent
 from doxa.agent.settings import DEFAULT_MODEL
 from doxa.analysis.projection.asking import request

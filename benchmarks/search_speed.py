@@ -15,13 +15,13 @@ import torch
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator, Scaffold
 from doxa.agent.generators.protocol import Sampling
-from doxa.agent.pool import shared_pool
+from doxa.agent.models.pool import shared_pool
+from doxa.agent.pbm import PooledPBM
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
-from doxa.agent.verifiers import PooledPBM
 from doxa.simulator import Monitor, Problem, Result
-from doxa.simulator.answers import answer_key
-from doxa.simulator.writing.writer import LabelledStory, write_story
+from doxa.simulator.synthetic.writer import LabelledStory, write_story
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import SHIPPED
 
 

@@ -9,7 +9,7 @@ from statistics import fmean
 
 import plain_sparsity
 
-from doxa.agent.pool import shared_pool
+from doxa.agent.models.pool import shared_pool
 from doxa.analysis.lesions.fisher import rankings
 from doxa.analysis.lesions.masking import Perturber, mask_at
 from doxa.analysis.lesions.material import tokenized

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from doxa.simulator.accounts import AWARE, BELIEVES, Account, News, Role, Standing, Uptake
-from doxa.simulator.answers import answer_key
-from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.estimates import Estimate
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.answers import answer_key
 
 Kind = Literal["sees", "spies", "is told", "misses", "unmoved", "unsaid", "value"]
 

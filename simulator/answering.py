@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from doxa.simulator.answers import listed
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import Unclear
-from doxa.simulator.events import Question
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.convention import Convention
 from doxa.simulator.knowledge import Knowledge
-from doxa.simulator.scene import UNNAMED_ROOM
-from doxa.simulator.timeline import Timeline
+from doxa.simulator.support.errors import Unclear
+from doxa.simulator.text.answers import listed
 from doxa.simulator.updates import Fact
 from doxa.simulator.whereabouts import Whereabouts
+from doxa.simulator.world.actions import Question
+from doxa.simulator.world.scene import UNNAMED_ROOM
 
 AnswerAt = Callable[[int], str | None]
 

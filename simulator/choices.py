@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.answers import answer_key, matching_choice
-from doxa.simulator.events import Question
-from doxa.simulator.reading import lexicon
-from doxa.simulator.reading.props import RELATIONS
+from doxa.simulator.grammar.props import RELATIONS
+from doxa.simulator.text import lexicon
+from doxa.simulator.text.answers import answer_key, matching_choice
+from doxa.simulator.world.actions import Question
 
 _PREPOSITION = r"(?P<relation>on top of|inside|into|in|onto|on|underneath|under|beneath|behind)"
 _OWNER = r"(?:(?:the|an?|his|her|their|some) )?"

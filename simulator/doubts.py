@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from doxa.simulator import events as ev
 from doxa.simulator.answering import answers, final_answer
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import NotUnderstood, Unclear
-from doxa.simulator.events import Event, Spot, Step, people_in
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.reader import Reading
 from doxa.simulator.problem import Problem
-from doxa.simulator.reading import lexicon
-from doxa.simulator.reading.reader import Reading
-from doxa.simulator.scene import UNNAMED_ROOM
 from doxa.simulator.stage import stage
-from doxa.simulator.staging.performance import Performance
-from doxa.simulator.staging.variants import Lingering, Observant, Retracing
-from doxa.simulator.timeline import Timeline
+from doxa.simulator.support.errors import NotUnderstood, Unclear
+from doxa.simulator.text import lexicon
 from doxa.simulator.updates import Fact, revised
+from doxa.simulator.world import actions as ev
+from doxa.simulator.world.actions import Event, Spot, Step, people_in
+from doxa.simulator.world.performance import Performance
+from doxa.simulator.world.scene import UNNAMED_ROOM
+from doxa.simulator.world.variants import Lingering, Observant, Retracing
 
 _MOST_REORDERINGS, _MOST_OPENINGS = 16, 3
 

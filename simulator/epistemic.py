@@ -7,11 +7,11 @@ in each world. Ignorance is two or more accessible worlds that disagree.
 from collections.abc import Hashable, Iterator, Sequence
 from functools import reduce
 
-from doxa.simulator.logic.actions import Action, ActionModel, product_update
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.logic.action_model import Action, ActionModel, product_update
 from doxa.simulator.logic.bisimulation import contract
-from doxa.simulator.logic.formulas import FALSE, TRUE, Atom, Believes, Formula, Or
+from doxa.simulator.logic.formula import FALSE, TRUE, Atom, Believes, Formula, Or
 from doxa.simulator.logic.kripke import KripkeModel
-from doxa.simulator.timeline import Timeline
 from doxa.simulator.updates import Fact, Update, Value, View
 
 ELSEWHERE = (("elsewhere", 1), ("elsewhere", 2))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from doxa.simulator.accounts import Account, News, Role, Sort, Standing, Uptake
-from doxa.simulator.answers import listed
+from doxa.simulator.text.answers import listed
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from doxa.simulator import events as ev
 from doxa.simulator.accounts import News, Role, Standing
-from doxa.simulator.answers import listed
 from doxa.simulator.estimates import Estimate
+from doxa.simulator.text.answers import listed
+from doxa.simulator.world import actions as ev
 
 NO_NEWS = "no news of the matter"
 _NOTHING = "changes nothing"

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from doxa.simulator.accounts import Sort
-from doxa.simulator.answers import UNKNOWN
-from doxa.simulator.errors import quoted
 from doxa.simulator.estimates import Estimate
-from doxa.simulator.events import Question
-from doxa.simulator.simulation import Simulation
+from doxa.simulator.solver import Simulation
+from doxa.simulator.support.errors import quoted
+from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.updates import UNAWARE, View
+from doxa.simulator.world.actions import Question
 
 Chain = tuple[str, ...]
 _MOST_PEOPLE = 12

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import Unclear
-from doxa.simulator.events import Question
-from doxa.simulator.timeline import Timeline
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.errors import Unclear
 from doxa.simulator.updates import Fact, Value, revised
 from doxa.simulator.whereabouts import Whereabouts
+from doxa.simulator.world.actions import Question
 
 
 class Knowledge:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from doxa.simulator import follow_ups
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem, check_size, is_question, unlabelled
-from doxa.simulator.sentences import split_sentences
-from doxa.simulator.trace import Result
+from doxa.simulator.result import Result
+from doxa.simulator.text.sentences import split_sentences
 
 _AUXILIARY = r"(?:does|do|did|is|are|was|were|will|would)"
 _JOINT = re.compile(rf"(?i),? and (?=(?:where|what|who|which \w+) (?:{_AUXILIARY}|knows)\b)|, and (?={_AUXILIARY}\b)")

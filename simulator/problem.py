@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from doxa.simulator import limits
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.convention import Convention
+from doxa.simulator.support import limits
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.sentences import split_sentences
 
 _OPENS_QUESTION = re.compile(
     r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE

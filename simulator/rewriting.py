@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from doxa.simulator.answers import listed
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import quoted
-from doxa.simulator.reading.grammar import PERSON
-from doxa.simulator.reading.lexicon import inflections
-from doxa.simulator.reading.parser import SUBORDINATING, parse
-from doxa.simulator.reading.reader import Deed, StoryReading, read_story
+from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.grammar import PERSON
+from doxa.simulator.grammar.parser import SUBORDINATING, parse
+from doxa.simulator.grammar.reader import Deed, StoryReading, read_story
 from doxa.simulator.stage import stage
+from doxa.simulator.support.errors import quoted
+from doxa.simulator.text.answers import listed
+from doxa.simulator.text.lexicon import inflections
 
 _LEAVING = frozenset(["leave", "go", "errand"])
 _RETURNING = frozenset(["return", "enter", "enter known"])

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import NotUnderstood
-from doxa.simulator.events import Step
-from doxa.simulator.hindsight import cue_sheet, named_rooms, openings
-from doxa.simulator.staging.exploretom import ExploreToMPerformance
-from doxa.simulator.staging.performance import Performance
-from doxa.simulator.timeline import Timeline
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.errors import NotUnderstood
+from doxa.simulator.world.actions import Step
+from doxa.simulator.world.exploretom import ExploreToMPerformance
+from doxa.simulator.world.hindsight import cue_sheet, named_rooms, openings
+from doxa.simulator.world.performance import Performance
 
 
 def stage(

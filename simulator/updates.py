@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from doxa.simulator.events import Spot
+from doxa.simulator.world.actions import Spot
 
 
 class Fact(NamedTuple):

@@ -3,13 +3,13 @@
 from collections import Counter
 from functools import cached_property
 
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import Unclear
-from doxa.simulator.events import Spot
-from doxa.simulator.reading import lexicon
-from doxa.simulator.scene import UNNAMED_ROOM
-from doxa.simulator.timeline import Timeline
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.errors import Unclear
+from doxa.simulator.text import lexicon
 from doxa.simulator.updates import Fact
+from doxa.simulator.world.actions import Spot
+from doxa.simulator.world.scene import UNNAMED_ROOM
 
 
 class Whereabouts:

@@ -1,15 +1,18 @@
 """The Kripke model of a story as a picture: worlds, and arrows to what each person thinks possible."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.epistemic import kripke_models
-from doxa.simulator.events import Spot
 from doxa.simulator.logic.bisimulation import contract
 from doxa.simulator.logic.kripke import KripkeModel, Valuation
-from doxa.simulator.simulation import Simulation
+from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.updates import Fact
+from doxa.simulator.world.actions import Spot
+
+if TYPE_CHECKING:
+    from doxa.simulator.solver import Simulation
 
 _SPACING, _MARGIN, _RISE = 190, 110, 64
 
@@ -69,7 +72,7 @@ def _sag(source: int, target: int) -> int:
     return _RISE * abs(source - target) - (22 if source > target else 44)
 
 
-def pictured_fact(simulation: Simulation) -> Fact:
+def pictured_fact(simulation: "Simulation") -> Fact:
     """For a question about contents, the place of the first thing that was really inside."""
     question = simulation.reading.question
     if question.matter != "contents":
@@ -78,7 +81,7 @@ def pictured_fact(simulation: Simulation) -> Fact:
     return next(fact for update in real for fact, spot in update.shown.items() if spot == Spot("in", question.subject))
 
 
-def worlds_by_step(simulation: Simulation) -> list[Worlds]:
+def worlds_by_step(simulation: "Simulation") -> list[Worlds]:
     return [_picture(model) for model in kripke_models(simulation.timeline, pictured_fact(simulation))]
 
 

@@ -62,7 +62,7 @@ def chocolate_beliefs():
 @pytest.fixture(scope="session")
 def lm():
     """The real default model."""
-    from doxa.agent.pool import shared_pool
+    from doxa.agent.models.pool import shared_pool
     from doxa.agent.settings import DEFAULT_MODEL
     from doxa.simulator import Monitor
 
@@ -72,7 +72,7 @@ def lm():
 @pytest.fixture(scope="session")
 def pbm():
     """The shipped PBM, on its real encoders."""
-    from doxa.agent.verifiers import PooledPBM
+    from doxa.agent.pbm import PooledPBM
     from doxa.simulator import Monitor
     from doxa.verifier.checkpoint import SHIPPED
 
@@ -220,7 +220,7 @@ def tiny(tmp_path_factory, lm):
 
 @pytest.fixture(scope="session")
 def pooled(tiny):
-    from doxa.agent.pool import shared_pool
+    from doxa.agent.models.pool import shared_pool
     from doxa.simulator import Monitor
 
     return lambda *which: shared_pool().get(tiny(*which), "generator", Monitor())
@@ -232,7 +232,7 @@ def tiny_mask(pooled, tmp_path):
     import torch
 
     from doxa.agent.mask_cards import MaskCard
-    from doxa.agent.masks import Patch, save_mask
+    from doxa.agent.models.masks import Patch, save_mask
     from doxa.simulator import Monitor
 
     patch = Patch({"model.layers.0.mlp.down_proj.weight": (torch.arange(600), torch.zeros(600))})

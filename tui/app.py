@@ -15,13 +15,13 @@ from textual.screen import ModalScreen, Screen
 from textual.theme import Theme
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
-from doxa.agent.asking import loaded_models
+from doxa.agent.api import loaded_models
 from doxa.agent.mask_cards import mask_card
 from doxa.agent.saved import save_theme, saved_defaults, saved_theme
 from doxa.agent.settings import DEFAULT_MODEL, Settings
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import newest_mask
-from doxa.simulator.errors import DoxaError
+from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
 from doxa.tui.analyses.runs import RunsPane

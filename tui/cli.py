@@ -12,7 +12,7 @@ from rich.console import Console
 from doxa.analysis.auditing import run_audit
 from doxa.analysis.catalogue import ANALYSES, Analysis
 from doxa.analysis.settings import AuditSettings
-from doxa.simulator.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
+from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
 from doxa.tui.commands.asking import ask, solve
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.data import data

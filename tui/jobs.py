@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 from textual.app import App
 from textual.dom import DOMNode
 
-from doxa.simulator.errors import Cancelled, DoxaError, explained
-from doxa.simulator.progress import Monitor, Notice, Progress, Report, StepChosen
+from doxa.simulator.support.errors import Cancelled, DoxaError, explained
+from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
 from doxa.tui.rendering import printable
 
 Outcome = TypeVar("Outcome")

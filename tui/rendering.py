@@ -8,9 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses
-from doxa.simulator.trace import Result, Status, TraceStep
-from doxa.simulator.usage import Usage
-from doxa.verifier.marks import PASS_MARK, wrong_steps
+from doxa.simulator.result import Result, Status, TraceStep, Usage
+from doxa.verifier.protocol import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -10,7 +10,7 @@ from textual.widgets import Button, Footer, Input, Static
 
 from doxa.agent.saved import save_defaults
 from doxa.agent.settings import Settings
-from doxa.simulator.errors import DoxaError, explained
+from doxa.simulator.support.errors import DoxaError, explained
 from doxa.tui.rendering import plain
 from doxa.tui.widgets.dialogs import Dialog
 from doxa.tui.widgets.form import SettingsForm

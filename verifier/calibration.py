@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from doxa.verifier.marks import PASS_MARK
+from doxa.verifier.protocol import PASS_MARK
 
 UNCALIBRATED = "This PBM has no calibrated threshold. Train it on more stories."
 _PRECISION = 0.99

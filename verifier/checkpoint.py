@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.files import read_record, write_record
+from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.files import read_record, write_record
 from doxa.verifier.calibration import Calibration
-from doxa.verifier.scope import Scope
 from doxa.verifier.settings import TrainSettings
+from doxa.verifier.tracker.scope import Scope
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "weights"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from doxa.simulator.answers import answer_key
 from doxa.simulator.problem import Problem
-from doxa.simulator.simulation import simulate
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
+from doxa.simulator.solver import simulate
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.protocol import Scorer, Verdict
 
 

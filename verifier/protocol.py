@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
+from doxa.simulator.text.answers import answer_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,3 +32,14 @@ class Scorer(Protocol):
 
 class Verifier(Protocol):
     def scorer(self, problem: Problem) -> Scorer: ...
+
+
+PASS_MARK = 0.5
+
+
+def wrong_steps(trace: Sequence[TraceStep], simulated: Sequence[str | None] | None) -> list[int]:
+    """The steps that the simulator contradicts or, without it, that the verifier fails."""
+    if simulated is None:
+        return [at for at, step in enumerate(trace) if step.score is not None and step.score < PASS_MARK]
+    pairs = enumerate(zip(trace, simulated, strict=True))
+    return [at for at, (step, exact) in pairs if not step.parsed or answer_key(step.belief) != answer_key(exact)]

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from doxa.simulator.answers import UNKNOWN, answer_key
 from doxa.simulator.estimates import Estimate
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
-from doxa.verifier.marks import PASS_MARK
-from doxa.verifier.protocol import Verdict
+from doxa.verifier.protocol import PASS_MARK, Verdict
 
 
 def ending_with(choices: Sequence[str], options: list[list[str | None]]) -> list[list[str | None]]:

@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import Options
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import absolute_if_there
+from doxa.simulator.support.options import Options
 
 
 class TrainSettings(Options):

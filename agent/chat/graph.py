@@ -14,21 +14,21 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
-from doxa.agent.asking import answer
-from doxa.agent.chat.intents import EDIT, interpret
+from doxa.agent.api import answer
+from doxa.agent.chat.planner import EDIT, interpret
 from doxa.agent.chat.records import FORMAT, AnswerRecord, Change, Context, Plan, Turn
 from doxa.agent.settings import Settings
 from doxa.simulator.amending import Amendment, amended
-from doxa.simulator.answers import UNKNOWN, answer_key
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError, NotUnderstood, quoted
+from doxa.simulator.convention import Convention
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.glosses import estimated_glosses
 from doxa.simulator.inspection import changed_beliefs, explanation, formed_at
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
-from doxa.simulator.simulation import Simulation, simulate
-from doxa.simulator.trace import Result, Status, TraceStep
+from doxa.simulator.result import Result, Status, TraceStep
+from doxa.simulator.solver import Simulation, simulate
+from doxa.simulator.support.errors import InputError, NotUnderstood, quoted
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.answers import UNKNOWN, answer_key
 
 _AN_ESTIMATE = "This is an estimate, since the simulator cannot read the story."
 _BACK = 'Say "back" to return.'

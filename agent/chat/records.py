@@ -6,11 +6,10 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, field_validator
 
 from doxa.simulator.amending import Amendment
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import Candidate, Result, Status, TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Candidate, Result, Status, TraceStep, Usage
 
 FORMAT = 1
 

@@ -17,12 +17,11 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from doxa.agent.chat.graph import Exchange, chat_graph
 from doxa.agent.chat.records import FORMAT, Turn
+from doxa.agent.privacy import untraced
 from doxa.agent.settings import Settings
-from doxa.agent.tracing import untraced
-from doxa.simulator.errors import DoxaError, InputError
-from doxa.simulator.files import refuse_newer
-from doxa.simulator.home import doxa_home, make_folder
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.files import doxa_home, make_folder, refuse_newer
+from doxa.simulator.support.progress import Monitor
 
 _TITLE_LENGTH = 60
 

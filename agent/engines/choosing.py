@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 from doxa.agent.engines.protocol import Engine
 from doxa.agent.settings import ModelChoice
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor
 
 
 def open_server(settings: ModelChoice, monitor: Monitor) -> Engine | None:

@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 import openai
 
 from doxa.agent.serving import KEY_VARIABLES
-from doxa.simulator.errors import InputError, ServerError, quoted
-from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.support.errors import InputError, ServerError, quoted
+from doxa.simulator.support.progress import Monitor, Notice
 
 T = TypeVar("T")
 

@@ -12,15 +12,15 @@ from transformers import AutoConfig
 
 from doxa.agent.batching import Batcher
 from doxa.agent.chatting import encode_opening, refuse_too_long
-from doxa.agent.devices import choose_device, choose_dtype
 from doxa.agent.engines.protocol import Completion, Reply, Request
 from doxa.agent.engines.replies import without_thinking
-from doxa.agent.hub import model_folder, revision
-from doxa.agent.pool import Holding, shared_pool
+from doxa.agent.models.devices import choose_device, choose_dtype
+from doxa.agent.models.hub import model_folder, revision
+from doxa.agent.models.pool import Holding, shared_pool
 from doxa.agent.settings import ModelChoice
-from doxa.simulator.errors import DoxaError, InputError, quoted
-from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
+from doxa.simulator.support.errors import DoxaError, InputError, quoted
+from doxa.simulator.support.progress import Monitor, Progress
 
 _LONGEST_CONTEXT = 16_384
 """vLLM will not start without cache room for one whole context, which for some models is tens of GB."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from doxa.simulator.progress import Monitor
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
 from doxa.agent.engines.protocol import Completion, Reply, Request
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
 
 _THOUGHT = re.compile(r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)")
 _OPENED_BY_TEMPLATE = re.compile(r"(?is)\A.*</think(?:ing)?>")

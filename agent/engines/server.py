@@ -13,9 +13,9 @@ from doxa.agent.engines.protocol import Reply, Request
 from doxa.agent.engines.replies import read_models, read_reply
 from doxa.agent.seeds import derived_seed
 from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor, Notice
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import Usage
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor, Notice
 
 _TOO_LONG = re.compile(r"(?i)context (?:length|size|window)|context_length|maximum (?:model )?length|too long")
 _SMALLEST_CONTEXT = 1024

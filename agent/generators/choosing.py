@@ -9,7 +9,7 @@ from torch import Tensor
 
 from doxa.agent.generators.protocol import OptionSource, Proposals, Proposer, Sampling
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
 
 Weigher = Callable[[int, Sequence[str | None]], list[Tensor]]
 """Given a step and some beliefs before it, the log-probabilities of the step's options after each."""

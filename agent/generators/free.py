@@ -14,12 +14,11 @@ from doxa.agent.decoding import Drafts, Job, decode
 from doxa.agent.generators import prompts
 from doxa.agent.generators.parsing import NEXT_STEP, parse_step
 from doxa.agent.generators.protocol import STEP_TOKENS, Proposals, Sampling, Traces
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.support.progress import Monitor
 
 
 class FreeGenerator:

@@ -15,13 +15,12 @@ from torch import Tensor
 from doxa.agent.generators import prompts
 from doxa.agent.generators.choosing import Chooser
 from doxa.agent.generators.protocol import OptionSource, Proposals, Proposer, Sampling
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
-from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.answers import UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)

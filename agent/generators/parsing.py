@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.answers import UNKNOWN, answer_key
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
+from doxa.simulator.text.answers import UNKNOWN, answer_key
 
 NEXT_STEP = "\nStep"
 _LONGEST = 2_000

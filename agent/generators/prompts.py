@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
+from doxa.simulator.text.answers import UNKNOWN
 
 GUIDED = "Go through a story sentence by sentence, and keep the answer to a question up to date."
 GUIDED_PREFILL = "Story:\n"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
+from doxa.simulator.result import TraceStep
 
 STEP_TOKENS = 48
 """The most that a model may write for one step."""

@@ -11,11 +11,10 @@ from doxa.agent.generators import prompts
 from doxa.agent.generators.parsing import NEXT_STEP, parse_choice, parse_step, parse_trace
 from doxa.agent.generators.protocol import STEP_TOKENS, OptionSource, Proposals, Proposer, Sampling, Traces
 from doxa.agent.seeds import derived_seed
-from doxa.simulator.answers import UNKNOWN
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.answers import UNKNOWN
 
 _CHATTER = 24
 """Tokens allowed for what a chat model puts around the part that was asked for."""

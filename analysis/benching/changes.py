@@ -14,7 +14,7 @@ from doxa.analysis.runs import Row, Run
 from doxa.analysis.scores import clustered_mean
 from doxa.analysis.sections import Section, percent
 from doxa.analysis.settings import BenchSettings
-from doxa.simulator.answers import answer_key
+from doxa.simulator.text.answers import answer_key
 
 _SIZE = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])")
 _KEPT = ("id", "question", "gold", "answer", "correct", "story_id")

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from doxa.simulator import events
-from doxa.simulator.errors import NotUnderstood
 from doxa.simulator.problem import Problem
-from doxa.simulator.simulation import simulate
-from doxa.simulator.trace import TraceStep
-from doxa.verifier.marks import wrong_steps
+from doxa.simulator.result import TraceStep
+from doxa.simulator.solver import simulate
+from doxa.simulator.support.errors import NotUnderstood
+from doxa.simulator.world import actions as events
+from doxa.verifier.protocol import wrong_steps
 
 _KINDS: dict[type, str] = {
     events.Enter: "arrival",

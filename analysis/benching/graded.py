@@ -5,8 +5,8 @@ from itertools import islice
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.analysis.runs import Run
-from doxa.simulator.errors import DoxaError
-from doxa.simulator.trace import FAILED
+from doxa.simulator.result import FAILED
+from doxa.simulator.support.errors import DoxaError
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,10 +11,9 @@ from doxa.analysis.items import Item
 from doxa.analysis.runs import Row
 from doxa.analysis.scaling import curves
 from doxa.analysis.settings import BenchSettings
-from doxa.simulator.errors import DoxaError, InputError, explained
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import FAILED, Result
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import FAILED, Result, Usage
+from doxa.simulator.support.errors import DoxaError, InputError, explained
 
 ALONE, UNAIDED = "generator alone", "verifier over uniform proposals"
 _FACTS = ("id", "story", "question", "choices", "gold", "order", "kind", "half", "false_belief", "group", "human")

@@ -10,10 +10,9 @@ from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.generators.protocol import Proposals, Sampling, Traces
 from doxa.agent.opinion import Opinion
 from doxa.analysis.runs import ITEMS, Run
-from doxa.simulator.errors import InputError
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.support.errors import InputError
 
 
 class StoredPool:

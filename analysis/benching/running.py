@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.asking import open_reasoner
+from doxa.agent.api import open_reasoner
 from doxa.agent.parts import Parts
 from doxa.analysis.datasets import Dataset, load_dataset
 from doxa.analysis.runs import open_run
 from doxa.analysis.settings import BenchSettings
 from doxa.analysis.side_by_side import Crew
 from doxa.analysis.user_files.tables import column_key
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor, Progress
 
 _SIDE_BY_SIDE = 16
 _ALWAYS_GROUPED = ("order", "kind", "length", "status")

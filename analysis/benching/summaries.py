@@ -13,9 +13,8 @@ from doxa.analysis.runs import Row
 from doxa.analysis.scaling import sizes
 from doxa.analysis.scores import clustered_score
 from doxa.analysis.user_files.tables import column_key
-from doxa.simulator.answers import answer_key
-from doxa.simulator.trace import FAILED
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import FAILED, Usage
+from doxa.simulator.text.answers import answer_key
 
 _BELIEFS = {False: "true belief", True: "false belief"}
 _GRADED = ("correct", "shortcut_correct", "false_belief", "story_id")

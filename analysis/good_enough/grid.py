@@ -19,8 +19,8 @@ from doxa.analysis.good_enough.tuning import tuned
 from doxa.analysis.reports.page import write_sections
 from doxa.analysis.reports.plots import drawing, in_percent, legend
 from doxa.analysis.runs import Row, open_run
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor, Notice
 
 
 def run_grid(settings: GridSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:

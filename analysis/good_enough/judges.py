@@ -9,15 +9,15 @@ from typing import Any, Protocol
 import torch
 
 from doxa.agent.engines.protocol import Request
-from doxa.agent.hub import model_folder
-from doxa.agent.pool import PooledModel, shared_pool
+from doxa.agent.models.hub import model_folder
+from doxa.agent.models.pool import PooledModel, shared_pool
 from doxa.agent.respondents import LocalRespondent, ServedRespondent, open_respondent
 from doxa.analysis.good_enough.settings import GelpSettings
 from doxa.analysis.runs import Row
 from doxa.analysis.user_files.tables import column_key
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import read_text
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import read_text
+from doxa.simulator.support.progress import Monitor
 
 Texts = tuple[str, str]
 """A premise and a hypothesis."""

@@ -6,7 +6,7 @@ from doxa.analysis.good_enough.judges import Judge
 from doxa.analysis.good_enough.pairs import Pair
 from doxa.analysis.good_enough.scoring import Answers
 from doxa.analysis.runs import ActiveRun, Row
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 
 def judged(judge: Judge, pairs: Sequence[Pair], run: ActiveRun, monitor: Monitor) -> tuple[Answers, Answers]:

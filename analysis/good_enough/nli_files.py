@@ -10,8 +10,8 @@ from doxa.analysis.good_enough.pairs import read_label
 from doxa.analysis.sets.analysis_data import INVERTED, PASSIVISED, SNLI_DEV, SNLI_TRAIN
 from doxa.analysis.user_files.cells import cells_of, needed, text
 from doxa.analysis.user_files.tables import read_table
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor
 
 _HEADERS = (("premise", "hypothesis", "label"), ("sentence1", "sentence2", "gold_label"))
 _MOST_HELD_OUT, _FIRST_ROWS = 1000, 1 << 16

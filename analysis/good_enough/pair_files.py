@@ -10,8 +10,8 @@ from doxa.analysis.good_enough.repairs import repaired
 from doxa.analysis.sets.analysis_data import GELP_FOR_MODELS, GELP_FOR_PEOPLE
 from doxa.analysis.user_files.cells import ABSENT, Cells, cells_of, needed, number, sentence, text, texts
 from doxa.analysis.user_files.tables import column_key, read_table
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor
 
 _LOADS = {"one": 1, "two": 2, "three": 3}
 _SPELLINGS = {

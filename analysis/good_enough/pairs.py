@@ -8,7 +8,7 @@ from itertools import chain, combinations, zip_longest
 from random import Random
 
 from doxa.analysis.user_files.tables import column_key
-from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.support.errors import InputError, quoted
 
 FACTORS = ("construction", "load", "plausibility", "label")
 _LABELS = {

@@ -6,7 +6,7 @@ from typing import Any
 from doxa.analysis.good_enough.pair_files import load_pairs
 from doxa.analysis.good_enough.settings import GelpSettings
 from doxa.analysis.runs import open_run
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.progress import Monitor, Progress
 
 
 def run_gelp(settings: GelpSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:

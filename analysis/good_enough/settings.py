@@ -6,8 +6,8 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
-from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import LISTED, Options
+from doxa.simulator.support.files import absolute_if_there
+from doxa.simulator.support.options import LISTED, Options
 
 MINIATURES = [
     f"google/bert_uncased_L-{layers}_H-{64 * heads}_A-{heads}" for heads in (2, 4, 8, 12) for layers in range(2, 13, 2)

@@ -8,15 +8,15 @@ from typing import Any
 
 import torch
 
-from doxa.agent.devices import choose_device
-from doxa.agent.hub import model_folder, revision
 from doxa.agent.loading import load_model
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.devices import choose_device
+from doxa.agent.models.hub import model_folder, revision
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.seeds import derived_seed
 from doxa.analysis.good_enough.nli_files import Example
 from doxa.analysis.good_enough.settings import GridSettings
-from doxa.simulator.progress import Monitor, Progress
-from doxa.verifier.resuming import restore, store
+from doxa.simulator.support.progress import Monitor, Progress
+from doxa.verifier.state import restore, store
 
 _LABELS = {0: "non-entailment", 1: "entailment"}
 _LONGEST, _SORTED_TOGETHER, _SECONDS_BETWEEN_STORES = 256, 50, 30

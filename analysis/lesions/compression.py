@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from doxa.agent.masks import cells_at
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.masks import cells_at
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.matrices import Mask, Matrix
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _LEVELS, _GROUP = 7, 64
 

@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import torch
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.row_cache import common_length
 from doxa.analysis.lesions.fisher import Layer, diagonal_bytes, groups_within
 from doxa.analysis.lesions.language import block_loss
 from doxa.analysis.lesions.material import WINDOW, Material
 from doxa.analysis.lesions.probes import Probe
 from doxa.analysis.lesions.settings import SparsitySettings
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _PROCESSOR_BUDGET, _LIBRARIES = 2e9, 0.9e9
 # What other work costs, in tokens read.

@@ -15,11 +15,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.matrices import Matrix
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import write_atomically
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import write_atomically
+from doxa.simulator.support.progress import Monitor, Progress
 
 Layer = list[Matrix]
 

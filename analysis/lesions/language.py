@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import torch
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.respondents import LocalRespondent
 from doxa.analysis.lesions.fisher import Sample, loss
 from doxa.analysis.lesions.mmlu_files import Question, Subject
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _BEFORE, _AFTER = "Copy the text word for word.\n\nText:", "\n\nCopy:"
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from doxa.agent.mask_cards import MASK
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.compression import Compression, damage, methods
 from doxa.analysis.lesions.effects import by_condition, differences, perplexity, tom_scores
 from doxa.analysis.lesions.masking import Perturber, magnitude_masks, random_masks

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from doxa.agent.masks import Patch, cells_at
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.masks import Patch, cells_at
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.seeds import derived_seed
 from doxa.analysis.lesions.fisher import Ranking, selected
 from doxa.analysis.lesions.matrices import Mask, Matrix
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _NEIGHBOURS = 8
 _GRID = [float(f"{digit}e{power}") for power in range(-5, -1) for digit in (1, 2, 5)]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from random import Random
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.fisher import Sample
 from doxa.analysis.lesions.mmlu_files import Subject
 from doxa.analysis.lesions.probes import MOST_TOKENS, Probe, by_scenario
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.lesions.texts import Prompt, Texts
-from doxa.simulator.errors import InputError
+from doxa.simulator.support.errors import InputError
 
 WINDOW = 128
 _CHOOSING_BLOCK = 512

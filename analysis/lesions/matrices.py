@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from doxa.agent.pool import PooledModel
-from doxa.simulator.errors import InputError
+from doxa.agent.models.pool import PooledModel
+from doxa.simulator.support.errors import InputError
 
 KINDS = ("q", "k", "v", "qkv", "o", "gate", "up", "down")
 """`qkv` is the three where their rows are interleaved, as in GPT-NeoX."""

@@ -7,13 +7,13 @@ from itertools import product
 from statistics import fmean
 from typing import Any
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions import language
 from doxa.analysis.lesions.fisher import Sample
 from doxa.analysis.lesions.mmlu_files import Subject
 from doxa.analysis.lesions.probes import Probe, score_probes
 from doxa.analysis.runs import ActiveRun, Row
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _LENGTHS_AT_ONCE = 8
 

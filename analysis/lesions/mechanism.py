@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions import rope
 from doxa.analysis.lesions.matrices import Mask, Matrix
 from doxa.analysis.lesions.sinks import SinkShifts
 from doxa.analysis.lesions.watching import NotApplicable, watch
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 
 def attention_measures(

@@ -8,8 +8,8 @@ from string import ascii_uppercase
 from doxa.analysis.sets.analysis_data import MMLU
 from doxa.analysis.user_files.cells import cells_of, choices, lettered, needed, text
 from doxa.analysis.user_files.tables import read_table
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from doxa.agent.mask_cards import MASK, MaskCard
-from doxa.agent.masks import save_mask
-from doxa.agent.pool import shared_pool
+from doxa.agent.models.masks import save_mask
+from doxa.agent.models.pool import shared_pool
 from doxa.analysis.lesions.drawing import draw_all
 from doxa.analysis.lesions.estimating import forecast, memory_budget
 from doxa.analysis.lesions.findings import findings
@@ -22,8 +22,8 @@ from doxa.analysis.lesions.sweeping import chosen_kappa, sweep
 from doxa.analysis.lesions.texts import Texts
 from doxa.analysis.reports.page import write_sections
 from doxa.analysis.runs import ActiveRun, open_run
-from doxa.simulator.errors import InputError
-from doxa.simulator.progress import Monitor, Notice, Progress
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor, Notice, Progress
 
 
 def analyse(settings: SparsitySettings, texts: Texts, out: Path | None, monitor: Monitor) -> dict[str, Any]:

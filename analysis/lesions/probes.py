@@ -10,11 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.seeds import derived_seed
 from doxa.agent.token_tree import TokenTree
 from doxa.analysis.items import Item
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 TEMPERATURE, TOP_P, MOST_TOKENS, REPETITIONS = 0.6, 0.9, 5, 5
 _INSTRUCTION = "Continue this story.\n\n"

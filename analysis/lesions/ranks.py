@@ -10,9 +10,9 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import structural_rank
 from torch import Tensor
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.matrices import KINDS, Mask, Matrix
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 
 def mask_rank(matrix: Matrix, cells: Tensor) -> tuple[int, float]:

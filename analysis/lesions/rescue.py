@@ -17,8 +17,8 @@ from doxa.analysis.runs import ActiveRun, Row
 from doxa.analysis.scaling import curves, sizes
 from doxa.analysis.scores import score
 from doxa.analysis.sets.synthetic import synthetic_item
-from doxa.simulator.progress import Monitor
-from doxa.simulator.trace import Result
+from doxa.simulator.result import Result
+from doxa.simulator.support.progress import Monitor
 
 _SELECTION = f"Best-of-N, {Settings(search='bon').aggregation}"
 

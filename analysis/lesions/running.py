@@ -5,7 +5,7 @@ from typing import Any
 
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.lesions.texts import gather_texts
-from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.support.progress import Monitor, Notice
 
 
 def run_sparsity(settings: SparsitySettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from pydantic import Field, field_validator, model_validator
 
 from doxa.agent.serving import Placement
 from doxa.agent.settings import DEFAULT_MODEL
-from doxa.simulator import limits
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import absolute_if_there
-from doxa.simulator.options import INCIDENTAL, LISTED
+from doxa.simulator.support import limits
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import absolute_if_there
+from doxa.simulator.support.options import INCIDENTAL, LISTED
 
 OPTIONAL_STAGES = ("localization", "mmlu", "mechanism", "rescue", "compression")
 _LARGEST_KAPPA = 0.1

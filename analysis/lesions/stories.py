@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from random import Random
 
 from doxa.analysis.items import Item
-from doxa.simulator.writing.bank import Bank, Split, bank
+from doxa.simulator.text.vocabulary import Bank, Split, bank
 
 _GOODS = {
     "train": "nails screws beads buttons marbles raisins almonds coins stamps keys seeds shells crayons candles "

@@ -17,9 +17,9 @@ from doxa.analysis.sets.kosinski import irony_items, kosinski_items
 from doxa.analysis.sets.sources import KOSINSKI
 from doxa.analysis.user_files.cells import cells_of, needed, sentence, text
 from doxa.analysis.user_files.tables import read_table
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import read_text
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import read_text
+from doxa.simulator.support.progress import Monitor
 
 _TELLING_WORDS = 24
 _SPOT_CHECKS = 200

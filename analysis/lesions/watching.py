@@ -12,9 +12,9 @@ from torch import Tensor
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.matrices import Matrix
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _NAME = "doxa_watched"
 _UNREADABLE = "Doxa cannot read this architecture's queries and keys."

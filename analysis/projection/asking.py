@@ -14,7 +14,7 @@ from doxa.analysis.projection.rating import MOST_TOKENS, ExpectedRatings, writte
 from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study import PRIOR, Cell, Ratings, Study
 from doxa.analysis.runs import ActiveRun, Row
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _SHOWN = 5
 

@@ -8,7 +8,7 @@ import numpy as np
 from doxa.analysis.projection.mixture import Array
 from doxa.analysis.projection.regression import Fit, Unfittable, independent, indicators, likelihood_ratio, regress
 from doxa.analysis.projection.study import POLAR, Ratings, Study
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.progress import Monitor, Progress
 
 RSA = "rsa"
 _DESIGNS = {

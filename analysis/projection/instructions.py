@@ -5,9 +5,9 @@ from pathlib import Path
 
 from doxa.analysis.user_files.cells import cells_of, needed, text
 from doxa.analysis.user_files.tables import read_table
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.files import read_text
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.files import read_text
+from doxa.simulator.support.progress import Monitor
 
 
 @dataclass(frozen=True, slots=True)

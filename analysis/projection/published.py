@@ -9,7 +9,7 @@ from statistics import fmean
 from doxa.analysis.projection.study import BINS, POLAR, PRIOR, PUBLISHED_VERBS, Cell, Fact, Study, Trial
 from doxa.analysis.sets import analysis_data as files
 from doxa.analysis.sets.sources import Source
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.progress import Monitor
 
 _HELD_OUT = frozenset({"owen", "tony", "zoe"})
 

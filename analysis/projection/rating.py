@@ -8,7 +8,7 @@ import torch
 from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.respondents import LocalRespondent, Respondent
 from doxa.analysis.runs import Row
-from doxa.simulator.errors import InputError
+from doxa.simulator.support.errors import InputError
 
 MOST_TOKENS = 5
 CUE = "Rating:"

@@ -14,7 +14,7 @@ from doxa.analysis.reports.page import write_sections
 from doxa.analysis.reports.spreadsheet import write_csv
 from doxa.analysis.runs import Row, Run
 from doxa.analysis.user_files.tables import column_key
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.progress import Monitor, Progress
 
 
 def report(

@@ -9,7 +9,7 @@ from doxa.analysis.projection.sections import MODEL
 from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study_files import load_study
 from doxa.analysis.runs import open_run
-from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.support.progress import Monitor, Notice
 
 
 def run_rsa(settings: RsaSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from doxa.analysis.sections import Section, figure, percent
-from doxa.simulator.errors import quoted
+from doxa.simulator.support.errors import quoted
 
 Summary = Mapping[str, Any]
 

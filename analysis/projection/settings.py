@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from doxa.agent.settings import DEFAULT_MODEL, MODEL, ModelChoice
-from doxa.simulator.errors import InputError
+from doxa.simulator.support.errors import InputError
 
 _SCALE = re.compile(r"\s*(-?\d+(?:\.\d+)?)\s*(?:-|–|to|:|,)\s*(-?\d+(?:\.\d+)?)\s*")
 

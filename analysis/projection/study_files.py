@@ -11,8 +11,8 @@ from doxa.analysis.projection.settings import RsaSettings
 from doxa.analysis.projection.study import BINS, POLAR, PRIOR, PUBLISHED_VERBS, Cell, Fact, Study, Trial, Verb, counted
 from doxa.analysis.user_files.cells import Cells, cells_of, needed, number, sentence, text
 from doxa.analysis.user_files.tables import column_key, read_table
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor
 
 _KEYS = ("item", "prior_type", "verb")
 _ONE_HELD_OUT_IN = 5

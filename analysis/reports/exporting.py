@@ -5,8 +5,8 @@ from pathlib import Path
 
 from doxa.agent.chat.exports import answers_to_markdown
 from doxa.agent.chat.records import AnswerRecord
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import write_atomically
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import write_atomically
 
 Writer = Callable[[Path], None]
 TRACE_ENDINGS = (".png", ".svg", ".md")

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.runs import Run
 from doxa.analysis.sections import Section
-from doxa.simulator.files import writing_atomically
+from doxa.simulator.support.files import writing_atomically
 
 REPORT, SHEET = "report.html", "items.csv"
 

@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from doxa.analysis.scaling import CEILING, VOTE
 from doxa.analysis.tables import ScoreTable
-from doxa.simulator.files import write_atomically
+from doxa.simulator.support.files import write_atomically
 
 _MOST_BARS, _LONGEST_LABEL = 24, 40
 _SHARED_CURVES = {VOTE: {"color": "0.45", "linestyle": "--"}, CEILING: {"color": "0.1", "linestyle": ":"}}

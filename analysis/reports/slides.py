@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.analysis.reports.plots import drawing
-from doxa.simulator.errors import InputError
 from doxa.simulator.inspection import BeliefGrid
-from doxa.simulator.limits import refuse_over
-from doxa.simulator.simulation import simulate
-from doxa.verifier.marks import wrong_steps
+from doxa.simulator.solver import simulate
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.limits import refuse_over
+from doxa.verifier.protocol import wrong_steps
 
 _MOST_LINES = 300
 _LINE, _CHARACTER, _GAP = 0.27, 0.102, 0.3

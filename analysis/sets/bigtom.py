@@ -5,7 +5,7 @@ from random import Random
 
 from doxa.analysis.items import Item, half_of
 from doxa.analysis.sets.shortcuts import negation_and_overlap
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.text.sentences import split_sentences
 
 _ENDINGS = {False: "does not fail to notice what has happened.", True: "is somewhere else the whole time."}
 """By whether the belief is false. In the published last sentences, a negation marks just the false beliefs."""

@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, get_args
 
 from doxa.analysis.items import Half, Item, half_of
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 
 Row = dict[str, Any]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from doxa.analysis.items import Item
 from doxa.analysis.sets.shortcuts import first_to_leave
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 
 
 def hitom_items(data: bytes, most_chapters: int) -> list[Item]:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.events import Leave, Place
+from doxa.simulator.grammar.reader import read
 from doxa.simulator.problem import Problem
-from doxa.simulator.reading.reader import read
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.text.sentences import split_sentences
+from doxa.simulator.world.actions import Leave, Place
 
 _NEGATION = re.compile(r"\b(?:not|never|unaware|without)\b|n't\b", re.IGNORECASE)
 

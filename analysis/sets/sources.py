@@ -7,10 +7,9 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import Request, urlopen
 
-from doxa.simulator.errors import DoxaError
-from doxa.simulator.files import write_atomically
-from doxa.simulator.home import data_home, make_folder
-from doxa.simulator.progress import Monitor, Progress
+from doxa.simulator.support.errors import DoxaError
+from doxa.simulator.support.files import data_home, make_folder, write_atomically
+from doxa.simulator.support.progress import Monitor, Progress
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,8 @@
 """Stories written on the spot, with names and nouns that the shipped PBM has never met."""
 
 from doxa.analysis.items import Item
-from doxa.simulator.answers import UNKNOWN
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text.answers import UNKNOWN
 
 SIZE = 200
 

@@ -5,7 +5,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from doxa.analysis.items import Item
-from doxa.simulator.conventions import Convention
+from doxa.simulator.convention import Convention
 
 _ORDERS = {"memory": 0, "reality": 0, "first": 1, "second": 2}
 _TEST_SPLIT = "tomi_balanced_story_types/fb_all_test"

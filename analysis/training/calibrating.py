@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from doxa.agent.generators.choosing import UniformGenerator
-from doxa.agent.graph import Toolkit, search
+from doxa.agent.search.graph import Toolkit, search
 from doxa.agent.settings import Settings
 from doxa.analysis.runs import ActiveRun
 from doxa.analysis.scores import score
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.trace import Result, Status
+from doxa.simulator.result import Result, Status
+from doxa.simulator.support.progress import Monitor, Progress
 from doxa.verifier.calibration import Calibration, Outcome
 from doxa.verifier.lm.scorer import LmScorer
 from doxa.verifier.scorer import PBMScorer

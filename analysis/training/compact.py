@@ -5,15 +5,15 @@ from typing import Any
 
 import torch
 
-from doxa.agent.pool import PooledModel, shared_pool
+from doxa.agent.models.pool import PooledModel, shared_pool
 from doxa.analysis.runs import ActiveRun, open_run
 from doxa.analysis.training.calibrating import Trial, answer_scores, calibrate
-from doxa.simulator.answers import answer_key
-from doxa.simulator.files import write_atomically
-from doxa.simulator.options import command_line
-from doxa.simulator.progress import Monitor
 from doxa.simulator.scripts.corpus import held_out_tale
-from doxa.simulator.writing.writer import LabelledStory, write_story
+from doxa.simulator.support.files import write_atomically
+from doxa.simulator.support.options import command_line
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.synthetic.writer import LabelledStory, write_story
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import (
     PROSE_WEIGHTS,
     SHIPPED,
@@ -25,18 +25,17 @@ from doxa.verifier.checkpoint import (
     write_card,
 )
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.entities import link_story
-from doxa.verifier.evaluation import step_accuracy
-from doxa.verifier.pbm import TrackerPBM
 from doxa.verifier.prose.backbone import check_base
-from doxa.verifier.prose.pbm import ProsePBM
-from doxa.verifier.prose.training import train_prose
-from doxa.verifier.scope import Scope
+from doxa.verifier.prose.scorer import ProsePBM
+from doxa.verifier.prose.trainer import train_prose
 from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.settings import TrainSettings
-from doxa.verifier.tagger_training import train_tagger
-from doxa.verifier.training import train_tracker
-from doxa.verifier.weights_file import save_weights
+from doxa.verifier.state import save_weights
+from doxa.verifier.tracker.entities import link_story
+from doxa.verifier.tracker.scope import Scope
+from doxa.verifier.tracker.scorer import TrackerPBM
+from doxa.verifier.tracker.tagger_trainer import train_tagger
+from doxa.verifier.tracker.trainer import step_accuracy, train_tracker
 
 _STATE = "training.safetensors"
 _SCOPE_STORIES = 40_000

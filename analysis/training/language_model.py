@@ -13,26 +13,26 @@ from typing import Any
 import torch
 from pydantic import ValidationError
 
-from doxa.agent.devices import choose_device, choose_dtype
-from doxa.agent.hub import model_folder, revision
-from doxa.agent.lm_verifier import PooledLmPBM
+from doxa.agent.lm_pbm import PooledLmPBM
 from doxa.agent.loading import load_model
-from doxa.agent.pool import shared_pool
-from doxa.agent.verifiers import PooledPBM
+from doxa.agent.models.devices import choose_device, choose_dtype
+from doxa.agent.models.hub import model_folder, revision
+from doxa.agent.models.pool import shared_pool
+from doxa.agent.pbm import PooledPBM
 from doxa.analysis.runs import MANIFEST, ActiveRun, Run, open_run
 from doxa.analysis.scores import score
 from doxa.analysis.training.calibrating import Trial, calibrate
-from doxa.simulator.answers import answer_key
-from doxa.simulator.errors import InputError
-from doxa.simulator.options import command_line
 from doxa.simulator.problem import Problem
-from doxa.simulator.progress import Monitor, Notice
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.options import command_line
+from doxa.simulator.support.progress import Monitor, Notice
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import SHIPPED
 from doxa.verifier.lm.card import WEIGHTS, LmCard, weights_checksum
-from doxa.verifier.lm.labelled import TracedStory
-from doxa.verifier.lm.tuning import tune
-from doxa.verifier.marks import PASS_MARK
+from doxa.verifier.lm.examples import TracedStory
+from doxa.verifier.lm.trainer import tune
+from doxa.verifier.protocol import PASS_MARK
 from doxa.verifier.settings import TrainSettings
 
 _STATE, _UNFINISHED = "training", "model.partial"

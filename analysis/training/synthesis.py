@@ -9,16 +9,16 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from doxa.agent.asking import open_reasoner
+from doxa.agent.api import open_reasoner
 from doxa.analysis.runs import ITEMS, ActiveRun, Row, open_run
 from doxa.analysis.settings import SynthSettings
 from doxa.analysis.side_by_side import Crew
-from doxa.simulator.errors import InputError
-from doxa.simulator.files import writing_atomically
-from doxa.simulator.progress import Monitor, Progress
-from doxa.simulator.usage import Usage
-from doxa.simulator.writing.writer import LabelledStory, check_writable, write_story
-from doxa.verifier.lm.labelled import LabelledTrace, TracedStory
+from doxa.simulator.result import Usage
+from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.files import writing_atomically
+from doxa.simulator.support.progress import Monitor, Progress
+from doxa.simulator.synthetic.writer import LabelledStory, check_writable, write_story
+from doxa.verifier.lm.examples import LabelledTrace, TracedStory
 
 if TYPE_CHECKING:
     from doxa.agent.reasoner import Reasoner

@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from doxa.analysis.user_files.tables import TableRow, column_key
-from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.support.errors import InputError, quoted
 
 Cells = Mapping[str, Any]
 """By `column_key`."""

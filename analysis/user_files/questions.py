@@ -20,10 +20,10 @@ from doxa.analysis.user_files.cells import (
     texts,
 )
 from doxa.analysis.user_files.tables import column_key, read_table
-from doxa.simulator.answers import answer_key
-from doxa.simulator.conventions import Convention
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.progress import Monitor
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.answers import answer_key
 
 _OWN = ("id", "story", "question", "answer", "aliases", "choices", "convention", "order", "kind", "human")
 _SHARE = re.compile(r"(\d*[.,]?\d+(?:[eE]-?\d+)?)\s*(%?)")

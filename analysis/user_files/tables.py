@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from doxa.simulator.errors import InputError, quoted
-from doxa.simulator.files import decode, read_bytes
-from doxa.simulator.progress import Monitor, Notice
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.support.files import decode, read_bytes
+from doxa.simulator.support.progress import Monitor, Notice
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50

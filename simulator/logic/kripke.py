@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from doxa.simulator.logic import formulas as f
-from doxa.simulator.logic.formulas import Formula
+from doxa.simulator.logic import formula as f
+from doxa.simulator.logic.formula import Formula
 
 if TYPE_CHECKING:
     import networkx

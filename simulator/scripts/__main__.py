@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from doxa.simulator.errors import DoxaError
-from doxa.simulator.files import read_text
 from doxa.simulator.scripts.checking import faults
 from doxa.simulator.scripts.script import split_scripts
+from doxa.simulator.support.errors import DoxaError
+from doxa.simulator.support.files import read_text
 
 if not sys.argv[1:]:
     sys.exit("Name the files to check: python -m doxa.simulator.scripts FILE...")

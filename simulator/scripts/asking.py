@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from doxa.simulator.accounts import Sort, Standing
-from doxa.simulator.answers import answer_key
 from doxa.simulator.scripts.marks import Marked, believers, unmark
 from doxa.simulator.scripts.phrasing import Phrasing
 from doxa.simulator.scripts.script import Matter, Script
 from doxa.simulator.scripts.telling import Telling
+from doxa.simulator.text.answers import answer_key
 
 _THINK = ["think", "think", "think", "believe", "believe", "assume", "suppose", "reckon", "imagine", "really think"]
 _SEEKING = ["look for", "look for", "search for", "expect to find", "go to get", "try to find", "first look for"]

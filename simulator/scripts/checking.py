@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from doxa.simulator.errors import InputError
 from doxa.simulator.scripts.marks import believers, unmark
 from doxa.simulator.scripts.script import Script, parse_script
 from doxa.simulator.scripts.telling import tell
+from doxa.simulator.support.errors import InputError
 
 
 def faults(source: str) -> Iterator[str]:

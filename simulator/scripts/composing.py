@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from string import Template
 
-from doxa.simulator.writing.bank import Bank, bank
+from doxa.simulator.text.vocabulary import Bank, bank
 
 
 def _phrases(text: str) -> list[str]:

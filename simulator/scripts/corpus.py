@@ -9,14 +9,14 @@ from pathlib import Path
 from random import Random
 
 from doxa.simulator.accounts import Sort
-from doxa.simulator.answers import NOBODY, UNKNOWN, answer_key, listed
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.problem import Problem
 from doxa.simulator.scripts.asking import Asked, draw_question
 from doxa.simulator.scripts.script import Matter, parse_script, split_scripts
 from doxa.simulator.scripts.telling import Telling, tell
 from doxa.simulator.scripts.varying import varied
-from doxa.simulator.writing.bank import THINGS, Split
+from doxa.simulator.text.answers import NOBODY, UNKNOWN, answer_key, listed
+from doxa.simulator.text.vocabulary import THINGS, Split
 
 FOLDER = Path(__file__).parent / "texts"
 _HELD_OUT_ONE_IN = 12

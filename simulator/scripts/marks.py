@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.scripts.script import Character
+from doxa.simulator.support.errors import InputError, quoted
 
 _MARK = re.compile(r"\[([^\[\]]+)\]\{([^{}]*)\}|\{([^{}]*)\}|([\w']+)\^([A-Z]+)\b")
 _GENDERS = dict.fromkeys(["she", "her", "hers", "herself"], "f") | dict.fromkeys(["he", "him", "his", "himself"], "m")

@@ -4,9 +4,9 @@ import re
 from random import Random
 
 from doxa.simulator.accounts import Standing
-from doxa.simulator.answers import answer_key
 from doxa.simulator.scripts.script import Matter, Script
 from doxa.simulator.scripts.telling import Telling
+from doxa.simulator.text.answers import answer_key
 
 
 class Phrasing:

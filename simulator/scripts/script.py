@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from doxa.simulator.errors import InputError, quoted
+from doxa.simulator.support.errors import InputError, quoted
 
 _VARIANTS = re.compile(r"\(([a-h]+)\) *")
 _CHARACTER = re.compile(r"([A-Z]) ([fmn]) (.+)")

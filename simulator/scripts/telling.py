@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from doxa.simulator.accounts import Account, News, Role, Standing, Uptake, restored
-from doxa.simulator.answers import answer_key
-from doxa.simulator.errors import InputError, quoted
 from doxa.simulator.scripts.marks import Span, unmark
 from doxa.simulator.scripts.script import Matter, Script
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.sentences import split_sentences
 
 _GONE = 0
 """The number under which `gone` marks are gathered."""

@@ -6,7 +6,7 @@ from random import Random
 
 from doxa.simulator.scripts.joining import joined
 from doxa.simulator.scripts.script import Script, parse_script
-from doxa.simulator.writing.bank import CONTAINERS, MEN, WOMEN
+from doxa.simulator.text.vocabulary import CONTAINERS, MEN, WOMEN
 
 _SCENERY = [
     line.strip()

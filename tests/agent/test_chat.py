@@ -11,12 +11,12 @@ import pytest
 from doxa.agent import ask
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.exports import to_json, to_markdown
-from doxa.agent.chat.intents import interpret
+from doxa.agent.chat.planner import interpret
 from doxa.agent.chat.records import AnswerRecord, Context, Turn
 from doxa.agent.chat.store import ChatStore
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, Convention, DoxaError, InputError, Monitor, solve
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.text.sentences import split_sentences
 
 SETTINGS = Settings(generator="uniform")
 STORY = "Sally puts her marble in the basket and leaves. Anne moves the marble to the box. Sally comes back."

@@ -14,7 +14,7 @@ from doxa.agent.decoding import Job, decode
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator, Scaffold
 from doxa.agent.generators.protocol import Sampling
-from doxa.agent.pool import PooledModel
+from doxa.agent.models.pool import PooledModel
 from doxa.agent.token_tree import TokenTree, plain_logits
 from doxa.simulator import Cancelled, Monitor, Problem
 

@@ -10,7 +10,7 @@ import pytest
 
 COMMIT = "1" * 40
 FILES = {"config.json": b"{}", "tokenizer.json": b"[]", "a.safetensors": b"a", "b.safetensors": b"b", "x.bin": b"x"}
-FIND = "from doxa.agent.hub import *; print(model_folder('some/model', Monitor()))"
+FIND = "from doxa.agent.models.hub import *; print(model_folder('some/model', Monitor()))"
 
 
 @pytest.fixture

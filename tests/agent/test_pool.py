@@ -3,8 +3,8 @@ import threading
 import pytest
 import torch
 
-from doxa.agent import devices
-from doxa.agent.pool import ModelPool, shared_pool
+from doxa.agent.models import devices
+from doxa.agent.models.pool import ModelPool, shared_pool
 from doxa.agent.turnstile import Turnstile
 from doxa.simulator import Cancelled, InputError, Monitor
 

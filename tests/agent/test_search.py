@@ -2,7 +2,7 @@
 
 import pytest
 
-from doxa.agent.graph import SearchState, Toolkit, search, search_graph
+from doxa.agent.search.graph import SearchState, Toolkit, search, search_graph
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, InputError, Monitor, Problem, StepChosen, TraceStep
 from doxa.verifier import Verdict

@@ -7,8 +7,8 @@ from doxa.analysis.datasets import fetch, load_dataset
 from doxa.analysis.sets.named import NAMED_SETS, NamedSet
 from doxa.analysis.sets.sources import Source
 from doxa.simulator import DoxaError, InputError, Monitor
-from doxa.simulator.answers import answer_key
-from doxa.simulator.simulation import solve_problem
+from doxa.simulator.solver import solve_problem
+from doxa.simulator.text.answers import answer_key
 
 
 @pytest.mark.parametrize(

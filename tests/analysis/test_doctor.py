@@ -14,7 +14,7 @@ def examine(doxa, monkeypatch, tmp_path, lm, pbm):
     def run(address, *arguments):
         hitom = NAMED_SETS["hitom"]
         monkeypatch.setitem(NAMED_SETS, "hitom", replace(hitom, sources=(replace(hitom.sources[0], url=address),)))
-        monkeypatch.setattr("doxa.agent.hub.hf_hub_url", lambda *_: address)
+        monkeypatch.setattr("doxa.agent.models.hub.hf_hub_url", lambda *_: address)
         status, out, _ = doxa("doctor", "--json", *arguments)
         printed = json.loads(out)
         assert printed["healthy"] == (status == 0)

@@ -21,8 +21,8 @@ from doxa.analysis.good_enough.resampling import Resampler
 from doxa.analysis.good_enough.sections import grid_sections
 from doxa.analysis.runs import Run
 from doxa.simulator import InputError, Monitor
-from doxa.simulator.errors import Cancelled
-from doxa.simulator.progress import Progress
+from doxa.simulator.support.errors import Cancelled
+from doxa.simulator.support.progress import Progress
 
 NLI = "cross-encoder/nli-deberta-v3-xsmall"
 ANIMALS = ["dog", "cat", "horse", "bird"]

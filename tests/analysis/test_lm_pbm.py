@@ -16,7 +16,7 @@ import transformers
 from safetensors.torch import load_file
 
 from doxa.agent import ask
-from doxa.agent.lm_verifier import PooledLmPBM
+from doxa.agent.lm_pbm import PooledLmPBM
 from doxa.agent.settings import DEFAULT_MODEL
 from doxa.analysis import bench
 from doxa.analysis.catalogue import ANALYSES, command_of
@@ -24,7 +24,7 @@ from doxa.analysis.runs import Run
 from doxa.analysis.settings import BenchSettings
 from doxa.analysis.training import language_model
 from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, Problem, Progress, TraceStep
-from doxa.simulator.answers import answer_key
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.lm import scorer as lm_scorer
 from doxa.verifier.lm.card import lm_card

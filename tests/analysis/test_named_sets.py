@@ -8,7 +8,7 @@ from doxa.analysis.benching.summaries import summarise
 from doxa.analysis.datasets import load_dataset
 from doxa.analysis.sets.kosinski import kosinski_items
 from doxa.simulator import InputError, Monitor, NotUnderstood
-from doxa.simulator.simulation import solve_problem
+from doxa.simulator.solver import solve_problem
 
 CONTENTS = {
     "txt": 'A CX holds S1. Its label says "S2". XNAM finds it.',

@@ -12,8 +12,7 @@ from statistics import fmean
 import pytest
 
 from doxa.agent import ask
-from doxa.agent.branches import Branch
-from doxa.agent.selection import select
+from doxa.agent.search.beams import Branch, select
 from doxa.agent.settings import Settings
 from doxa.analysis import bench, runs
 from doxa.analysis.catalogue import rescore, resume
@@ -23,7 +22,7 @@ from doxa.analysis.runs import Run
 from doxa.analysis.scaling import CEILING, VOTE, curves
 from doxa.analysis.scores import clustered_score, score
 from doxa.simulator import DoxaError, InputError, Monitor, TraceStep
-from doxa.simulator.trace import Candidate
+from doxa.simulator.result import Candidate
 from doxa.verifier import Verdict
 
 STORY = "{0} puts the key in the box. {0} leaves. Ulf moves the key to the jar."

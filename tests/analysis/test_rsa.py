@@ -25,8 +25,8 @@ from doxa.analysis.projection.study import PUBLISHED_VERBS, Cell, Trial
 from doxa.analysis.projection.study_files import load_study
 from doxa.analysis.runs import Run
 from doxa.simulator import InputError, Monitor
-from doxa.simulator.errors import Cancelled
-from doxa.simulator.progress import Progress
+from doxa.simulator.support.errors import Cancelled
+from doxa.simulator.support.progress import Progress
 
 AUTHORS = 0.4649897, 3.9735678, 0.4804739
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"

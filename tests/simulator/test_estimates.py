@@ -9,8 +9,8 @@ from doxa.simulator.amending import amended, corrected, supposed
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.glosses import estimated_glosses, simulated_glosses
 from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
-from doxa.simulator.language import is_english
-from doxa.simulator.simulation import simulate
+from doxa.simulator.solver import simulate
+from doxa.simulator.text.sentences import is_english
 
 STEPS = ["Ida left the key in the box.", "Off she went.", "Her uncle hid it in the jar.", "He rang Vera."]
 IN_BOX = News("box", Standing.REAL, 0, {"Ida": Uptake(Role.OPEN, 0), "her uncle": Uptake(Role.OPEN, 0)})

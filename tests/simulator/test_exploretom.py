@@ -3,7 +3,7 @@
 import pytest
 
 from doxa.simulator import InputError, NotUnderstood, solve
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.synthetic.writer import write_story
 
 THING, ROOM = "long, brass spyglass", "chart room of the ferry"
 WATCHES = "While this action was happening, Ebba witnessed this action in secret (and only this action). "

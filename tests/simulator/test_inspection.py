@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from doxa.simulator import Convention, InputError, Problem
 from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
 from doxa.simulator.rewriting import rewrites
-from doxa.simulator.sentences import split_sentences
-from doxa.simulator.simulation import simulate
+from doxa.simulator.solver import simulate
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.worlds import Worlds, worlds_by_step
-from doxa.simulator.writing.writer import write_story
 
 SALLY = (
     "Sally puts her marble in the basket and goes outside. "

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.simulator.logic import formulas as f
-from doxa.simulator.logic.actions import Action, ActionModel, product_update
+from doxa.simulator.logic import formula as f
+from doxa.simulator.logic.action_model import Action, ActionModel, product_update
 from doxa.simulator.logic.bisimulation import contract
 from doxa.simulator.logic.kripke import KripkeModel
 

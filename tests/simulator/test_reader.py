@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.simulator import InputError, NotUnderstood, Problem, solve
-from doxa.simulator.sentences import split_sentences
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text.sentences import split_sentences
 
 OPENING = "Mona puts her ring in the top drawer and goes outside. "
 ASKED = "Where will Mona look for the ring?"

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doxa.simulator import NotUnderstood, Problem, solve
-from doxa.simulator.reading.lexicon import NOUNS, head
-from doxa.simulator.simulation import solve_problem
-from doxa.simulator.writing.writer import write_story
+from doxa.simulator.solver import solve_problem
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text.lexicon import NOUNS, head
 
 START = "Ann and Bob are in the kitchen. Ann puts the key in the box. "
 MOVE = "Bob moves the key to the jar. "

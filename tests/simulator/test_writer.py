@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from doxa.simulator import Convention, NotUnderstood, Problem
 from doxa.simulator.epistemic import kripke_history, kripke_models
-from doxa.simulator.mentions import Kind
-from doxa.simulator.simulation import simulate
+from doxa.simulator.solver import simulate
+from doxa.simulator.synthetic.writer import write_story
+from doxa.simulator.text import vocabulary as bank
+from doxa.simulator.text.mentions import Kind
 from doxa.simulator.updates import Fact, revised
-from doxa.simulator.writing import bank
-from doxa.simulator.writing.writer import write_story
 
 numbers = st.integers(0, 10**6)
 

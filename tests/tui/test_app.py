@@ -8,7 +8,7 @@ from textual.events import Key, Paste
 from doxa.agent.saved import saved_defaults, saved_theme
 from doxa.analysis import catalogue
 from doxa.analysis.runs import stored_runs
-from doxa.simulator.options import Options
+from doxa.simulator.support.options import Options
 
 STORY = "Sally puts her marble in the basket.\nSally leaves.\nAnne moves the marble to the box.\nSally comes back."
 QUESTION = "Where will Sally look for her marble?"

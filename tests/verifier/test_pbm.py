@@ -4,16 +4,15 @@ from dataclasses import replace
 import pytest
 import torch
 
-from doxa.agent.verifiers import PooledPBM
+from doxa.agent.pbm import PooledPBM
 from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
-from doxa.simulator.writing.writer import write_story
-from doxa.verifier.batch import collate
+from doxa.simulator.synthetic.writer import write_story
 from doxa.verifier.checkpoint import CARD, FILES, PROSE_WEIGHTS, SHIPPED, open_checkpoint
-from doxa.verifier.evaluation import step_accuracy
 from doxa.verifier.exact import ExactVerifier
-from doxa.verifier.labels import example
 from doxa.verifier.lm.card import CARD as LM_CARD
 from doxa.verifier.lm.card import lm_card
+from doxa.verifier.tracker.network import collate
+from doxa.verifier.tracker.trainer import example, step_accuracy
 
 
 @pytest.fixture

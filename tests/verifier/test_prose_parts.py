@@ -13,11 +13,11 @@ from doxa.simulator import Cancelled, Monitor, Problem
 from doxa.simulator.accounts import Account, News, Role, Standing, Uptake
 from doxa.simulator.scripts.corpus import draw_tales, sources
 from doxa.verifier.prose import network as network_module
-from doxa.verifier.prose import training
+from doxa.verifier.prose import trainer as training
 from doxa.verifier.prose.backbone import encode, upper_layers
-from doxa.verifier.prose.lessons import lesson
+from doxa.verifier.prose.beliefs import Chances
+from doxa.verifier.prose.examples import lesson
 from doxa.verifier.prose.passage import passage
-from doxa.verifier.prose.updating import Chances
 from doxa.verifier.settings import TrainSettings
 
 STEPS, VALUES, PEOPLE = 3, 2, 2

@@ -6,26 +6,26 @@ import torch
 from safetensors.torch import save_file
 
 from doxa.simulator import Cancelled, DoxaError, Monitor
-from doxa.simulator.writing.writer import write_story
-from doxa.verifier import resuming, training
-from doxa.verifier.batch import collate
-from doxa.verifier.labels import example, loss
-from doxa.verifier.lm.tuning import _newest_whole
-from doxa.verifier.muon import Muon
+from doxa.simulator.synthetic.writer import write_story
+from doxa.verifier import state
+from doxa.verifier.lm.trainer import _newest_whole
+from doxa.verifier.optimiser import Muon
 from doxa.verifier.settings import TrainSettings
-from doxa.verifier.tracker import Tracker
+from doxa.verifier.tracker import trainer
+from doxa.verifier.tracker.network import Tracker, collate
+from doxa.verifier.tracker.trainer import example, loss
 
 TINY = TrainSettings(stories=192, width=16, blocks=1, learning_rate=0.02)
 
 
 def test_training_learns_and_resumes_to_the_same_weights(pbm, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_ROUND", 64)
-    unbroken = training.train_tracker(pbm.tracker[1], TINY, tmp_path / "a", Monitor())
+    monkeypatch.setattr(trainer, "_ROUND", 64)
+    unbroken = trainer.train_tracker(pbm.tracker[1], TINY, tmp_path / "a", Monitor())
     stopping = Monitor(lambda progress: progress.done >= 96 and stopping.stop.set())
     with pytest.raises(Cancelled):
-        training.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", stopping)
+        trainer.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", stopping)
     reports = []
-    resumed = training.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", Monitor(reports.append))
+    resumed = trainer.train_tracker(pbm.tracker[1], TINY, tmp_path / "b", Monitor(reports.append))
     assert reports[0].done == 128
     assert sys.float_info.min / 2 > 0, "denormal numbers are still flushed"
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-3, rtol=0)
@@ -38,16 +38,16 @@ def test_training_learns_and_resumes_to_the_same_weights(pbm, tmp_path, monkeypa
 
 def test_a_damaged_foreign_or_newer_state_is_refused(tmp_path, monkeypatch):
     path, network = tmp_path / "state", torch.nn.Linear(2, 2)
-    resuming.store(path, 7, network, [])
-    assert resuming.restore(path, network, []) == 7
+    state.store(path, 7, network, [])
+    assert state.restore(path, network, []) == 7
     with pytest.raises(DoxaError, match="damaged"):
-        resuming.restore(path, torch.nn.Linear(2, 3), [])
+        state.restore(path, torch.nn.Linear(2, 3), [])
     with monkeypatch.context() as older, pytest.raises(DoxaError, match="newer Doxa"):
-        older.setattr(resuming, "FORMAT", 0)
-        resuming.restore(path, network, [])
+        older.setattr(state, "FORMAT", 0)
+        state.restore(path, network, [])
     (tmp_path / "cut").write_bytes(path.read_bytes()[:-1])
     with pytest.raises(DoxaError, match=r"cut is damaged.*delete it"):
-        resuming.restore(tmp_path / "cut", network, [])
+        state.restore(tmp_path / "cut", network, [])
 
 
 @pytest.mark.parametrize("name", ["trainer_state.json", "adapter_model.safetensors", "optimizer.pt", "rng_state.pth"])

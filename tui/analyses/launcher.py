@@ -12,8 +12,8 @@ from textual.message import Message
 from textual.widgets import Button, Input, Label, Select, Static
 
 from doxa.analysis.catalogue import ANALYSES, Analysis
-from doxa.simulator.errors import DoxaError
-from doxa.simulator.options import command_line
+from doxa.simulator.support.errors import DoxaError
+from doxa.simulator.support.options import command_line
 from doxa.tui.jobs import report_failure
 from doxa.tui.rendering import plain
 from doxa.tui.widgets.form import SettingsForm

@@ -11,8 +11,8 @@ from textual.containers import HorizontalGroup
 from textual.message import Message
 from textual.widgets import Button, ProgressBar, Static
 
-from doxa.simulator.errors import Cancelled, DoxaError
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import Cancelled, DoxaError
+from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job, report_failure
 from doxa.tui.rendering import plain, printable
 

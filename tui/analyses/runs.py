@@ -17,7 +17,7 @@ from doxa.agent.mask_cards import MASK
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.runs import Run, stored_runs
 from doxa.analysis.tables import ScoreTable, score_tables
-from doxa.simulator.errors import DoxaError
+from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import plain, printable

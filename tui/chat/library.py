@@ -14,8 +14,8 @@ from textual.widgets import Footer
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.records import Turn
 from doxa.analysis.reports.exporting import as_text
-from doxa.simulator.errors import quoted
-from doxa.simulator.progress import Monitor
+from doxa.simulator.support.errors import quoted
+from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import plain
 from doxa.tui.widgets.dialogs import Confirm, Dialog, Prompt, ask_to_export

@@ -16,11 +16,11 @@ from textual.widgets import Static
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.records import Context, Turn
 from doxa.agent.settings import Settings
-from doxa.simulator.errors import Cancelled, DoxaError
-from doxa.simulator.files import read_text
 from doxa.simulator.problem import check_story
-from doxa.simulator.progress import Monitor
-from doxa.simulator.sentences import split_sentences
+from doxa.simulator.support.errors import Cancelled, DoxaError
+from doxa.simulator.support.files import read_text
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.sentences import split_sentences
 from doxa.tui.chat.composer import Composer
 from doxa.tui.chat.library import LibraryScreen, export_chat, open_store
 from doxa.tui.chat.transcript import AnswerView, Choice, TurnView, Welcome, Working, said_view

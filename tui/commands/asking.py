@@ -9,17 +9,17 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from doxa.agent.asking import answer
+from doxa.agent.api import answer
 from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
 from doxa.analysis.reports.exporting import TRACE_ENDINGS, export, new_file, trace_formats
-from doxa.simulator.conventions import Convention
-from doxa.simulator.files import decode, read_text
+from doxa.simulator.convention import Convention
 from doxa.simulator.messages import answer_each, problems_in
 from doxa.simulator.problem import Problem
-from doxa.simulator.simulation import solve_problem
-from doxa.simulator.trace import Result
+from doxa.simulator.result import Result
+from doxa.simulator.solver import solve_problem
+from doxa.simulator.support.files import decode, read_text
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson, given, with_settings
 from doxa.tui.rendering import answer_lines, plain, trace_table

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from doxa.simulator.progress import Monitor, Notice, Progress, Report, StepChosen
+from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
 from doxa.tui.rendering import belief_words, plain, printable, score_words
 
 

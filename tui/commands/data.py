@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 
 from doxa.analysis.datasets import all_data, fetch
-from doxa.simulator.home import data_home
+from doxa.simulator.support.files import data_home
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson
 from doxa.tui.rendering import plain

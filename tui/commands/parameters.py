@@ -8,7 +8,7 @@ from typing import Annotated, Any, Optional
 import typer
 from pydantic.fields import FieldInfo
 
-from doxa.simulator.options import Options, flag
+from doxa.simulator.support.options import Options, flag
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. An unfinished run there is resumed")]

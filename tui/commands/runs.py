@@ -11,7 +11,7 @@ from rich.table import Table
 from doxa.agent.settings import Aggregate
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
-from doxa.simulator.errors import DoxaError
+from doxa.simulator.support.errors import DoxaError
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson, Out, given
 from doxa.tui.rendering import plain, printable

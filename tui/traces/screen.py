@@ -14,18 +14,18 @@ from textual.widgets import Footer, Static
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.analysis.reports.exporting import as_text, trace_formats
-from doxa.simulator.errors import DoxaError, NotUnderstood
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses, simulated_glosses
 from doxa.simulator.inspection import BeliefGrid, matter_words
-from doxa.simulator.progress import Monitor
-from doxa.simulator.simulation import simulate
+from doxa.simulator.solver import simulate
+from doxa.simulator.support.errors import DoxaError, NotUnderstood
+from doxa.simulator.support.progress import Monitor
 from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import belief_words, plain, score_words, verdict_line
 from doxa.tui.traces.pictures import beliefs_view, worlds_view
 from doxa.tui.widgets.dialogs import Prompt, ask_to_export
 from doxa.tui.widgets.picker import Picker, columns
-from doxa.verifier.marks import wrong_steps
+from doxa.verifier.protocol import wrong_steps
 
 
 @dataclass(frozen=True, slots=True)

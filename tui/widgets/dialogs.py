@@ -14,7 +14,7 @@ from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Static
 
 from doxa.analysis.reports.exporting import Writer, export
-from doxa.simulator.errors import DoxaError, explained
+from doxa.simulator.support.errors import DoxaError, explained
 from doxa.tui.rendering import plain, printable
 
 Reply = TypeVar("Reply")

@@ -10,7 +10,7 @@ from textual.containers import HorizontalGroup, Vertical, VerticalScroll
 from textual.message import Message
 from textual.widgets import Input, Label, Select
 
-from doxa.simulator.options import Options
+from doxa.simulator.support.options import Options
 
 
 class SettingsForm(Vertical):

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from doxa.simulator.conventions import Convention
-from doxa.simulator.files import read_record, write_record
+from doxa.simulator.convention import Convention
+from doxa.simulator.support.files import read_record, write_record
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.settings import TrainSettings
 

@@ -7,15 +7,13 @@ from typing import Protocol
 
 from torch import Tensor
 
-from doxa.simulator.answers import answer_key
 from doxa.simulator.problem import Problem
-from doxa.simulator.trace import TraceStep
-from doxa.simulator.usage import Usage
+from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.lm.card import LmCard
-from doxa.verifier.lm.wording import Wording, bare, step_text
-from doxa.verifier.marks import PASS_MARK
-from doxa.verifier.protocol import Verdict
+from doxa.verifier.lm.prompt import Wording, bare, step_text
+from doxa.verifier.protocol import PASS_MARK, Verdict
 from doxa.verifier.scorer import PBMScorer
 
 _GROUP = 96

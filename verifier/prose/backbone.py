@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from doxa.simulator.errors import InputError
+from doxa.simulator.support.errors import InputError
 
 
 def check_base(base: Any, name: str, tuned_layers: int) -> None:

@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from doxa.agent.mask_cards import MaskCard, mask_card
-from doxa.agent.masks import lesioned, save_mask
-from doxa.agent.pool import shared_pool
+from doxa.agent.models.masks import lesioned, save_mask
+from doxa.agent.models.pool import shared_pool
 from doxa.analysis.lesions.compression import Compression, damage, methods
 from doxa.analysis.lesions.fisher import Ranking, Sample, diagonal_bytes, fisher_diagonal, layers_of, rankings
 from doxa.analysis.lesions.masking import Perturber, magnitude_masks, mask_at, random_masks
 from doxa.analysis.lesions.matrices import count, find_matrices
 from doxa.analysis.lesions.ranks import mask_rank
 from doxa.simulator import DoxaError, InputError, Monitor
-from doxa.simulator.errors import Cancelled
+from doxa.simulator.support.errors import Cancelled
 
 ARCHITECTURES = ["llama", "qwen3", "gpt2", "jamba", "phi3"]
 SEVEN = ["q", "k", "v", "o", "gate", "up", "down"]

@@ -18,8 +18,8 @@ from doxa.analysis.lesions.texts import gather_texts
 from doxa.analysis.runs import Run
 from doxa.analysis.sets.kosinski import kosinski_items
 from doxa.simulator import InputError, Monitor
-from doxa.simulator.errors import Cancelled
-from doxa.simulator.progress import Progress
+from doxa.simulator.support.errors import Cancelled
+from doxa.simulator.support.progress import Progress
 
 PLOTS = {"sweep", "conditions", "localization", "mmlu", "rank", "sinks", "angles", "compression"}
 QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"

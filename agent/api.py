@@ -1,0 +1,75 @@
+"""The agent's front door. Bad input is refused here, before the seconds that torch takes to import."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from doxa.agent.engines.choosing import open_server
+from doxa.agent.mask_cards import mask_card
+from doxa.agent.parts import Parts, split_parts
+from doxa.agent.settings import NAMED_VERIFIERS, Settings
+from doxa.simulator.convention import Convention
+from doxa.simulator.messages import answer_each, problems_in
+from doxa.simulator.problem import Problem
+from doxa.simulator.result import Result
+from doxa.simulator.solver import simulate
+from doxa.simulator.support.errors import InputError, NotUnderstood
+from doxa.simulator.support.progress import Monitor, Progress
+from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english
+from doxa.verifier.checkpoint import open_checkpoint
+from doxa.verifier.lm.card import lm_card
+
+if TYPE_CHECKING:
+    from doxa.agent.reasoner import Reasoner
+
+
+def ask(
+    story: str,
+    question: str | None = None,
+    *,
+    choices: Iterable[str] = (),
+    monitor: Monitor | None = None,
+    **options: Any,
+) -> Result:
+    """Answer by verified search. `options` are those of `doxa ask`.
+
+    `generator` and `verifier` may also be objects of your own. Without `question`, the story ends
+    with the question. The answers to any more are in `further`.
+    """
+    values, own = split_parts(options)
+    settings = Settings.checked(values)
+    problems = problems_in(story, question, settings.convention or Convention.EVERYDAY, choices)
+    return answer_each(problems, lambda problem: answer(problem, settings, monitor or Monitor(), own))
+
+
+def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> Result:
+    if settings.verifier == "exact":
+        simulate(problem)
+    elif settings.verifier == "auto" and not is_english(" ".join([*problem.steps, problem.question])):
+        try:
+            simulate(problem)
+        except NotUnderstood:
+            raise InputError(ONLY_ENGLISH) from None
+    monitor.emit(Progress("Starting"))
+    return open_reasoner(settings, monitor, own=own).answer(problem)
+
+
+def open_reasoner(
+    settings: Settings, monitor: Monitor, searching: Monitor | None = None, own: Parts | None = None
+) -> "Reasoner":
+    """A missing checkpoint, mask or server is reported before anything heavy is imported."""
+    if settings.verifier not in NAMED_VERIFIERS and not lm_card(folder := Path(settings.verifier).expanduser()):
+        open_checkpoint(folder)
+    if settings.mask:
+        mask_card(settings.mask)
+    server = None if own and own.generator else open_server(settings, monitor)
+    from doxa.agent.reasoner import Reasoner
+
+    return Reasoner(settings, monitor, searching, server, own)
+
+
+def loaded_models() -> list[str]:
+    """What the pool holds, in words. Asking loads nothing, not even torch."""
+    shared_pool = getattr(sys.modules.get("doxa.agent.models.pool"), "shared_pool", None)
+    return [str(holding) for holding in shared_pool().holdings()] if shared_pool else []

@@ -1,0 +1,1 @@
+"""The transformers models that this process has loaded."""

@@ -1,0 +1,112 @@
+"""Joins a PBM checkpoint to its encoders in the pool, and chooses which of its networks judges a problem."""
+
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from doxa.agent.models.devices import choose_device
+from doxa.agent.models.pool import PooledModel, shared_pool
+from doxa.simulator.convention import Convention
+from doxa.simulator.problem import Problem
+from doxa.simulator.result import Usage
+from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.progress import Monitor, Notice
+from doxa.simulator.text.answers import matching_choice
+from doxa.verifier.checkpoint import NetworkCard, open_checkpoint
+from doxa.verifier.encoder import Encoder
+from doxa.verifier.prose.scorer import ProsePBM
+from doxa.verifier.scorer import PBMScorer
+from doxa.verifier.tracker.network import CONVENTIONS
+from doxa.verifier.tracker.scorer import TrackerPBM
+
+_QUESTIONS_AT_ONCE = 32
+
+
+class PooledPBM:
+    """A `Verifier`, and the source of the options that guided and uniform generators choose among.
+
+    Each network is loaded when a problem first needs it.
+    """
+
+    def __init__(self, folder: Path, device: str, monitor: Monitor, searching: Monitor | None = None) -> None:
+        """`monitor` follows the loading. `searching` follows each reading, if that is to be another."""
+        self.checkpoint = open_checkpoint(folder)
+        self.device, self.monitor, self.searching = str(choose_device(device)), monitor, searching or monitor
+        self._reading = RLock()
+        self._remembered = lru_cache(maxsize=_QUESTIONS_AT_ONCE)(self._read)
+
+    @cached_property
+    def tracker(self) -> tuple[TrackerPBM, Encoder]:
+        return self._load("tracker", self.checkpoint.card.tracker, self.checkpoint.card.tracker.settings.encoder)
+
+    @cached_property
+    def prose(self) -> tuple[ProsePBM, Encoder]:
+        return self._load("prose", self.checkpoint.card.prose, self.checkpoint.card.prose.settings.prose_encoder)
+
+    def scorer(self, problem: Problem) -> PBMScorer:
+        with self._reading:
+            return self._remembered(problem)
+
+    def options(self, problem: Problem) -> list[list[str | None]]:
+        return self.scorer(problem).options
+
+    def record(self) -> dict[str, Any]:
+        card = self.checkpoint.card
+        encoders = {card.tracker.settings.encoder: card.tracker, card.prose.settings.prose_encoder: card.prose}
+        return {"sha256": self.checkpoint.sha256, "encoders": {n: c.encoder_revision for n, c in encoders.items()}}
+
+    def read_tracked(self, problem: Problem) -> PBMScorer:
+        with self._reading:
+            return _metered(*self.tracker, problem)
+
+    def read_prose(self, problem: Problem) -> PBMScorer:
+        with self._reading:
+            return _metered(*self.prose, problem)
+
+    def _read(self, problem: Problem) -> PBMScorer:
+        """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
+        if problem.convention in CONVENTIONS:
+            tracked = self.read_tracked(problem)
+            offered = not problem.choices or any(matching_choice(key, problem.choices) for key in tracked.probabilities)
+            asks_where = problem.question.casefold().startswith(("where", "what"))
+            if offered and (not tracked.out_of_scope or (problem.convention is not Convention.EVERYDAY and asks_where)):
+                return tracked
+        return self.read_prose(problem)
+
+    def _load(self, kind: str, card: NetworkCard, name: str) -> tuple[Any, Encoder]:
+        try:
+            pooled = shared_pool().get(name, "encoder", self.monitor, self.device, "float32")
+        except InputError as error:
+            # No fault of the question in hand, so a run must stop rather than mark it failed.
+            raise DoxaError(f"The PBM needs the encoder {name}. {error}") from None
+        network = _network(kind, self.checkpoint.folder, self.checkpoint.sha256, pooled)
+        encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(self.searching))
+        if _fingerprint(pooled) != card.encoder_fingerprint:
+            # Its scores would rest on other vectors than those it was calibrated with.
+            self.monitor.emit(Notice(f"{name} has changed since the PBM was trained, so nothing will be verified."))
+            network = replace(network, calibration=None) if isinstance(network, ProsePBM) else network.uncalibrated()
+        return network, encoder
+
+
+def _metered(pbm: TrackerPBM | ProsePBM, encoder: Encoder, problem: Problem) -> PBMScorer:
+    with encoder.lease():
+        tokens = len(encoder.tokenizer.encode(" ".join([*problem.steps, problem.question]), verbose=False))
+    return replace(pbm.read(problem, encoder), usage=Usage(scored=tokens))
+
+
+@cache
+def _fingerprint(pooled: PooledModel) -> str:
+    return Encoder(pooled.model, pooled.tokenizer).fingerprint()
+
+
+@lru_cache(maxsize=4)
+def _network(kind: str, folder: Path, sha256: str, pooled: PooledModel) -> TrackerPBM | ProsePBM:
+    """The checksum is part of the key, so that a checkpoint that changes is read again."""
+    card, encoder = open_checkpoint(folder).card, Encoder(pooled.model, pooled.tokenizer)
+    return (
+        ProsePBM.load(folder, card.prose, encoder)
+        if kind == "prose"
+        else TrackerPBM.load(folder, card.tracker, encoder)
+    )

@@ -1,0 +1,1 @@
+"""Best-of-N and beam search over belief traces."""

@@ -1,0 +1,54 @@
+"""Gives an answer its status. A wrong `exact` or `verified` is the worst fault that Doxa can have."""
+
+from doxa.agent.opinion import Opinion
+from doxa.agent.search.beams import Branch
+from doxa.simulator.problem import Problem
+from doxa.simulator.result import Result, Status, TraceStep
+from doxa.simulator.solver import Simulation
+from doxa.simulator.support.errors import quoted
+from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
+from doxa.verifier.protocol import Scorer, Verdict
+from doxa.verifier.scorer import PBMScorer
+
+
+def conclude(
+    problem: Problem, chosen: Branch, scorer: Scorer | None, simulation: Simulation | None, declined: str | None
+) -> Result:
+    """`declined` is why the simulator gave no `simulation`, if it was asked."""
+    steps = tuple(chosen)
+    option = matching_choice(steps[-1].belief, problem.choices)
+    found = option or steps[-1].belief or UNKNOWN
+    simulated = simulation.beliefs if simulation else None
+    if simulation and (exact := simulation.answer(problem.choices)):
+        same = answer_key(exact) == answer_key(found)
+        reason = None if same else f"The search picked {quoted(found)}, which the simulator overrules."
+        return Result(exact, Status.EXACT, problem.convention, steps, 1.0, reason, found, simulated)
+
+    if simulated:
+        verdict = Verdict(None, f"The simulator's answer, {quoted(simulated[-1] or UNKNOWN)}, is none of the choices.")
+    elif not steps[-1].parsed:
+        verdict = Verdict(None, "No trace ended on a belief that could be read. Try another --generator or --model.")
+    elif problem.choices and option is None:
+        verdict = Verdict(None, "No trace ended on one of the choices.")
+    else:
+        verdict = scorer.verdict(steps) if scorer else Verdict(None, "No verifier was used.")
+    status = Status.UNVERIFIED if verdict.objection else Status.VERIFIED
+    reason = " ".join(filter(None, [declined, verdict.objection])) if verdict.objection else None
+    estimate = scorer.estimate if isinstance(scorer, PBMScorer) else None
+    return Result(
+        found, status, problem.convention, steps, verdict.confidence, reason, found, simulated, estimate=estimate
+    )
+
+
+def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool:
+    """Whether a wider search could find a better trace. It cannot where the verifier itself is unsure."""
+    if not chosen[-1].parsed or (problem.choices and not matching_choice(chosen[-1].belief, problem.choices)):
+        return True
+    return scorer is not None and scorer.verdict(tuple(chosen)).improvable
+
+
+def opined(problem: Problem, opinion: Opinion) -> Result:
+    *earlier, last = problem.steps
+    steps = (*(TraceStep(text, None) for text in earlier), TraceStep(last, opinion.answer, remark=opinion.reasoning))
+    reason = f"Belief tracking does not cover this question, so this is the model's own view: {opinion.reasoning}"
+    return Result(opinion.answer, Status.UNVERIFIED, problem.convention, steps, None, reason, opinion.answer)

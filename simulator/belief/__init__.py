@@ -1,0 +1,1 @@
+"""The belief engine: who believes what in a story, and why."""

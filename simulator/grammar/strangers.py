@@ -1,0 +1,97 @@
+"""New names that may not be new people or things: a typo, a nickname, a synonym, or part of an idiom."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+
+from doxa.simulator.grammar.grammar import split_people
+from doxa.simulator.grammar.parser import Clause
+from doxa.simulator.grammar.references import split_noun_phrase
+from doxa.simulator.text import lexicon
+from doxa.simulator.text.mentions import noun_key
+from doxa.simulator.world import actions as ev
+from doxa.simulator.world.actions import Question, Step, people_in
+
+Clauses = Sequence[Sequence[Clause]]
+"""Those of each step."""
+Doubt = tuple[int, str]
+"""A step, and what is unclear about it."""
+
+_DESCRIBES = re.compile(r"(?:\w{3}(?:ed|ing|less|ful)|^un\w{4,}|^a(?:sleep|lone|wake))$")
+
+
+def doubtful_things(clauses: Clauses, question: Question, from_nowhere: Collection[str]) -> Iterator[Doubt]:
+    """Nouns that come unannounced: "Bob moves the loot to the jar", "Ann leaves early in the day"."""
+    phrases = (clause.slots[slot] for step in clauses for clause in step for slot in "THSC" if slot in clause.slots)
+    mentions = Counter(map(lexicon.head, phrases))
+    for index, step in enumerate(clauses):
+        for clause in (clause for clause in step if "T" in clause.slots):
+            determiner, words = split_noun_phrase(clause.slots["T"])
+            key, noun = noun_key(words), lexicon.head(words)
+            asked = f" {noun_key(question.subject)}".endswith(f" {key}")
+            if asked or key in ("it", "them") or determiner.casefold() in ("a", "an", "some"):
+                continue
+            moved = clause.rule in ("put", "carry") and words in from_nowhere
+            if noun in lexicon.OBJECTS:
+                doubtful = moved and question.matter == "place" and _may_rename(noun, lexicon.head(question.subject))
+            else:
+                doubtful = moved or (mentions[noun] == 1 and _may_be_figurative(clause))
+            if doubtful:
+                yield index, f'it is not clear what "{clause.slots["T"]}" stands for'
+
+
+def _may_rename(noun: str, asked: str) -> bool:
+    """A pen is no key, but the candy may be the chocolate, and the sandwich may be the lunch."""
+    return noun == asked or asked not in lexicon.OBJECTS or any({noun, asked} <= kind for kind in lexicon.NEAR_SYNONYMS)
+
+
+def _may_be_figurative(clause: Clause) -> bool:
+    if clause.rule == "narrate":
+        return lexicon.head(clause.slots["H"]) not in lexicon.NOUNS
+    return clause.rule in ("put", "tell") and "H" in clause.slots
+
+
+def doubtful_list_heads(clauses: Clauses, steps: Sequence[Step], question: Question) -> Iterator[Doubt]:
+    """Words that only look like the first of a list of people: "Unseen, Bob and Cy move the key"."""
+    mentions = Counter(re.findall(r"[\w-]+", " ".join([*(step.text for step in steps), *question.chain]).casefold()))
+    met: set[str] = set()
+    for index, step in enumerate(clauses):
+        for clause in step:
+            first, *others = split_people((clause.subject or "").casefold())
+            only_here = len(others) > 1 and first not in lexicon.NAMES and mentions[first] == 1
+            if only_here and (met.issuperset(others) or _DESCRIBES.search(first)):
+                yield index, f'"{first}" may not be a name'
+            met.update([first, *others])
+
+
+def doubtful_people(steps: Sequence[Step], question: Question) -> Iterator[Doubt]:
+    """Newcomers who are not introduced, and who may be someone whom the question is about."""
+    met: list[str] = []
+    for index, step in enumerate(steps):
+        for event in step.events:
+            named = people_in(event)
+            introduced = isinstance(event, ev.Stay) or (isinstance(event, ev.Enter) and not event.returning)
+            # Nobody is brought into a story only to miss it.
+            absent = isinstance(event, ev.Leave | ev.Away | ev.Attention | ev.Aside)
+            for person in (person for person in named if person not in met):
+                for other in () if introduced else met:
+                    matters = question.form == "who" or (person in question.chain) != (other in question.chain)
+                    if matters and other not in named and _may_be(person, other, absent and other in question.chain):
+                        yield index, f"it is not clear whether {person} is {other}"
+                met.append(person)
+
+
+def _may_be(newcomer: str, other: str, suspect: bool) -> bool:
+    new, old = _surname(newcomer), _surname(other)
+    if new.startswith(old) or old.startswith(new):
+        return True
+    if suspect and any(new in words for words in (lexicon.ROLES, *lexicon.KIN)):
+        return True
+    return not {new, old} <= lexicon.NAMES and SequenceMatcher(None, new, old).ratio() > (0.65 if suspect else 0.74)
+
+
+def _surname(name: str) -> str:
+    """Its last word, without case or accents."""
+    return "".join(sign for sign in unicodedata.normalize("NFD", lexicon.head(name)) if not unicodedata.combining(sign))

@@ -1,0 +1,117 @@
+"""Belief traces, and the answer that is made from one."""
+
+from dataclasses import asdict, astuple, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from doxa.simulator.convention import Convention
+from doxa.simulator.estimates import Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    prompt: int = 0
+    """Given to the generator."""
+    cached: int = 0
+    """The part of `prompt` that a server says it had cached."""
+    generated: int = 0
+    """Written by the generator, over all samples."""
+    scored: int = 0
+    """Read by the verifier."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    def words(self, cost: float | None = None) -> str:
+        cached = f" ({self.cached:,} cached)" if self.cached else ""
+        price = "" if cost is None else f"; cost {cost:,.2f}" if cost >= 1 else f"; cost {cost:.6f}"
+        return f"{self.prompt:,} prompt{cached}, {self.generated:,} generated, {self.scored:,} scored{price}"
+
+
+def usage_of(worker: object) -> Usage:
+    """A proposer or scorer may count its tokens in an attribute `usage`."""
+    return getattr(worker, "usage", Usage())
+
+
+FAILED = "failed"
+"""In place of a status, in a run's row for a question that got no answer."""
+
+
+class Status(StrEnum):
+    EXACT = "exact"
+    """The simulator read the whole story and question, and this is its answer."""
+    VERIFIED = "verified"
+    """The PBM passed every step, with calibrated confidence, on a kind of story that it can judge."""
+    UNVERIFIED = "unverified"
+    """The best guess. `reason` says why it could not be checked."""
+
+
+@dataclass(frozen=True, slots=True)
+class TraceStep:
+    text: str
+    belief: str | None
+    """None until there is one."""
+    score: float | None = None
+    remark: str | None = None
+    parsed: bool = True
+    """False where the generator wrote no belief that could be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A distinct trace that the search finished, with how often it was drawn."""
+
+    steps: tuple[TraceStep, ...]
+    count: int
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    answer: str
+    status: Status
+    convention: Convention
+    steps: tuple[TraceStep, ...]
+    confidence: float | None = None
+    reason: str | None = None
+    search_answer: str | None = None
+    simulated: tuple[str | None, ...] | None = None
+    """The simulator's belief after each step, where it was consulted and could read the story."""
+    traces: int = 0
+    unparsed: int = 0
+    candidates: tuple[Candidate, ...] = field(default=(), repr=False)
+    """Every distinct trace, best first. Left out of the JSON, which it would swamp."""
+    rejected: tuple[tuple[TraceStep, ...], ...] = field(default=(), repr=False)
+    """For each step, the other beliefs that were proposed for it, best first."""
+    estimate: Estimate | None = field(default=None, repr=False)
+    """How the PBM read the story, where it read it as prose."""
+    further: tuple[tuple[str, "Result"], ...] = ()
+    """The text's other questions, if it held several, each with its answer."""
+    distinct: int = 0
+    """How many of the `traces` differ."""
+    tokens: Usage = field(default_factory=Usage)
+    cost: float | None = None
+    """None unless prices were given."""
+    lesion: str | None = None
+    """The mask that was on the model, in words."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "answer": self.answer,
+            "status": self.status.value,
+            "confidence": self.confidence,
+            "reason": self.reason,
+            "search_answer": self.search_answer,
+            "convention": self.convention.value,
+            "steps": [asdict(step) for step in self.steps],
+            "simulated": None if self.simulated is None else list(self.simulated),
+            "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
+            "traces": self.traces,
+            "distinct": self.distinct,
+            "unparsed": self.unparsed,
+            "tokens": asdict(self.tokens),
+            "cost": self.cost,
+            "lesion": self.lesion,
+            "estimate": self.estimate.to_json() if self.estimate else None,
+            "further": [{"question": question} | result.to_json() for question, result in self.further],
+        }

@@ -1,0 +1,1 @@
+"""Errors, limits, files, options and progress, which all of Doxa uses."""

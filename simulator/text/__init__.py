@@ -1,0 +1,1 @@
+"""Sentences, words and names, before any reader gives them a meaning."""

@@ -1,0 +1,1 @@
+"""The part of the PBM that scores plainly worded stories."""

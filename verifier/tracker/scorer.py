@@ -1,0 +1,74 @@
+"""The tracker as a scorer. It judges plainly worded stories, of any convention and with long chains."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from doxa.simulator.problem import Problem
+from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key
+from doxa.simulator.text.mentions import Kind
+from doxa.verifier.checkpoint import TRACKER_WEIGHTS, TrackerCard
+from doxa.verifier.encoder import Encoder
+from doxa.verifier.scorer import PBMScorer, ending_with
+from doxa.verifier.state import load_weights
+from doxa.verifier.tracker.entities import LinkedStory, link_story
+from doxa.verifier.tracker.network import Special, Tracker, collate
+from doxa.verifier.tracker.tagger import Tagger, with_object
+
+_MOST_TRACKS = 64
+"""Memory grows with entities times steps. A story with more is far out of scope, and so unverified, anyway."""
+
+
+class TrackerPBM(nn.Module):
+    def __init__(self, card: TrackerCard, tagger: Tagger, tracker: Tracker) -> None:
+        super().__init__()
+        self.card = card
+        self.tagger = tagger
+        self.tracker = tracker
+
+    @classmethod
+    def load(cls, folder: Path, card: TrackerCard, encoder: Encoder) -> "TrackerPBM":
+        width, blocks = card.settings.width, card.settings.blocks
+        pbm = cls(card, Tagger(encoder.width, width), Tracker(encoder.width, width, blocks))
+        load_weights(pbm, folder / TRACKER_WEIGHTS)
+        return pbm.to(encoder.model.device).eval()
+
+    def uncalibrated(self) -> "TrackerPBM":
+        return TrackerPBM(self.card.model_copy(update={"calibration": None}), self.tagger, self.tracker)
+
+    @torch.no_grad()
+    def read(self, problem: Problem, encoder: Encoder) -> PBMScorer:
+        texts = [*problem.steps, problem.question]
+        tagged = self.tagger.tag(encoder, texts)
+        tagged[-1] = with_object(tagged[-1], tagged[:-1])
+        story = link_story([t.sentence for t in tagged[:-1]], tagged[-1].sentence, problem.convention)
+        objection = self.card.scope.objection(story, texts, [t.certainty for t in tagged])
+        story = story.narrowed(_MOST_TRACKS)
+        if story.entities:
+            logits = self.tracker(collate([story], encoder).to(encoder.model.device)).belief[0]
+        else:
+            logits = torch.zeros(len(problem.steps), len(Special))
+        probabilities = _by_answer(story, logits.softmax(-1).cpu())
+        options = ending_with(problem.choices, _options(story, problem.question))
+        return PBMScorer(probabilities, options, objection, self.card.calibration)
+
+
+def _by_answer(story: LinkedStory, probabilities: Tensor) -> dict[str, list[float]]:
+    columns = {UNKNOWN: probabilities[:, Special.UNKNOWN], NOTHING: probabilities[:, Special.NOTHING]}
+    for index, entity in enumerate(story.entities):
+        key = answer_key(entity.name)
+        columns[key] = columns.get(key, 0) + probabilities[:, len(Special) + index]
+    return {key: column.clamp(max=1).tolist() for key, column in columns.items()}
+
+
+def _options(story: LinkedStory, question: str) -> list[list[str | None]]:
+    """The places, or else things, mentioned by each step. They carry none of the tracker's opinion."""
+    asks_where = "where" in question.casefold().split()
+    kinds = {Kind.PLACE, Kind.SURFACE} if asks_where else {Kind.THING}
+    named: list[list[str]] = [[] for _ in story.lines]
+    for index, entity in enumerate(story.entities):
+        if entity.kinds & kinds and index != story.subject and entity.first_step < len(named):
+            named[entity.first_step].append(entity.name)
+    so_far: list[str | None] = [None] if asks_where else [None, NOTHING]
+    return [so_far := [*so_far, *names] for names in named]
