@@ -10,13 +10,12 @@ from doxa.agent.mask_cards import mask_card
 from doxa.agent.parts import Parts, split_parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.convention import Convention
-from doxa.simulator.messages import answer_each, problems_in
-from doxa.simulator.problem import Problem
-from doxa.simulator.result import Result
-from doxa.simulator.solver import simulate
+from doxa.simulator.problem import Problem, problems_in
+from doxa.simulator.result import Result, answer_each
 from doxa.simulator.support.errors import InputError, NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english
+from doxa.simulator.world.simulator import simulate
 from doxa.verifier.checkpoint import open_checkpoint
 from doxa.verifier.lm.card import lm_card
 

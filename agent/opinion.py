@@ -9,10 +9,11 @@ from doxa.agent.generators import prompts
 from doxa.agent.generators.parsing import parse_choice
 from doxa.agent.models.pool import PooledModel
 from doxa.agent.token_tree import TokenTree
-from doxa.simulator.problem import Problem, asks_yes_or_no
+from doxa.simulator.problem import Problem
 from doxa.simulator.result import Usage
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.answers import UNKNOWN
+from doxa.simulator.text.questions import asks_yes_or_no
 
 _REASONING_TOKENS, _ANSWER_TOKENS = 72, 32
 

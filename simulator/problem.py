@@ -7,18 +7,8 @@ from dataclasses import dataclass
 from doxa.simulator.convention import Convention
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.questions import BELIEVER, is_question, separate_questions, story_and_questions, unlabelled
 from doxa.simulator.text.sentences import split_sentences
-
-_OPENS_QUESTION = re.compile(
-    r"(?:question\b|where|what|who|which|why|how|does|do|did|is|are|was|were|will|would|can|in which)\b", re.IGNORECASE
-)
-_LABEL = re.compile(r"(?i)^\s*(?:(?:(?:[\w-]+ ){0,3}questions?|q)(?: ?\d+)?:|(?:question |q)\d+[.)]|\(?[a-h]\))\s*")
-_OPENS_YES_OR_NO = re.compile(
-    r"(?i)(?:did|does|do|is|are|was|were|will|would|has|had|can|could|should) (?!you |will |would )"
-)
-_UNFINISHED = re.compile(r"(?:\b(?:the|of|that it is)(?: ?(?:\.\.\.|…))?|___\.?)$")
-_BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
-BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,23 +54,6 @@ class Problem:
         return cls(tuple(steps), question, Convention(convention), options)
 
 
-def unlabelled(question: str) -> str:
-    """Without a label such as "Q1:" or "Memory question:"."""
-    return _LABEL.sub("", question)
-
-
-def is_question(sentence: str) -> bool:
-    """An unfinished sentence, such as "She will look in the", counts as one."""
-    opens = bool(_OPENS_QUESTION.match(unlabelled(sentence))) and not sentence.endswith((".", "!"))
-    return sentence.endswith("?") or opens or bool(_UNFINISHED.search(sentence))
-
-
-def asks_yes_or_no(question: str) -> bool:
-    """Not if it offers alternatives, other than "or not" and "yes or no"."""
-    offers = re.search(r" or (?!not\W*$|no\W*$|false\W*$)", question)
-    return bool(_OPENS_YES_OR_NO.match(question)) and not offers and not _UNFINISHED.search(question)
-
-
 def check_story(steps: Sequence[str]) -> None:
     if not steps:
         raise InputError("The story is empty. Give at least one sentence before the question.")
@@ -100,3 +73,17 @@ def _check_chain(question: str, story: str) -> None:
     for name in believers:
         if name.istitle() and not words.issuperset(re.findall(r"\w+", name.casefold())):
             raise InputError(f"{name} is not in the story. Check the spelling, or ask about someone who is.")
+
+
+def problems_in(
+    story: str, question: str | None, convention: Convention | str, choices: Iterable[str]
+) -> list[Problem]:
+    """Without `question`, the story ends with its questions."""
+    check_size(story + (question or ""))
+    if question is None:
+        steps, questions = story_and_questions(story)
+    else:
+        steps, sentences = split_sentences(story), split_sentences(question)
+        questions = separate_questions(sentences, steps) if all(map(is_question, sentences)) else [question]
+    options = tuple(choices)
+    return [Problem.from_steps(steps, asked, convention, options) for asked in questions or [""]]

@@ -1,11 +1,14 @@
 """Belief traces, and the answer that is made from one."""
 
-from dataclasses import asdict, astuple, dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, astuple, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from doxa.simulator.annotation import Annotation
 from doxa.simulator.convention import Convention
-from doxa.simulator.estimates import Estimate
+from doxa.simulator.problem import Problem
+from doxa.simulator.reader import Reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +86,8 @@ class Result:
     """Every distinct trace, best first. Left out of the JSON, which it would swamp."""
     rejected: tuple[tuple[TraceStep, ...], ...] = field(default=(), repr=False)
     """For each step, the other beliefs that were proposed for it, best first."""
-    estimate: Estimate | None = field(default=None, repr=False)
-    """How the PBM read the story, where it read it as prose."""
+    estimate: Annotation | None = field(default=None, repr=False)
+    """The prose network's labels on the text, where it was the reader."""
     further: tuple[tuple[str, "Result"], ...] = ()
     """The text's other questions, if it held several, each with its answer."""
     distinct: int = 0
@@ -94,6 +97,13 @@ class Result:
     """None unless prices were given."""
     lesion: str | None = None
     """The mask that was on the model, in words."""
+    reading: Reading | None = field(default=None, repr=False)
+    """The story and the question as they were read. Explanations, pictures and what-ifs start from this."""
+
+    @property
+    def evidence(self) -> list[int]:
+        """The steps that the reading's answer rests on, counted from 0."""
+        return sorted({event.span.step for event in self.reading.answer.evidence}) if self.reading else []
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -105,6 +115,7 @@ class Result:
             "convention": self.convention.value,
             "steps": [asdict(step) for step in self.steps],
             "simulated": None if self.simulated is None else list(self.simulated),
+            "evidence": self.evidence,
             "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
             "distinct": self.distinct,
@@ -115,3 +126,9 @@ class Result:
             "estimate": self.estimate.to_json() if self.estimate else None,
             "further": [{"question": question} | result.to_json() for question, result in self.further],
         }
+
+
+def answer_each(problems: Sequence[Problem], answer: Callable[[Problem], Result]) -> Result:
+    """The first question's result, with the others in `further`."""
+    first, *rest = problems
+    return replace(answer(first), further=tuple((problem.question, answer(problem)) for problem in rest))

@@ -7,7 +7,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from doxa.simulator.glosses import NO_NEWS, estimated_glosses
+from doxa.simulator.belief.explanation import NO_NEWS
+from doxa.simulator.glosses import estimated_glosses
 from doxa.simulator.result import Result, Status, TraceStep, Usage
 from doxa.verifier.protocol import PASS_MARK, wrong_steps
 

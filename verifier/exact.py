@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
-from doxa.simulator.solver import simulate
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.protocol import Scorer, Verdict
 
@@ -14,7 +14,7 @@ class ExactVerifier:
     """Scores a step 1 or 0. Raises `NotUnderstood` for a story that the simulator cannot read."""
 
     def scorer(self, problem: Problem) -> Scorer:
-        return _ExactScorer([answer_key(belief) for belief in simulate(problem).beliefs])
+        return _ExactScorer([answer_key(belief) for belief in GrammarReader().read(problem).beliefs])
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from doxa.simulator.estimates import Estimate
+from doxa.simulator.annotation import Annotation
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import TraceStep, Usage
-from doxa.simulator.text.answers import UNKNOWN, answer_key
+from doxa.simulator.text.answers import answer_key
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.protocol import PASS_MARK, Verdict
-
-
-def ending_with(choices: Sequence[str], options: list[list[str | None]]) -> list[list[str | None]]:
-    """A trace has to end on one of the choices, if there are any."""
-    return [*options[:-1], [None if answer_key(choice) == UNKNOWN else choice for choice in choices] or options[-1]]
 
 
 @dataclass(frozen=True, slots=True)
 class PBMScorer:
     probabilities: dict[str, list[float]]
     """For each answer, its probability at each step."""
-    options: list[list[str | None]]
-    """For each step, the beliefs worth proposing."""
+    reading: Reading
+    """What the same pass found in the text."""
     out_of_scope: str | None
     calibration: Calibration | None
     certainty: float | None = None
     """For prose, that the question was read rightly."""
-    estimate: Estimate | None = None
-    tracks_question: bool = True
+    estimate: Annotation | None = None
     usage: Usage = field(default_factory=Usage)
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:

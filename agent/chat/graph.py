@@ -19,16 +19,18 @@ from doxa.agent.chat.planner import EDIT, interpret
 from doxa.agent.chat.records import FORMAT, AnswerRecord, Change, Context, Plan, Turn
 from doxa.agent.settings import Settings
 from doxa.simulator.amending import Amendment, amended
+from doxa.simulator.belief import explanation
+from doxa.simulator.belief.explanation import changed_beliefs, formed_at
 from doxa.simulator.convention import Convention
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.glosses import estimated_glosses
-from doxa.simulator.inspection import changed_beliefs, explanation, formed_at
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import Result, Status, TraceStep
-from doxa.simulator.solver import Simulation, simulate
 from doxa.simulator.support.errors import InputError, NotUnderstood, quoted
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.answers import UNKNOWN, answer_key
+from doxa.simulator.world.simulation import Simulation
+from doxa.simulator.world.simulator import simulate
 
 _AN_ESTIMATE = "This is an estimate, since the simulator cannot read the story."
 _BACK = 'Say "back" to return.'

@@ -4,14 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from doxa.agent.chat.records import Context, Plan
-from doxa.simulator import follow_ups
-from doxa.simulator.amending import Amendment, corrected, supposed
+from doxa.simulator.amending import Amendment
 from doxa.simulator.convention import Convention
-from doxa.simulator.messages import story_and_questions
-from doxa.simulator.problem import check_story, is_question
+from doxa.simulator.problem import check_story
 from doxa.simulator.rewriting import rewrites
 from doxa.simulator.support.errors import NotUnderstood, quoted
+from doxa.simulator.supposition import corrected, supposed
 from doxa.simulator.text import lexicon
+from doxa.simulator.text import questions as follow_ups
+from doxa.simulator.text.questions import is_question, story_and_questions
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english, split_sentences
 
 START = 'Start with a story, such as "Sally puts her marble in the basket and leaves. Anne moves it to the box."'

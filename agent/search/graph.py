@@ -28,10 +28,11 @@ from doxa.agent.seeds import derived_seed
 from doxa.agent.settings import Settings
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import Candidate, Result, TraceStep, usage_of
-from doxa.simulator.solver import Simulation, simulate
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress, StepChosen
 from doxa.simulator.text.answers import answer_key
+from doxa.simulator.world.simulation import Simulation
+from doxa.simulator.world.simulator import simulate
 from doxa.verifier.protocol import Scorer, Verifier
 
 

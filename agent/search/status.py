@@ -4,9 +4,9 @@ from doxa.agent.opinion import Opinion
 from doxa.agent.search.beams import Branch
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import Result, Status, TraceStep
-from doxa.simulator.solver import Simulation
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
+from doxa.simulator.world.simulation import Simulation
 from doxa.verifier.protocol import Scorer, Verdict
 from doxa.verifier.scorer import PBMScorer
 

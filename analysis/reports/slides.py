@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.analysis.reports.plots import drawing
-from doxa.simulator.inspection import BeliefGrid
-from doxa.simulator.solver import simulate
+from doxa.simulator.belief.explanation import BeliefGrid
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.limits import refuse_over
+from doxa.simulator.world.simulator import simulate
 from doxa.verifier.protocol import wrong_steps
 
 _MOST_LINES = 300

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.grammar.reader import read
+from doxa.agent.search.graph import read
 from doxa.simulator.problem import Problem
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.world.actions import Leave, Place

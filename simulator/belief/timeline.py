@@ -1,103 +1,121 @@
-"""A staged story: who believes what after each step."""
+"""A story's events in the order in which they happened, replayed for one chain and one fact at a time."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
-from doxa.simulator.text.answers import NOTHING
-from doxa.simulator.updates import Fact, Update, Value, View, revised
-from doxa.simulator.world.actions import Question, Spot
-
-HEARD = "heard of it"
-
-History = Callable[[Fact, tuple[str, ...]], list[Value | None]]
+from doxa.simulator.belief.view import reaches, revised
+from doxa.simulator.story import Chain, Event, Fact, Spot, Story, Value
 
 
-@dataclass(frozen=True)
+class Moment(NamedTuple):
+    """What had happened by `time`, of what the text has told by `step`."""
+
+    step: int
+    time: float = math.inf
+
+    def includes(self, event: Event) -> bool:
+        return event.span.step <= self.step and event.time <= self.time
+
+
+class Belief(NamedTuple):
+    value: Value | None = None
+    formed: Event | None = None
+    """What last changed it."""
+    confirmed: Event | None = None
+    """What last showed the fact to the chain."""
+
+
+class _History(NamedTuple):
+    """The events that reach a chain, and its belief before the first and after each."""
+
+    events: list[Event]
+    beliefs: list[Belief]
+    steps: list[int]
+    times: list[int]
+
+
 class Timeline:
-    """The updates of each step. Beliefs use hindsight: "she was watching" counts at the step she saw."""
+    """Beliefs use hindsight: a reader records "she was watching" on the event that she saw."""
 
-    updates: Sequence[Sequence[Update]]
-    people: tuple[str, ...]
-    rooms: frozenset[str] = frozenset()
-    _bearing: dict[Fact, list[list[Update]]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    def __init__(self, story: Story) -> None:
+        self.story = story
+        self.events = sorted(story.events, key=lambda event: event.time)
+        self.in_order = all(first.span.step <= second.span.step for first, second in pairwise(self.events))
+        self.end = Moment(len(story.steps) - 1)
+        self.eventful: set[int] = set()
+        """The steps that bear on any fact that has been looked up. At the others, no answer changes."""
+        self._bearing: dict[Fact, list[Event]] = {}
+        self._histories: dict[tuple[Fact, Chain], _History] = {}
 
-    def history(self, fact: Fact, chain: tuple[str, ...]) -> list[Value | None]:
-        value: Value | None = None
-        return [value := revised(value, fact, chain, step) if step else value for step in self.bearing_on(fact)]
+    def belief(self, fact: Fact, chain: Chain, moment: Moment) -> Belief:
+        beliefs, count = self._replayed(fact, chain, moment)
+        return beliefs[count]
 
-    def values(self, fact: Fact) -> list[Value]:
-        """Those that the fact is ever shown to have, in story order."""
-        return [value for shown, value in self.ever_shown if shown == fact and value is not None]
+    def ever_believed(self, fact: Fact, chain: Chain, moment: Moment) -> bool:
+        beliefs, count = self._replayed(fact, chain, moment)
+        return any(beliefs[at].value for at in range(count + 1))
 
-    def bearing_on(self, fact: Fact) -> list[list[Update]]:
-        """For each step, the updates that can change a belief about the fact."""
+    def bearing_on(self, fact: Fact) -> list[Event]:
+        """The events that can change a belief about the fact."""
         if fact not in self._bearing:
             values = set(self.values(fact))
-            self._bearing[fact] = [
-                [update for update in step if fact in update.shown or not update.emptied.isdisjoint(values)]
-                for step in self.updates
-            ]
+            events = [event for event in self.events if fact in event.facts or not event.emptied.isdisjoint(values)]
+            self.eventful.update(event.span.step for event in events)
+            self._bearing[fact] = events
         return self._bearing[fact]
 
-    def beliefs(self, question: Question, history: History | None = None) -> list[str | None]:
-        """The belief after each step, None while there is none. `history` swaps in another engine."""
-        history = history or self.history
-        if question.matter == "contents":
-            beliefs = self._contents(question.subject, question.chain, history)
-        elif question.matter == "topic":
-            beliefs = [HEARD if value else None for value in history(Fact("topic", question.subject), question.chain)]
-        else:
-            beliefs = self._places(Fact(question.matter, question.subject), question.chain, history)
-        if question.at_start:
-            first: str | None = None
-            return [first := first or belief for belief in beliefs]
-        return beliefs
+    def values(self, fact: Fact) -> list[Value]:
+        """All that the story ever gives the fact."""
+        return list(dict.fromkeys(value for event in self.events if (value := event.facts.get(fact)) is not None))
 
-    def news(self, question: Question) -> list[list[View]]:
-        """For each step, the views of its updates that bear on the question's matter."""
-
-        def bears(update: Update) -> bool:
-            if question.matter != "contents":
-                return Fact(question.matter, question.subject) in update.shown
-            about_it = any(Fact(kind, question.subject) in update.shown for kind in ("label", "inspected"))
-            return about_it or Spot("in", question.subject) in update.shown.values()
-
-        return [[update.view for update in updates if bears(update)] for updates in self.updates]
-
-    def _places(self, fact: Fact, chain: tuple[str, ...], history: History) -> list[str | None]:
-        places = [spot.answer if isinstance(spot, Spot) else None for spot in history(fact, chain)]
-        for _, container in self._facts(lambda shown, value: shown.kind == "label" and value == fact.subject):
-            labelled = self._by_label(container, chain, history)
-            places = [
-                place or (container if says == fact.subject else None)
-                for place, says in zip(places, labelled, strict=True)
-            ]
-        return places
-
-    def _contents(self, container: str, chain: tuple[str, ...], history: History) -> list[str | None]:
-        inside = Spot("in", container)
-        things = {fact.subject: history(fact, chain) for fact in self._facts(lambda _, value: value == inside)}
-        inspected = history(Fact("inspected", container), chain)
-        labelled = self._by_label(container, chain, history)
-        return [
-            " and ".join(thing for thing, spots in things.items() if spots[step] == inside)
-            or (NOTHING if inspected[step] else labelled[step])
-            for step in range(len(self.updates))
-        ]
-
-    def _by_label(self, container: str, chain: tuple[str, ...], history: History) -> list[str | None]:
-        """What the chain takes from the label, which yields to looking and to being told."""
-        if not chain:
-            return [None] * len(self.updates)
-        pairs = zip(history(Fact("label", container), chain), history(Fact("inspected", container), chain), strict=True)
-        return [says if isinstance(says, str) and not inspected else None for says, inspected in pairs]
-
-    def _facts(self, wanted: Callable[[Fact, Value | None], bool]) -> list[Fact]:
-        return list(dict.fromkeys(fact for fact, value in self.ever_shown if wanted(fact, value)))
+    def facts_with(self, value: Value) -> list[Fact]:
+        return self.facts_by_value.get(value, [])
 
     @cached_property
-    def ever_shown(self) -> list[tuple[Fact, Value | None]]:
-        """Each fact with each value that it takes, in story order."""
-        shown = (item for updates in self.updates for update in updates for item in update.shown.items())
-        return list(dict.fromkeys(shown))
+    def facts_by_value(self) -> dict[Value | None, list[Fact]]:
+        facts = defaultdict(list)
+        for fact, value in dict.fromkeys(item for event in self.events for item in event.facts.items()):
+            facts[value].append(fact)
+        return dict(facts)
+
+    @cached_property
+    def rooms(self) -> frozenset[str]:
+        return frozenset(entity.name for entity in self.story.entities if entity.kind == "room")
+
+    @cached_property
+    def namesakes(self) -> set[str]:
+        """Containers that turn up in two rooms without being moved, and so may be two."""
+        rooms, moved = defaultdict(set), set()
+        for value, facts in self.facts_by_value.items():
+            moved |= {fact.subject for fact in facts if fact.attribute == "place"}
+            for fact in facts:
+                if fact.attribute == "room" and isinstance(value, Spot):
+                    rooms[fact.subject].add(value.holder)
+        return {name for name, seen_in in rooms.items() if len(seen_in) > 1} - moved
+
+    def _replayed(self, fact: Fact, chain: Chain, moment: Moment) -> tuple[list[Belief], int]:
+        """A run of beliefs, and which of them is held at the moment."""
+        if (fact, chain) not in self._histories:
+            reaching = [event for event in self.bearing_on(fact) if reaches(event, chain)]
+            dates = [event.span.step for event in reaching], [event.time for event in reaching]
+            self._histories[fact, chain] = _History(reaching, _replay(fact, chain, reaching), *dates)
+        events, beliefs, steps, times = self._histories[fact, chain]
+        if self.in_order:
+            return beliefs, min(bisect_right(steps, moment.step), bisect_right(times, moment.time))
+        # A flashback comes before events that were told earlier, so those are played again after it.
+        beliefs = _replay(fact, chain, filter(moment.includes, events))
+        return beliefs, len(beliefs) - 1
+
+
+def _replay(fact: Fact, chain: Chain, events: Iterable[Event]) -> list[Belief]:
+    beliefs = [Belief()]
+    for event in events:
+        old, formed, confirmed = beliefs[-1]
+        new = revised(old, fact, chain, [event])
+        beliefs.append(Belief(new, formed if new == old else event, event if fact in event.facts else confirmed))
+    return beliefs

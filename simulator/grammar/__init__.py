@@ -1,1 +1,1 @@
-"""The strict reader: English in, events out, or the first sentence that it does not understand."""
+"""The strict reader. It gives a story that it is sure of, or names the first sentence that it cannot read."""

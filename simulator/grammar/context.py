@@ -1,12 +1,15 @@
 """What a clause's words leave open until the rest of the story is taken into account: its time, and its setting."""
 
 import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from doxa.simulator.grammar.clauses import Interpreter
 from doxa.simulator.grammar.parser import Clause, Parse
 from doxa.simulator.support.errors import Unclear
 from doxa.simulator.text import lexicon
+from doxa.simulator.world import actions as act
+from doxa.simulator.world.actions import Action
 
 ONLOOKING = frozenset(["watched", "spied", "missed", "not looking"])
 _NEGATED = frozenset(["refrain", "missed", "not looking", "doubted"])
@@ -41,14 +44,14 @@ def check_scopes(clauses: tuple[Clause, ...]) -> None:
 def check_context(parsed: Parse, clause: Clause, earlier: list[Clause], story: Interpreter) -> None:
     """`earlier` is every clause of the story before this one."""
     words = clause.predicate.casefold().split()
-    rooms = {lexicon.head(room) for room in story.props.rooms}
+    rooms = {lexicon.head(room) for room in story.things.rooms}
     if "first" in parsed.openers and clause is parsed.clauses[0] and any(c.rule not in _SETTING for c in earlier):
         raise Unclear("it may tell of an earlier time")
     if clause.joint == "after" and _SPELL.search(clause.predicate):
         raise Unclear("it is not clear whether that is over by then")
     if clause.rule == "tell" and _tense(clause) == "present" and {"was", "were", "contained", "held"} & set(words):
         raise Unclear("the claim is about an earlier time")
-    if clause.rule in ("return", "enter") and "home" in words and not all(map(_is_domestic, story.props.rooms)):
+    if clause.rule in ("return", "enter") and "home" in words and not all(map(_is_domestic, story.things.rooms)):
         raise Unclear("it is not clear whether home is where the story takes place")
     crosses = (clause.rule, words[-1]) in (("enter", "inside"), ("return", "inside"), ("away", "outside"))
     if crosses and rooms and rooms <= lexicon.OUTDOORS:
@@ -66,8 +69,10 @@ def is_undated(parsed: Parse, clause: Clause, earlier: list[Clause]) -> bool:
     state = clause.rule in _STATES and re.match(r"(?i)(?:is|are|was|were)(?:n't)? ", clause.predicate)
     waiting = clause.rule == "stay" and "R" in clause.slots
     # Tastes and whereabouts are told in the present even in a story of the past.
-    deeds = (other for other in reversed(earlier) if other.subject is not None and other.rule not in ("idle", "be in"))
-    flashback = _tense(clause) == "past" and (deed := next(deeds, None)) and _tense(deed) == "present"
+    resolved = (
+        other for other in reversed(earlier) if other.subject is not None and other.rule not in ("idle", "be in")
+    )
+    flashback = _tense(clause) == "past" and (each := next(resolved, None)) and _tense(each) == "present"
     return bool(((state or waiting) and clause.subject) or flashback)
 
 
@@ -79,3 +84,50 @@ def _tense(clause: Clause) -> str | None:
 
 def _is_domestic(room: str) -> bool:
     return lexicon.head(room) in lexicon.DOMESTIC or room.casefold() in ("living room", "dining room", "sitting room")
+
+
+class Chronicle:
+    """What has been told so far. Events are played in the order of telling, so a look back must be refused."""
+
+    def __init__(self) -> None:
+        self.told: set[Hashable] = set()
+        self.latest: set[Hashable] = set()
+        self.back: set[tuple[str, str]] = set()
+        """The absences and lapses that have ended."""
+
+    def check(self, joint: str, actions: Sequence[Action]) -> None:
+        """`events` are those of a clause that opens with "while", "when", "after" or "before"."""
+        retold = self.told.intersection(_gists(actions))
+        lasting = joint in ("while", "when") and all(
+            isinstance(action, act.Away | act.Attention | act.Stay) for action in actions
+        )
+        if retold & self.back if lasting else retold and (joint == "before" or retold.isdisjoint(self.latest)):
+            raise Unclear("it may tell of an earlier time")
+
+    def add(self, actions: Iterable[Action]) -> None:
+        for action in actions:
+            self.latest = set(_gists([action]))
+            self.told |= self.latest
+            self.back -= self.latest
+            if isinstance(action, act.Enter):
+                self.back.update(("out", person) for person in action.people)
+            elif isinstance(action, act.Attention) and action.state == "alert":
+                self.back.update((state, action.person) for state in ("asleep", "distracted"))
+
+
+def _gists(actions: Iterable[Action]) -> Iterator[Hashable]:
+    """What two tellings of one event have in common."""
+    for action in actions:
+        match action:
+            case act.Leave(people) | act.Away(people):
+                yield from (("out", person) for person in people)
+            case act.Enter(people, _, returning):
+                yield from (("back" if returning else "in", person) for person in people)
+            case act.Attention(person, state):
+                yield state, person
+            case act.Place(thing, spot, person):
+                yield thing, spot, person
+            case act.Stay() | act.Aside():
+                pass
+            case _:
+                yield action

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from doxa.simulator.grammar.grammar import LONGEST, PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
+from doxa.simulator.grammar.patterns import LONGEST, PEOPLE, PERSON, PREDICATES, STATEMENTS, are_people, slots_of
 from doxa.simulator.text import lexicon
 
 _SUBJECT = re.compile(rf"({PEOPLE})(?: |(?='s ))", re.IGNORECASE)

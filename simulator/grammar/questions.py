@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from dataclasses import replace
+from typing import Literal
 
 from doxa.simulator.grammar.clauses import Interpreter
-from doxa.simulator.grammar.grammar import LONGEST, PERSON, are_people, compiled, slots_of
+from doxa.simulator.grammar.patterns import LONGEST, PERSON, are_people, compiled, slots_of
 from doxa.simulator.grammar.references import only, split_noun_phrase
 from doxa.simulator.grammar.templates import topic_key
+from doxa.simulator.query import WHO, Before, Holds, Is, KnowsValue, Query, ValueOf, Who, believed
+from doxa.simulator.story import Fact, Span
 from doxa.simulator.support.errors import InputError, Unclear
-from doxa.simulator.world.actions import Carry, Event, Form, Look, Place, Question, Step
+from doxa.simulator.world.actions import Action, Carry, Look, Place, Step
+from doxa.simulator.world.exploretom import HEARD
 
 _EMPHASIS = re.compile(r" (?:really|actually|now|currently|at the end|in the end)(?: of the story)?\b", re.IGNORECASE)
 _INSTRUCTION = re.compile(r"\? (?:answer )?yes or no$", re.IGNORECASE)
@@ -29,12 +34,15 @@ _OPINION = (
 )
 
 
-def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Question:
+def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Query:
     if len(text) > LONGEST:
         raise Unclear("it is too long")
+    # A question's pronouns must leave no mark on the story, which serves other questions too.
+    story = copy(story)
+    story.people = deepcopy(story.people)
     whole = _INSTRUCTION.sub("", text.rstrip("?.! "))
-    if question := _of_knowledge(whole, story):
-        return question
+    if knowledge := _of_knowledge(whole, story):
+        return knowledge
     plain = _EMPHASIS.sub("", whole)
     opening = _OPENING.match(plain)
     if opening is None:
@@ -45,18 +53,21 @@ def read_question(text: str, story: Interpreter, steps: Sequence[Step]) -> Quest
         if not stranded:
             raise Unclear("it does not know this form of question")
     if opening["verb"].strip().casefold() in ("'s", "is", "are", "was", "were"):
-        question = _of_reality(opening, rest, bool(_EMPHASIS.search(text)), story, steps)
+        query = _of_reality(opening, rest, bool(_EMPHASIS.search(text)), story, steps)
     else:
-        question = _of_belief(opening, rest, story, steps)
-    if question.at_start and question.subject in story.origin_untold:
-        raise Unclear(f"the story does not say where the {question.subject} was before it was moved")
-    form: Form = "plain" if not opening["form"] else "room" if opening["form"].casefold() == "room" else "container"
-    if question.matter == "person" and form == "container":
+        query = _of_belief(opening, rest, story, steps)
+    if query.at == "start" and query.fact.subject in story.origin_untold:
+        raise Unclear(f"the story does not say where the {query.fact.subject} was before it was moved")
+    if not opening["form"]:
+        return query
+    if opening["form"].casefold() == "room":
+        return replace(query, detail="room")
+    if query.fact.attribute == "whereabouts":
         raise Unclear("people are in rooms, not containers")
-    return replace(question, form=form)
+    return replace(query, detail="container")
 
 
-def _of_reality(opening: re.Match[str], rest: str, at_end: bool, story: Interpreter, steps: Sequence[Step]) -> Question:
+def _of_reality(opening: re.Match[str], rest: str, at_end: bool, story: Interpreter, steps: Sequence[Step]) -> ValueOf:
     where, past = not opening["what"], opening["verb"].strip().casefold() in ("was", "were")
     if past and where and (move := slots_of(_BEFORE + _LEFT_BEHIND, rest)):
         return _before(story, steps, move)
@@ -67,16 +78,16 @@ def _of_reality(opening: re.Match[str], rest: str, at_end: bool, story: Interpre
     return _about(story, [], where, f"{rest} is" if where else f"is {rest}", bool(opening["form"]), bool(start))
 
 
-def _of_belief(opening: re.Match[str], text: str, story: Interpreter, steps: Sequence[Step]) -> Question:
+def _of_belief(opening: re.Match[str], text: str, story: Interpreter, steps: Sequence[Step]) -> ValueOf:
     auxiliary = opening["verb"].strip().casefold()
     chain, rest = _chain(text)
     if auxiliary != "did" and re.search(r"(?i)^(?:was|were) | (?:was|were|contained|held)$", rest):
         raise Unclear("it asks about a belief of an earlier time, and does not say when")
-    question = _about(story, chain, not opening["what"], rest, bool(opening["form"]))
-    looks = (event.person for step in steps for event in step.events if isinstance(event, Look))
-    if auxiliary in ("did", "does") and not chain and set(question.chain) & set(looks):
+    query = _about(story, chain, not opening["what"], rest, bool(opening["form"]))
+    looks = (action.person for step in steps for action in step.actions if isinstance(action, Look))
+    if auxiliary in ("did", "does") and not chain and set(query.chain) & set(looks):
         raise Unclear('it may ask about a look that the story tells of; ask with "will"')
-    return question
+    return query
 
 
 def _chain(text: str) -> tuple[list[str], str]:
@@ -88,12 +99,10 @@ def _chain(text: str) -> tuple[list[str], str]:
     return chain, text
 
 
-def _of_knowledge(text: str, story: Interpreter) -> Question | None:
+def _of_knowledge(text: str, story: Interpreter) -> Query | None:
     if slots := slots_of(_OPINION, text):
         about = _people(story, [slots["B"], slots["P"]])
-        return Question(
-            about, "topic", _topic(story, slots["topic"]), form="whether", replies=(slots["yes"], slots["no"])
-        )
+        return Holds(believed(about, _heard_of(story, slots["topic"])), replies=(slots["yes"], slots["no"]))
     knowers: list[str]
     if asking := re.match(r"(?i)who (?:still )?knows ", text):
         knowers, known = [], text[asking.end() :]
@@ -104,49 +113,55 @@ def _of_knowledge(text: str, story: Interpreter) -> Question | None:
         knowers, known = [*knowers, slots["P"]], slots["N"]
     else:
         return None
-    form: Form = "whether" if knowers else "who"
-    if slots := slots_of(r"where {N} (?:is|are)", _EMPHASIS.sub("", known)):
-        return Question(_people(story, knowers), "place", _thing(story, slots["N"]), form=form)
-    if slots := slots_of(r"about {N}", known):
-        return Question(_people(story, knowers), "topic", _topic(story, slots["N"]), form=form)
-    return None
+    place, topic = slots_of(r"where {N} (?:is|are)", _EMPHASIS.sub("", known)), slots_of(r"about {N}", known)
+    if not (slots := place or topic):
+        return None
+    *judges, knower = _people(story, knowers) or (WHO,)
+    if place:
+        formula = believed(judges, KnowsValue(knower, Fact(_thing(story, slots["N"]), "place")))
+    else:
+        formula = believed([*judges, knower], _heard_of(story, slots["N"]))
+    return Holds(formula) if knowers else Who(formula)
 
 
-def _before(story: Interpreter, steps: Sequence[Step], move: dict[str, str]) -> Question:
+def _before(story: Interpreter, steps: Sequence[Step], move: dict[str, str]) -> ValueOf:
     thing, person = _thing(story, move["rest"]), _person(story, move["P"])
-    goal = story.props.nouns.known(split_noun_phrase(move["goal"])[1])
+    goal = story.things.nouns.known(split_noun_phrase(move["goal"])[1])
     if move["N"].casefold() not in ("it", "them") and _thing(story, move["N"]) != thing:
         raise Unclear("it asks about one thing and the move of another")
 
-    def moves(events: Sequence[Event]) -> list[tuple[str | None, str]]:
-        handlings = (event for event in events if isinstance(event, Place | Carry) and event.thing == thing)
-        return [(event.person, event.room if isinstance(event, Carry) else event.spot.holder) for event in handlings]
+    def moves(actions: Sequence[Action]) -> list[tuple[str | None, str]]:
+        handlings = (action for action in actions if isinstance(action, Place | Carry) and action.thing == thing)
+        return [
+            (action.person, action.room if isinstance(action, Carry) else action.spot.holder) for action in handlings
+        ]
 
-    told = [index for index, step in enumerate(steps) if (person, goal) in moves(step.events)]
-    if not told or any(len(moves(steps[index].events)) > 1 for index in told):
+    told = [index for index, step in enumerate(steps) if (person, goal) in moves(step.actions)]
+    if not told or any(len(moves(steps[index].actions)) > 1 for index in told):
         raise Unclear("it is not clear which move is meant")
-    return Question((), "place", thing, before=tuple(told))
+    return ValueOf((), Fact(thing, "place"), Before(tuple(map(Span, told))))
 
 
 def _about(
     story: Interpreter, chain: list[str], where: bool, rest: str, containers_too: bool, at_start: bool = False
-) -> Question:
+) -> ValueOf:
     def people(*more: str) -> tuple[str, ...]:
         return _people(story, [*chain, *more])
 
+    at: Literal["start", "end"] = "start" if at_start else "end"
     if not where:
         if slots := slots_of(r"{is} (?:in|inside) {C}", rest) or slots_of(r"{C} [contain hold]", rest):
-            return Question(people(), "contents", _container(story, slots["C"]), at_start)
+            return ValueOf(people(), Fact(_container(story, slots["C"]), "contents"), at)
         if slots := slots_of(r"{P} [expect] to find (?:in|inside) {C}", rest):
-            return Question(people(slots["P"]), "contents", _container(story, slots["C"]))
+            return ValueOf(people(slots["P"]), Fact(_container(story, slots["C"]), "contents"))
     elif slots := slots_of(_SEEKS, rest) or slots_of(r"{P} [expect] to find {N}", rest):
-        return Question(people(slots["P"]), "place", _thing(story, slots.get("N", "it"), containers_too))
+        return ValueOf(people(slots["P"]), Fact(_thing(story, slots.get("N", "it"), containers_too), "place"))
     elif (slots := slots_of(r"{P} {is}", rest)) and (story.people.known(slots["P"]) or slots["P"].istitle()):
         if at_start:
             raise Unclear("the story does not say where people were before it began")
-        return Question(people(), "person", _person(story, slots["P"]))
+        return ValueOf(people(), Fact(_person(story, slots["P"]), "whereabouts"))
     elif slots := slots_of(r"{N} {is}", rest):
-        return Question(people(), "place", _thing(story, slots["N"], containers_too), at_start)
+        return ValueOf(people(), Fact(_thing(story, slots["N"], containers_too), "place"), at)
     raise Unclear("it does not know this form of question")
 
 
@@ -166,29 +181,29 @@ def _person(story: Interpreter, phrase: str) -> str:
 
 
 def _thing(story: Interpreter, phrase: str, containers_too: bool = False) -> str:
-    props = story.props
+    things = story.things
     if phrase.casefold() in ("it", "them"):
-        return only(props.spots.keys() - props.holders.keys(), "which thing is meant")
+        return only(things.spots.keys() - things.holders.keys(), "which thing is meant")
     determiner, words = split_noun_phrase(phrase)
-    name = props.nouns.known(words)
-    placeless = props.rooms | story.in_hand | (set() if containers_too else props.holders.keys())
-    if name is None or (name not in props.spots and name in placeless):
+    name = things.nouns.known(words)
+    placeless = things.rooms | story.in_hand | (set() if containers_too else things.holders.keys())
+    if name is None or (name not in things.spots and name in placeless):
         raise Unclear(f"the story does not say where the {words} is")
-    owner = props.nouns.owners.get(name)
+    owner = things.nouns.owners.get(name)
     if owner and determiner.endswith("'s") and story.people.known(determiner[:-2]) != owner:
         raise Unclear(f"the {name} in the story is {owner}'s")
     return name
 
 
 def _container(story: Interpreter, phrase: str) -> str:
-    props = story.props
-    name = None if phrase.casefold() == "it" else props.nouns.known(split_noun_phrase(phrase)[1])
-    if name is None or name in props.rooms or name not in story.filled:
+    things = story.things
+    name = None if phrase.casefold() == "it" else things.nouns.known(split_noun_phrase(phrase)[1])
+    if name is None or name in things.rooms or name not in story.filled:
         raise Unclear("the story does not say what that holds")
     return name
 
 
-def _topic(story: Interpreter, phrase: str) -> str:
+def _heard_of(story: Interpreter, phrase: str) -> Is:
     if topic_key(phrase) not in story.subjects:
         raise Unclear("nobody in the story talks about that")
-    return topic_key(phrase)
+    return Is(Fact(topic_key(phrase), "topic"), (HEARD,))

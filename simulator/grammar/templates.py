@@ -1,16 +1,19 @@
 """ExploreToM's fixed sentences. Their fixed words show where a name ends, so names can be long and unfamiliar."""
 
 import re
+from collections.abc import Callable
+from typing import ClassVar
 
-from doxa.simulator.grammar.clauses import Interpreter, Slots, Who
-from doxa.simulator.grammar.grammar import LONGEST, are_people
+from doxa.simulator.grammar.clauses import Group, Interpreter, Slots
 from doxa.simulator.grammar.parser import Clause, Parse
+from doxa.simulator.grammar.patterns import LONGEST, are_people
 from doxa.simulator.grammar.references import only
+from doxa.simulator.story import Spot
 from doxa.simulator.support.errors import Unclear
 from doxa.simulator.text import lexicon
 from doxa.simulator.text.mentions import noun_key
-from doxa.simulator.world import actions as ev
-from doxa.simulator.world.actions import Event, Spot
+from doxa.simulator.world import actions as act
+from doxa.simulator.world.actions import Action
 
 _NAME = r"[^\W\d_][\w-]*"
 _TOLD = rf"(?P<who>{_NAME}) told (?:privately to (?P<B>{_NAME})|out loud)"
@@ -101,80 +104,86 @@ class TemplateInterpreter(Interpreter):
         super().__init__(guess, homonyms)
         self.spellings: dict[str, set[str]] = {}
 
-    def events(self, rule: str, who: Who, slots: Slots) -> list[Event]:
+    def actions(self, rule: str, who: Group, slots: Slots) -> list[Action]:
         if rule in dict(_DEEDS):
             for slot in slots.keys() & {"T", "H", "R", "topic"}:
                 self._check_distinct(slot, topic_key(slots[slot]))
-        return super().events(rule, who, slots)
+        return super().actions(rule, who, slots)
 
     def _check_distinct(self, slot: str, name: str) -> None:
         """With names this free, "the key unnoticed" must not pass for a second thing."""
         known = self.spellings.setdefault(slot, set())
-        for other in known if slot == "topic" else known | (self.props.spots.keys() if slot == "T" else set()):
+        for other in known if slot == "topic" else known | (self.things.spots.keys() if slot == "T" else set()):
             shorter, longer = sorted((name, other), key=len)
             if longer.startswith(f"{shorter} ") or longer.endswith(f" {shorter}"):
                 raise Unclear(f'it is not clear whether "{longer}" and "{shorter}" are the same')
-        if slot != "topic" and name not in self.props.nouns.names and (other := self.props.nouns.known(name) or ""):
+        if slot != "topic" and name not in self.things.nouns.names and (other := self.things.nouns.known(name) or ""):
             raise Unclear(f'it is not clear whether "{other}" and "{name}" are the same')
         known.add(name)
 
     def _room(self, phrase: str) -> str | None:
         if " " not in topic_key(phrase):
-            return self.props.room(phrase, verb_shows_it=True)
-        name = self.props.nouns.resolve(phrase).name
-        if name in self.props.spots or name in self.props.holders.keys() - self.props.rooms:
+            return self.things.room(phrase, verb_shows_it=True)
+        name = self.things.nouns.resolve(phrase).name
+        if name in self.things.spots or name in self.things.holders.keys() - self.things.rooms:
             raise Unclear(f"it is not clear whether the {name} is a room")
-        self.props.rooms.add(name)
+        self.things.rooms.add(name)
         return name
 
     def _named_room(self, phrase: str) -> str:
         return only(filter(None, [self._room(phrase)]), "which room is meant")
 
     def _is_room(self, phrase: str) -> bool:
-        return self.props.nouns.known(topic_key(phrase)) in self.props.rooms or lexicon.is_room(phrase)
+        return self.things.nouns.known(topic_key(phrase)) in self.things.rooms or lexicon.is_room(phrase)
 
-    def _enter_named(self, who: Who, slots: Slots) -> list[Event]:
-        return [ev.Enter(who, self._room(slots["R"]))]
+    def _enter_named(self, who: Group, slots: Slots) -> list[Action]:
+        return [act.Enter(who, self._room(slots["R"]))]
 
-    def _leave_named(self, who: Who, slots: Slots) -> list[Event]:
-        return [ev.Leave(who, self._room(slots["R"]))]
+    def _leave_named(self, who: Group, slots: Slots) -> list[Action]:
+        return [act.Leave(who, self._room(slots["R"]))]
 
-    def _put_within(self, who: Who, slots: Slots) -> list[Event]:
+    def _put_within(self, who: Group, slots: Slots) -> list[Action]:
         thing, _ = self._handled(who, slots)
         room = self._named_room(slots["R"])
-        return self._placed(who, ev.Place(thing, self.props.spot("in", slots["H"], who[0]), who[0], room=room))
+        return self._placed(who, act.Place(thing, self.things.spot("in", slots["H"], who[0]), who[0], room=room))
 
-    def _carry_out(self, who: Who, slots: Slots) -> list[Event]:
+    def _carry_out(self, who: Group, slots: Slots) -> list[Action]:
         thing, placing = self._handled(who, slots)
         self._named_room(slots["R"])
         return placing + self._carry(who, {"T": f"the {thing}", "R": slots["R"]})
 
-    def _move(self, who: Who, slots: Slots) -> list[Event]:
+    def _move(self, who: Group, slots: Slots) -> list[Action]:
         if self._is_room(slots["H"]):
             return self._carry_out(who, {"T": slots["T"], "R": slots["H"]})
         if lexicon.head(slots["H"]) not in lexicon.CONTAINERS | lexicon.SURFACES:
             raise Unclear(f"it is not clear whether {slots['H']} is a room or a container")
         return self._put(who, slots)
 
-    def _audience(self, who: Who, slots: Slots) -> tuple[str, Who]:
+    def _audience(self, who: Group, slots: Slots) -> tuple[str, Group]:
         listeners = self.people.group(slots["B"], besides=who) if "B" in slots else ()
         return only(who, "who speaks"), listeners
 
-    def _discuss(self, who: Who, slots: Slots) -> list[Event]:
+    def _discuss(self, who: Group, slots: Slots) -> list[Action]:
         self.subjects.add(topic := topic_key(slots["topic"]))
-        if self.props.spots and (topic == "move" or topic.endswith(tuple(self.props.spots))):
+        if self.things.spots and (topic == "move" or topic.endswith(tuple(self.things.spots))):
             raise Unclear("that talk may give away where a thing is")
-        return [ev.Discuss(*self._audience(who, slots), topic)]
+        return [act.Discuss(*self._audience(who, slots), topic)]
 
-    def _tell_place(self, who: Who, slots: Slots) -> list[Event]:
+    def _tell_place(self, who: Group, slots: Slots) -> list[Action]:
         speaker, listeners = self._audience(who, slots)
-        thing = self.props.thing(slots["T"], speaker).name
+        thing = self.things.thing(slots["T"], speaker).name
         in_room = self._is_room(slots["H"])
-        spot = Spot("in", self._named_room(slots["H"])) if in_room else self.props.spot("in", slots["H"], speaker)
-        self.last_claim = ev.Tell(speaker, listeners, thing, spot, "private" if listeners else "aloud")
+        spot = Spot("in", self._named_room(slots["H"])) if in_room else self.things.spot("in", slots["H"], speaker)
+        self.last_claim = act.Tell(speaker, listeners, thing, spot, "private" if listeners else "aloud")
         return [self.last_claim]
 
-    def _tell_where(self, who: Who, slots: Slots) -> list[Event]:
+    def _tell_where(self, who: Group, slots: Slots) -> list[Action]:
         speaker, listeners = self._audience(who, slots)
         about = only(self.people.group(slots["P"]), "who is meant")
-        return [ev.TellWhere(speaker, listeners, about, self._named_room(slots["R"]))]
+        return [act.TellWhere(speaker, listeners, about, self._named_room(slots["R"]))]
+
+    RULES: ClassVar[dict[str, Callable[..., list[Action]]]] = {
+        **Interpreter.RULES, "enter named": _enter_named, "leave named": _leave_named, "put within": _put_within,
+        "carry out": _carry_out, "move": _move, "discuss": _discuss, "tell place": _tell_place,
+        "tell where": _tell_where,
+    }  # fmt: skip

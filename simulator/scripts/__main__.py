@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from doxa.simulator.scripts.checking import faults
 from doxa.simulator.scripts.script import split_scripts
+from doxa.simulator.scripts.variant import faults
 from doxa.simulator.support.errors import DoxaError
 from doxa.simulator.support.files import read_text
 

@@ -8,13 +8,12 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from doxa.simulator.accounts import Sort
-from doxa.simulator.estimates import Estimate
+from doxa.simulator.annotation import Annotation, QuestionType
 from doxa.simulator.problem import Problem
-from doxa.simulator.scripts.asking import Asked, draw_question
-from doxa.simulator.scripts.script import Matter, parse_script, split_scripts
-from doxa.simulator.scripts.telling import Telling, tell
-from doxa.simulator.scripts.varying import varied
+from doxa.simulator.scripts.augmentation import varied
+from doxa.simulator.scripts.questions import Question, draw_question
+from doxa.simulator.scripts.script import ScriptFact, parse_script, split_scripts
+from doxa.simulator.scripts.variant import Variant, tell
 from doxa.simulator.text.answers import NOBODY, UNKNOWN, answer_key, listed
 from doxa.simulator.text.vocabulary import THINGS, Split
 
@@ -23,32 +22,35 @@ _HELD_OUT_ONE_IN = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Tale:
-    telling: Telling
-    asked: Asked
-    variants: tuple[Telling, ...]
-    """Of the same script and matter, this one among them."""
+class Example:
+    variant: Variant
+    asked: Question
+    variants: tuple[Variant, ...]
+    """Of the same script and fact, this one among them."""
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.telling.steps, self.asked.marked.text, choices=tuple(t for t, _ in self.asked.options))
+        return Problem(self.variant.steps, self.asked.marked.text, choices=tuple(t for t, _ in self.asked.options))
 
     def is_right(self, answer: str) -> bool:
         """An answer without options is taken for the value whose words are most like it."""
-        telling, asked = self.telling, self.asked
-        text = " ".join(telling.steps)
-        people = {text[start:end]: who for start, end, who in telling.people if len(who) == 1}
+        variant, asked = self.variant, self.asked
+        text = " ".join(variant.steps)
+        people = {text[start:end]: who for start, end, who in variant.people if len(who) == 1}
         cast = tuple(sorted(set(people.values())))
-        truth = Estimate(telling.account, cast, asked.chain, asked.sort, (asked.about or "",)).answers()[-1]
-        if asked.sort in (Sort.KNOWS, Sort.WHETHER, Sort.OTHER):
-            return answer == truth and asked.sort is not Sort.OTHER
-        if asked.sort is Sort.WHO_KNOWS:
+        labels = Annotation(len(variant.steps), variant.labels, cast, asked.chain, asked.type, (asked.about or "",))
+        truth = labels.reading(variant.steps).answer.text
+        if asked.type is QuestionType.WHETHER:
+            truth = truth or "no"
+        if asked.type in (QuestionType.KNOWS, QuestionType.WHETHER, QuestionType.OTHER):
+            return answer == truth and asked.type is not QuestionType.OTHER
+        if asked.type is QuestionType.WHO_KNOWS:
             named = {_likest(name, people) for name in re.split(", | and ", answer) if name != NOBODY}
             return listed(sorted(who or "?" for who in named)) == truth
         if asked.options or answer == UNKNOWN:
             return (answer, truth) in (asked.options or [(UNKNOWN, None)])
-        worded = zip(telling.account.news, telling.spans, strict=False)
-        return truth is not None and truth == _likest(answer, {text[a:b]: news.value for news, (a, b, _) in worded})
+        worded = zip(variant.labels, variant.spans, strict=False)
+        return truth is not None and truth == _likest(answer, {text[a:b]: label.value for label, (a, b, _) in worded})
 
     def clues(self, person: str, number: int) -> list[bool | None]:
         """For each step: true if the person takes that value in all variants with the step, false if in none.
@@ -56,12 +58,12 @@ class Tale:
         It is None where the step makes no difference, as every step does if the person's belief never varies.
         """
         outcomes = [
-            (other.steps, other.account.news[list(other.names).index(number)].reaches([person]) is not None)
+            (other.steps, other.labels[list(other.names).index(number)].is_believed_by(person))
             for other in self.variants
             if number in other.names
         ]
         varies = len({takes for _, takes in outcomes}) > 1
-        with_step = ({takes for steps, takes in outcomes if step in steps} for step in self.telling.steps)
+        with_step = ({takes for steps, takes in outcomes if step in steps} for step in self.variant.steps)
         return [found.pop() if varies and len(found) == 1 else None for found in with_step]
 
 
@@ -85,26 +87,26 @@ def sources(split: Split, harder_too: bool = True) -> list[str]:
     return [source for source in every if is_held_out(source) == (split == "held-out")]
 
 
-def draw_tales(rng: Random, source: str, turn: int, count: int, vary: bool = True) -> list[Tale]:
-    """Variants of one script, on one matter. Successive turns go through the variants."""
+def draw_examples(rng: Random, source: str, turn: int, count: int, vary: bool = True) -> list[Example]:
+    """Variants of one script, on one fact. Successive turns go through the variants."""
     script = varied(rng, source) if vary else parse_script(source)
-    matter = script.matters[0] if rng.random() < 0.2 else rng.choice(script.matters)
+    fact = script.facts[0] if rng.random() < 0.2 else rng.choice(script.facts)
     if vary and rng.random() < 0.015 and (thing := rng.choice(THINGS)).split()[-1] not in source:
         # Otherwise any question of where would get the place of whatever the story is about.
-        matter = Matter(frozenset(), "Where", f"the {thing} is", f"the {thing}")
-    variants = Random(script.title).sample(sorted(script.expected), len(script.expected))
-    tellings = [tell(script, variant, matter) for variant in variants]
-    drawn = (tellings[(turn * count + at) % len(tellings)] for at in range(count))
-    return [Tale(telling, draw_question(rng, script, matter, telling), tuple(tellings)) for telling in drawn]
+        fact = ScriptFact(frozenset(), "Where", f"the {thing} is", f"the {thing}")
+    letters = Random(script.title).sample(sorted(script.expected), len(script.expected))
+    variants = [tell(script, letter, fact) for letter in letters]
+    drawn = (variants[(turn * count + at) % len(variants)] for at in range(count))
+    return [Example(variant, draw_question(rng, script, fact, variant), tuple(variants)) for variant in drawn]
 
 
-def held_out_tale(seed: int, number: int, testing: bool) -> Tale:
+def held_out_example(seed: int, number: int, testing: bool) -> Example:
     """A question that tracking can answer. Calibration and testing each have half of the held-out scripts."""
     scripts = sources("held-out")[testing::2]
     turn, at = divmod(number, len(scripts))
     rng = Random(f"held-out {seed} {testing} {number}")
     while True:
-        (tale,) = draw_tales(rng, scripts[at], turn, count=1, vary=False)
-        asked, options = tale.asked, tale.asked.options
-        if asked.sort is not Sort.OTHER and (not options or any(tale.is_right(text) for text, _ in options)):
-            return tale
+        (example,) = draw_examples(rng, scripts[at], turn, count=1, vary=False)
+        asked, options = example.asked, example.asked.options
+        if asked.type is not QuestionType.OTHER and (not options or any(example.is_right(text) for text, _ in options)):
+            return example

@@ -13,7 +13,7 @@ _GENDERS = dict.fromkeys(["she", "her", "hers", "herself"], "f") | dict.fromkeys
 _PRONOUN = re.compile(rf"(?i)\b(?:{'|'.join(_GENDERS)})\b")
 
 
-class Span(NamedTuple):
+class Mark(NamedTuple):
     start: int
     end: int
     note: str
@@ -22,9 +22,9 @@ class Span(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Marked:
     text: str
-    braces: list[Span]
+    braces: list[Mark]
     """What stood in braces. One that is attached to no words starts where it ends."""
-    people: list[Span]
+    people: list[Mark]
     """Mentions, with the letters of those meant. Where the text does not settle that, there are none."""
 
 
@@ -38,15 +38,15 @@ def unmark(source: str, cast: Mapping[str, Character], question: bool = False) -
         words = mark[1] or (mark[3] if question else None)
         if words:
             inner = unmark(words, {})
-            people += [Span(len(text) + start, len(text) + end, who) for start, end, who in inner.people if who]
-            braces.append(Span(len(text), len(text + inner.text), mark[2] or ""))
+            people += [Mark(len(text) + start, len(text) + end, who) for start, end, who in inner.people if who]
+            braces.append(Mark(len(text), len(text + inner.text), mark[2] or ""))
             text += inner.text
         elif mark[4]:
-            people.append(Span(len(text), len(text + mark[4]), mark[5]))
+            people.append(Mark(len(text), len(text + mark[4]), mark[5]))
             text += mark[4]
         else:
             text = text.rstrip()
-            braces.append(Span(len(text), len(text), mark[3]))
+            braces.append(Mark(len(text), len(text), mark[3]))
     text += source[position:]
     if stray := re.search(r"[\[\]{}^]", text):
         raise InputError(f"There is a stray {stray[0]} in {quoted(text[max(0, stray.start() - 25) :])}.")
@@ -64,19 +64,19 @@ def believers(question: Marked) -> tuple[str, ...]:
     return tuple(chain)
 
 
-def _mentions(text: str, lettered: list[Span], cast: Mapping[str, Character]) -> list[Span]:
+def _mentions(text: str, lettered: list[Mark], cast: Mapping[str, Character]) -> list[Mark]:
     """Longer names go first, so that "her brother" is not taken for "her"."""
     names = sorted(((name, who) for who, person in cast.items() for name in person.names), key=lambda n: -len(n[0]))
     found = []
     for name, who in names:
         # A lone letter is a name only as a capital.
         pattern = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])", re.IGNORECASE if len(name) > 1 else 0)
-        found += [Span(*match.span(), who) for match in pattern.finditer(text)]
+        found += [Mark(*match.span(), who) for match in pattern.finditer(text)]
     whole = [span for span in found if not any(span[:2] == mark[:2] for mark in lettered)]
     for pronoun in _PRONOUN.finditer(text):
         fitting = [who for who, person in cast.items() if person.gender == _GENDERS[pronoun[0].lower()]]
-        lettered = [*lettered, Span(*pronoun.span(), fitting[0] if len(fitting) == 1 else "")]
-    mentions: list[Span] = []
+        lettered = [*lettered, Mark(*pronoun.span(), fitting[0] if len(fitting) == 1 else "")]
+    mentions: list[Mark] = []
     for span in whole + lettered:
         if all(span.end <= other.start or other.end <= span.start for other in mentions):
             mentions.append(span)

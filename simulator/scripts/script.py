@@ -1,4 +1,4 @@
-"""Parses a script into its cast, lines and matters."""
+"""Parses a script into its cast, lines and facts."""
 
 import re
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Character:
 
 
 @dataclass(frozen=True, slots=True)
-class Matter:
+class ScriptFact:
     numbers: frozenset[int]
     asks: str
     """Such as "Where" or "What time"."""
@@ -38,7 +38,7 @@ class Script:
     cast: dict[str, Character] = field(default_factory=dict)
     lines: list[tuple[str, str]] = field(default_factory=list)
     """Each with the variants that it belongs to, or none if it belongs to all."""
-    matters: list[Matter] = field(default_factory=list)
+    facts: list[ScriptFact] = field(default_factory=list)
     expected: dict[str, str] = field(default_factory=dict)
 
 
@@ -55,13 +55,13 @@ def parse_script(source: str) -> Script:
         elif line.startswith("expect:"):
             script.expected.update(re.findall(r"([a-h])=(\d+|\?)", line))
         elif about := _ABOUT.fullmatch(line):
-            script.matters.append(_matter(*about.groups()))
-        elif script.matters:
-            _add_to_matter(script.matters[-1], line)
+            script.facts.append(_fact(*about.groups()))
+        elif script.facts:
+            _add_to_fact(script.facts[-1], line)
         else:
             variants = _VARIANTS.match(line)
             script.lines.append((variants[1], line[variants.end() :]) if variants else ("", line))
-    if not (script.cast and script.matters and script.expected):
+    if not (script.cast and script.facts and script.expected):
         raise InputError("A script needs `cast:`, `about` and `expect:` lines.")
     if unexpected := {letter for letters, _ in script.lines for letter in letters} - script.expected.keys():
         raise InputError(f"`expect:` lacks variant {min(unexpected)}.")
@@ -74,18 +74,18 @@ def _character(text: str) -> tuple[str, Character]:
     return parts[1], Character(parts[2], tuple(_alternatives(parts[3])))
 
 
-def _matter(numbers: str, wording: str) -> Matter:
+def _fact(numbers: str, wording: str) -> ScriptFact:
     parts = [part.strip() for part in wording.split("|")]
     if len(parts) not in (2, 3):
         raise InputError(f"{quoted(wording)} should have two or three parts, with | between them.")
-    return Matter(frozenset(map(int, numbers.split())), parts[0], parts[1], parts[2] if parts[2:] else None)
+    return ScriptFact(frozenset(map(int, numbers.split())), parts[0], parts[1], parts[2] if parts[2:] else None)
 
 
-def _add_to_matter(matter: Matter, line: str) -> None:
+def _add_to_fact(fact: ScriptFact, line: str) -> None:
     if question := _QUESTION.fullmatch(line):
-        matter.questions.append((question[1], question[2]))
+        fact.questions.append((question[1], question[2]))
     elif wording := _WORDING.fullmatch(line):
-        (matter.clauses if wording[1] == "say" else matter.actions)[int(wording[2])] = _alternatives(wording[3])
+        (fact.clauses if wording[1] == "say" else fact.actions)[int(wording[2])] = _alternatives(wording[3])
     else:
         raise InputError(f"{quoted(line)} follows `about`, so it should start with ?, say or do.")
 

@@ -1,1 +1,1 @@
-"""The seeded story writer."""
+"""Writes simulated stories with their beliefs, to train and test the PBM on."""

@@ -1,15 +1,112 @@
-"""Plots with a set shape: gatherings that people leave one by one, and mislabelled containers."""
+"""A story's cast and plot points, and the plots that have a set shape: gatherings, and mislabelled containers."""
 
+from dataclasses import dataclass, field
 from random import Random
 
 from doxa.simulator.convention import Convention
-from doxa.simulator.synthetic.beats import Beat, idling, placing, telling
-from doxa.simulator.synthetic.cast import Cast, draw_cast
-from doxa.simulator.text.vocabulary import Bank
-from doxa.simulator.world import actions as ev
-from doxa.simulator.world.actions import Spot
+from doxa.simulator.story import Spot
+from doxa.simulator.text.vocabulary import ANIMALS, MODIFIERS, Bank
+from doxa.simulator.world import actions as act
+from doxa.simulator.world.actions import Action, Place, Tell
 
-Plot = tuple[Cast, list[Beat]]
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    people: list[str]
+    women: frozenset[str]
+    things: list[str]
+    spare_things: list[str]
+    """Things that are only mentioned in passing."""
+    containers: list[str]
+    surfaces: list[str]
+    rooms: list[str]
+
+    def spot(self, rng: Random, holders: list[str]) -> Spot:
+        holder = rng.choice(holders)
+        if holder not in self.surfaces:
+            return Spot("in", holder)
+        return Spot(rng.choices(["on", "under", "behind"], [8, 1, 1])[0], holder)
+
+
+def draw_cast(rng: Random, bank: Bank, people: int, things: int, containers: int, surfaces: int) -> Cast:
+    glue = "_" if rng.random() < 0.3 else " "
+    heads: set[str] = set()
+
+    def nouns(pool: list[str], count: int) -> list[str]:
+        # Two nouns with one head, such as "table" and "side table", might be one thing.
+        drawn: list[str] = []
+        for noun in rng.sample(pool, min(len(pool), count + 3)):
+            if (head := noun.rsplit(" ", 1)[-1]) not in heads and len(drawn) < count:
+                heads.add(head)
+                drawn.append(noun.replace(" ", glue))
+        return drawn
+
+    if rng.random() < 0.35:
+        plain = [noun for noun in bank.containers if " " not in noun]
+        kinds = nouns(plain, containers // 2 + 1)
+        boxes = rng.sample([f"{word}{glue}{kind}" for word in rng.sample(MODIFIERS, 3) for kind in kinds], containers)
+    else:
+        boxes = nouns(bank.containers, containers)
+    names = rng.sample(bank.women + bank.men, people)
+    objects = nouns(bank.things, things + 3)
+    women = frozenset(name for name in names if name in bank.women)
+    return Cast(
+        names, women, objects[:things], objects[things:], boxes, nouns(bank.surfaces, surfaces), nouns(bank.rooms, 4)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class PlotPoint:
+    """One clause of a story: its action, and what its wording needs."""
+
+    kind: str
+    action: Action | None
+    subject: tuple[str, ...] = ()
+    slots: dict[str, str] = field(default_factory=dict)
+    others: tuple[str, ...] = ()
+
+
+def placing(rng: Random, action: Place, moved: bool) -> PlotPoint:
+    slots = {"T": action.thing, "H": action.spot.holder, "in": action.spot.relation, "S": action.source or ""}
+    if action.person is None:
+        return PlotPoint("narrate", action, (), slots)
+    if action.secret:
+        kind = "move secretly"
+    elif action.source:
+        kind = "move from"
+    elif not moved:
+        kind = "put"
+    else:
+        kind = "move to" if action.spot.relation in ("in", "on") and rng.random() < 0.65 else "move"
+    return PlotPoint(kind, action, (action.person,), slots)
+
+
+def locating(rng: Random, holder: str, room: str) -> PlotPoint:
+    return placing(rng, Place(holder, Spot("in", room)), moved=False)
+
+
+def telling(action: Tell) -> PlotPoint:
+    if action.only:
+        kind = "tell contents"
+    elif action.lie:
+        kind = "lie"
+    else:
+        kind = f"tell {action.channel}" if action.listeners else "announce"
+    slots = {"T": action.thing, "H": action.spot.holder, "C": action.spot.holder, "in": action.spot.relation}
+    return PlotPoint(kind, action, (action.person,), slots, action.listeners)
+
+
+def idling(rng: Random, cast: Cast) -> PlotPoint:
+    """A clause that changes nothing."""
+    subject = (rng.choice(cast.people),)
+    kind = rng.choices(["taste", "trifle", "scenery"], [5, 4, 1])[0]
+    if kind == "scenery":
+        return PlotPoint(kind, None)
+    nouns = cast.spare_things + (cast.things + cast.containers if kind == "taste" else [])
+    return PlotPoint(kind, None, subject, {"T": rng.choice(nouns), "X": rng.choice(ANIMALS)})
+
+
+Plot = tuple[Cast, list[PlotPoint]]
 
 
 def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
@@ -20,7 +117,7 @@ def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
     holders = cast.containers + cast.surfaces
     sites: dict[str, str] = {}
     placed: dict[str, tuple[str, Spot]] = {}
-    beats: list[Beat] = []
+    points: list[PlotPoint] = []
 
     def spot_at(room: str) -> Spot:
         free = [h for h in holders if convention.rooms_share_container_names or sites.get(h, room) == room]
@@ -37,32 +134,32 @@ def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
             room, spot = placed[thing]
         else:
             spot = spot_at(room)
-        beats.append(Beat("enter", ev.Enter(tuple(group), room), tuple(group), {"R": room}))
-        beats.append(placing(rng, ev.Place(thing, spot), moved=False))
+        points.append(PlotPoint("enter", act.Enter(tuple(group), room), tuple(group), {"R": room}))
+        points.append(placing(rng, act.Place(thing, spot), moved=False))
         for person in group if rng.random() < 0.6 else rng.sample(group, size):
             deed = rng.random()
             if deed < 0.5:
                 spot = spot_at(room)
-                beats.append(placing(rng, ev.Place(thing, spot, person), moved=True))
+                points.append(placing(rng, act.Place(thing, spot, person), moved=True))
             elif deed < 0.85:
-                beats.append(Beat("stay", ev.Stay((person,), room), (person,), {"R": room}))
-            beats.append(Beat("leave room", ev.Leave((person,), room), (person,), {"R": room}))
+                points.append(PlotPoint("stay", act.Stay((person,), room), (person,), {"R": room}))
+            points.append(PlotPoint("leave room", act.Leave((person,), room), (person,), {"R": room}))
         placed[thing] = room, spot
         if chapter == chapters - 1 and rng.random() < 0.15:
             break
         meeting = tuple(cast.people if rng.random() < 0.15 else group)
-        beats.append(Beat("enter", ev.Enter(meeting, lobby), meeting, {"R": lobby}))
+        points.append(PlotPoint("enter", act.Enter(meeting, lobby), meeting, {"R": lobby}))
         for _ in range(rng.choice([0, 1, 2, 2, 3]) if convention.has_talk else 0):
             speaker, listener = rng.sample(meeting, 2)
             topic = thing if rng.random() < 0.9 else rng.choice(list(placed))
             claim = spot if rng.random() < 0.25 else cast.spot(rng, holders)
             private = rng.random() < 0.5
-            beats.append(
-                telling(ev.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud"))
+            points.append(
+                telling(act.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud"))
             )
     for _ in range(rng.randint(0, 2 + chapters)):
-        beats.insert(rng.randint(1, len(beats)), idling(rng, cast))
-    return cast, beats
+        points.insert(rng.randint(1, len(points)), idling(rng, cast))
+    return cast, points
 
 
 def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
@@ -71,9 +168,9 @@ def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
     box, other = cast.containers
     thing = cast.things[0]
     says = rng.choice(cast.things)
-    beats = [
-        Beat("fill", ev.Place(thing, Spot("in", box)), (), {"C": box, "T": thing}),
-        Beat("label", ev.Label(box, says), (), {"C": box, "T": says}),
+    points = [
+        PlotPoint("fill", act.Place(thing, Spot("in", box)), (), {"C": box, "T": thing}),
+        PlotPoint("label", act.Label(box, says), (), {"C": box, "T": says}),
     ]
     here: list[str] = []
     for _ in range(rng.randint(2, 4 + 2 * len(cast.people))):
@@ -81,22 +178,24 @@ def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
         subject, slots, deed = (person,), {"C": box}, rng.random()
         if person not in here:
             here.append(person)
-            beats.append(Beat(rng.choice(["find", "find", "arrive"]), ev.Enter(subject), subject, slots))
+            points.append(PlotPoint(rng.choice(["find", "find", "arrive"]), act.Enter(subject), subject, slots))
         elif deed < 0.35:
-            beats.append(Beat("read label", ev.ReadLabel(person, box), subject, slots))
+            points.append(PlotPoint("read label", act.ReadLabel(person, box), subject, slots))
         elif deed < 0.5:
             secret = len(here) > 1 and rng.random() < 0.4
-            beats.append(Beat("look secretly" if secret else "look", ev.Look(person, box, secret), subject, slots))
+            points.append(
+                PlotPoint("look secretly" if secret else "look", act.Look(person, box, secret), subject, slots)
+            )
         elif deed < 0.62:
-            beats.append(Beat("not look", None, subject, slots))
+            points.append(PlotPoint("not look", None, subject, slots))
         elif deed < 0.78:
             here.remove(person)
-            beats.append(Beat("leave", ev.Leave(subject), subject))
+            points.append(PlotPoint("leave", act.Leave(subject), subject))
         elif deed < 0.9 and len(here) > 1:
             listener = rng.choice([who for who in here if who != person])
-            beats.append(telling(ev.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True)))
+            points.append(telling(act.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True)))
         elif deed < 0.94:
-            beats.append(placing(rng, ev.Place(thing, Spot("in", other), person), moved=True))
+            points.append(placing(rng, act.Place(thing, Spot("in", other), person), moved=True))
         else:
-            beats.append(idling(rng, cast))
-    return cast, beats
+            points.append(idling(rng, cast))
+    return cast, points

@@ -1,4 +1,4 @@
-"""Model-written wordings of each event.
+"""Model-written wordings of each action.
 
 `(a|b)` is a choice and `present/past` follows the story's tense. In braces: A the subject, B other
 people, T a thing, H its holder, S its source, C a container, R a room, `in` the spot's preposition,
@@ -125,12 +125,12 @@ WORDINGS: dict[str, list[str]] = {
 # How a question ends, for each matter. P is a person.
 IN_BELIEF = {
     "contents": ["is in the {C}", "is inside the {C}", "the {C} contains"],
-    "person": ["{P} is"],
+    "whereabouts": ["{P} is"],
     "place": ["the {T} is"],
 }
 IN_REALITY = {
     "contents": ["is really in the {C}", "is in the {C}", "is inside the {C}"],
-    "person": ["is {P}", "is {P} really", "is {P} now"],
+    "whereabouts": ["is {P}", "is {P} really", "is {P} now"],
     "place": ["is the {T} really", "is the {T}", "is the {T} now", "is the {T} actually"],
 }
 AT_START = {

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from doxa.simulator.belief.timeline import Timeline
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
-from doxa.simulator.stage import stage
+from doxa.simulator.query import ValueOf
+from doxa.simulator.reader import Reading
+from doxa.simulator.story import Chain, Fact, Story
 from doxa.simulator.support.errors import InputError, NotUnderstood
-from doxa.simulator.synthetic.improvising import improvisation
+from doxa.simulator.synthetic.improvisation import improvisation
+from doxa.simulator.synthetic.narrator import Narrator
 from doxa.simulator.synthetic.plots import Plot, gatherings, mislabelling
-from doxa.simulator.synthetic.prose import Narrator
 from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.text.mentions import Sentence
 from doxa.simulator.text.vocabulary import Bank, Split, bank
-from doxa.simulator.world.actions import Carry, Label, Place, Question, Step, Tell
+from doxa.simulator.world.actions import Carry, Label, Place, Step, Tell
+from doxa.simulator.world.simulator import simulate
 
 _CONVENTIONS = {Convention.EVERYDAY: 4.5, Convention.HITOM: 3.5, Convention.TOMI: 2}
 _PLOTS: dict[Convention, dict[Callable[[Random, Bank, Convention], Plot], float]] = {
@@ -31,10 +33,17 @@ _ORDER_WEIGHTS = [2, 5, 5, 3, 3, 0.4, 0.2]
 class LabelledStory:
     sentences: tuple[Sentence, ...]
     asking: Sentence
-    question: Question
-    convention: Convention
-    timeline: Timeline
-    beliefs: tuple[str | None, ...]
+    question: ValueOf
+    reading: Reading
+    """As the writer meant it. No reader is involved."""
+
+    @property
+    def convention(self) -> Convention:
+        return self.reading.story.convention
+
+    @property
+    def beliefs(self) -> tuple[str | None, ...]:
+        return self.reading.beliefs
 
     @property
     def problem(self) -> Problem:
@@ -65,61 +74,58 @@ def write_story(seed: int, index: int, split: Split = "train", convention: Conve
     plots = _PLOTS[convention]
     plot = rng.choices(list(plots), list(plots.values()))[0]
     while True:
-        cast, beats = plot(rng, bank(split), convention)
+        cast, points = plot(rng, bank(split), convention)
         narrator = Narrator(rng, cast)
-        drafts = narrator.tell(beats)
+        drafts = narrator.tell(points)
         sentences = tuple(draft.finished(".") for draft in drafts)
-        steps = [Step(s.text, tuple(draft.events)) for s, draft in zip(sentences, drafts, strict=True)]
+        steps = [Step(s.text, tuple(draft.actions)) for s, draft in zip(sentences, drafts, strict=True)]
         try:
-            timeline = stage(steps, convention)
+            story = simulate(steps, convention)
         except NotUnderstood:
             # The plot left something open, such as whether a watcher went on watching.
             continue
-        if drawn := _draw_question(rng, steps, timeline, cast.rooms):
-            question, beliefs = drawn
-            return LabelledStory(sentences, narrator.ask(question), question, convention, timeline, beliefs)
+        if drawn := _draw_question(rng, steps, story, cast.rooms):
+            question, reading = drawn
+            return LabelledStory(sentences, narrator.ask(question), question, reading)
 
 
-def _draw_question(
-    rng: Random, steps: list[Step], timeline: Timeline, rooms: list[str]
-) -> tuple[Question, tuple[str | None, ...]] | None:
-    events = [event for step in steps for event in step.events]
-    placings = [event for event in events if isinstance(event, Place)]
-    if not placings or not timeline.people:
+def _draw_question(rng: Random, steps: list[Step], story: Story, rooms: list[str]) -> tuple[ValueOf, Reading] | None:
+    actions = [action for step in steps for action in step.actions]
+    placings = [action for action in actions if isinstance(action, Place)]
+    if not placings or not story.people:
         return None
-    labelled = [event.container for event in events if isinstance(event, Label)]
+    labelled = [action.container for action in actions if isinstance(action, Label)]
     containers = [e.spot.holder for e in placings if e.spot.relation == "in" and e.spot.holder not in rooms]
     things = [e.thing for e in placings if e.spot.holder not in rooms] + [
-        e.thing for e in events if isinstance(e, Carry)
+        e.thing for e in actions if isinstance(e, Carry)
     ]
     order = rng.choices(range(len(_ORDER_WEIGHTS)), _ORDER_WEIGHTS)[0]
     luck = rng.random()
-    claims = [event for event in events if isinstance(event, Tell)]
+    claims = [action for action in actions if isinstance(action, Tell)]
     if claims and order in (1, 2) and rng.random() < 0.5:
         # A chain drawn blindly seldom turns on who believed whom.
         claim = rng.choice(claims)
-        listener = rng.choice(claim.listeners or [who for who in timeline.people if who != claim.person])
+        listener = rng.choice(claim.listeners or [who for who in story.people if who != claim.person])
         chain = ((listener, claim.person) if order == 1 or luck < 0.7 else (claim.person, listener))[:order]
-        question = (
-            Question(chain, "contents", claim.spot.holder) if claim.only else Question(chain, "place", claim.thing)
-        )
-        return question, tuple(timeline.beliefs(question))
+        question = ValueOf(chain, Fact(claim.spot.holder, "contents") if claim.only else Fact(claim.thing, "place"))
+        return question, Reading(story, question)
     for _ in range(3):
-        chain = _draw_chain(rng, timeline.people, order)
+        chain = _draw_chain(rng, story.people, order)
         if containers and luck < (0.85 if labelled else 0.05):
-            question = Question(chain, "contents", rng.choice(labelled or containers), not chain and luck < 0.01)
+            fact, at_start = Fact(rng.choice(labelled or containers), "contents"), not chain and luck < 0.01
         elif luck > 0.95:
-            question = Question(chain, "person", rng.choice(timeline.people))
+            fact, at_start = Fact(rng.choice(story.people), "whereabouts"), False
         else:
             subject = rng.choice(placings).thing if luck > 0.9 or not things else rng.choice(things)
-            question = Question(chain, "place", subject, not chain and rng.random() < 0.35)
-        beliefs = tuple(timeline.beliefs(question))
-        if beliefs[-1] is not None or rng.random() < 0.3:
+            fact, at_start = Fact(subject, "place"), not chain and rng.random() < 0.35
+        question = ValueOf(chain, fact, "start" if at_start else "end")
+        reading = Reading(story, question)
+        if reading.answer.text is not None or rng.random() < 0.3:
             break
-    return question, beliefs
+    return question, reading
 
 
-def _draw_chain(rng: Random, people: tuple[str, ...], order: int) -> tuple[str, ...]:
+def _draw_chain(rng: Random, people: tuple[str, ...], order: int) -> Chain:
     if order <= len(people) and rng.random() < 0.8:
         return tuple(rng.sample(people, order))
     chain: list[str] = []

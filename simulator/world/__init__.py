@@ -1,1 +1,1 @@
-"""Playing events: who is where, what they see, and what they hear."""
+"""A physical world of rooms and containers. It plays actions under a convention, and gives a story's events."""

@@ -1,18 +1,11 @@
-"""What can happen in a story, and what can be asked about it."""
+"""What people can do in a story: the grammar and the story writer both speak in these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
-
-class Spot(NamedTuple):
-    """Where something is: in the box, on the table, with Anne."""
-
-    relation: str
-    holder: str
-
-    @property
-    def answer(self) -> str:
-        return f"with {self.holder}" if self.relation == "with" else self.holder
+from doxa.simulator.story import Spot
+from doxa.simulator.text.answers import listed
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,44 +129,86 @@ class Attention:
 
 @dataclass(frozen=True, slots=True)
 class Aside:
-    """How a person took the event just described."""
+    """How a person took the action just described."""
 
     person: str
     how: Literal["watched", "missed", "believed", "doubted"]
 
 
 Talk = Tell | Discuss | TellWhere
-Event = Enter | Leave | Stay | Away | Place | Carry | Look | Label | ReadLabel | Talk | ReadMessage | Attention | Aside
+Action = Enter | Leave | Stay | Away | Place | Carry | Look | Label | ReadLabel | Talk | ReadMessage | Attention | Aside
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
     text: str
-    events: tuple[Event, ...]
+    actions: tuple[Action, ...]
 
 
-Form = Literal["plain", "room", "container", "whether", "who"]
+def rooms_in(action: Action) -> list[str]:
+    if not isinstance(action, (Enter, Leave, Stay, Carry, Place)):
+        return []
+    return [room for room in (action.room, action.destination if isinstance(action, Leave) else None) if room]
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
-    """What chain[0] thinks chain[1] thinks ... about a matter. An empty chain asks for reality."""
-
-    chain: tuple[str, ...]
-    matter: Literal["place", "person", "contents", "topic"]
-    subject: str
-    at_start: bool = False
-    form: Form = "plain"
-    """What is wanted of the belief: itself, its room, its container, whether it is knowledge, or who has that."""
-    before: tuple[int, ...] = ()
-    """The steps that tell the move before which it asks."""
-    replies: tuple[str, str] = ("yes", "no")
+def people_in(action: Action) -> tuple[str, ...]:
+    """Everyone whom the action names, the one who acts first."""
+    if isinstance(action, (Enter, Leave, Stay, Away)):
+        return action.people
+    if isinstance(action, Talk):
+        return (action.person, *action.listeners)
+    return () if isinstance(action, Label) or action.person is None else (action.person,)
 
 
-def people_in(event: Event) -> tuple[str, ...]:
-    """Everyone whom the event names, the one who acts first."""
-    if isinstance(event, Enter | Leave | Stay | Away):
-        return event.people
-    if isinstance(event, Talk):
-        return (event.person, *event.listeners)
-    return () if isinstance(event, Label) or event.person is None else (event.person,)
+_ASIDES = {"watched": "sees that", "missed": "misses that", "believed": "believes that", "doubted": "doubts that"}
+
+
+def paraphrase(step: Step) -> str:
+    """How the sentence was read, so that a user can check it."""
+    return "; ".join(map(_words, step.actions)) or "changes nothing"
+
+
+def _words(action: Action) -> str:
+    match action:
+        case Enter(people, room):
+            return f"{listed(people)} in" + (f"to the {room}" if room else "")
+        case Leave(people, room, destination):
+            return (
+                f"{listed(people)} out" + f" of the {room}" * bool(room) + f" to the {destination}" * bool(destination)
+            )
+        case Stay(people, room):
+            return f"{listed(people)} {f'in the {room}' if room else 'present'}"
+        case Away(people):
+            return f"{listed(people)} away"
+        case Place(thing, spot, person):
+            placed = f"the {thing} {_spot(spot)}"
+            return f"{person} {'secretly ' * action.secret}puts {placed}" if person else placed
+        case Carry(person, thing, room):
+            return f"{person} carries the {thing} to the {room}"
+        case Look(person, container):
+            return f"{person} {'secretly ' * action.secret}looks in the {container}"
+        case Label(container, says):
+            return f"the {container} is labelled {says}"
+        case ReadLabel(person, container):
+            return f"{person} reads the label of the {container}"
+        case Tell(person, listeners, thing, spot):
+            verb = "lies to" if action.lie else "writes to" if action.channel == "message" else "tells"
+            return f"{person} {verb} {_hearers(listeners)}: the {thing} {_spot(spot)}"
+        case TellWhere(person, listeners, who, room):
+            return f"{person} tells {_hearers(listeners)}: {who} in the {room}"
+        case Discuss(person, listeners, topic):
+            return f"{person} tells {_hearers(listeners)} about {topic}"
+        case ReadMessage(person):
+            return f"{person} reads the message"
+        case Attention(person, state):
+            return f"{person} {state}"
+        case Aside(person, how):
+            return f"{person} {_ASIDES[how]}"
+
+
+def _spot(spot: Spot) -> str:
+    return spot.answer if spot.relation == "with" else f"{spot.relation} the {spot.holder}"
+
+
+def _hearers(listeners: Sequence[str]) -> str:
+    return listed(listeners) if listeners else "those present"

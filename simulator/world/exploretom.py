@@ -1,28 +1,31 @@
 """ExploreToM's rules. A thing's room and its container are separate beliefs, and all talk is believed."""
 
-from doxa.simulator.belief.timeline import HEARD
+from doxa.simulator.story import Fact, Spot, Value
 from doxa.simulator.support.errors import Unclear
-from doxa.simulator.updates import Fact, Update, Value, View, witnessed
-from doxa.simulator.world import actions as ev
-from doxa.simulator.world.actions import Spot, people_in
-from doxa.simulator.world.hindsight import Cue
-from doxa.simulator.world.performance import Performance
+from doxa.simulator.world import actions as act
+from doxa.simulator.world.actions import people_in
+from doxa.simulator.world.hindsight import Occurrence
+from doxa.simulator.world.perception import witnessed
+from doxa.simulator.world.simulation import Simulation
+
+HEARD = "heard of it"
+"""The value of a topic of talk."""
 
 
-class ExploreToMPerformance(Performance):
-    def _perform(self, cue: Cue) -> None:
-        event = cue.event
-        if isinstance(event, ev.Place | ev.Carry) and self.scene.held.get(event.thing):
+class ExploreToMSimulation(Simulation):
+    def _perform(self, occurrence: Occurrence) -> None:
+        action = occurrence.action
+        if isinstance(action, act.Place | act.Carry) and self.scene.held.get(action.thing):
             raise Unclear(f"under the {self.convention} convention, containers stay where they are")
         # A secret watcher sees the one action and no more.
-        if not (isinstance(event, ev.Aside) and event.how == "watched"):
-            super()._perform(cue)
+        if not (isinstance(action, act.Aside) and action.how == "watched"):
+            super()._perform(occurrence)
 
     def _rooms_of(self, spots: dict[str, Spot]) -> dict[Fact, Value | None]:
         rooms = self.scene.room_of_thing
         # A thing in someone's hands goes where they go, so it has no room of its own.
         return super()._rooms_of(spots) | {
-            Fact("room", thing): None if spot.relation == "with" else Spot("in", rooms[thing])
+            Fact(thing, "room"): None if spot.relation == "with" else Spot("in", rooms[thing])
             for thing, spot in spots.items()
         }
 
@@ -30,57 +33,64 @@ class ExploreToMPerformance(Performance):
         """Entering shows the containers, and no thing, even one that is in none."""
         return [name for name in super()._seen_standing(room) if name not in self.scene.spots]
 
-    def _room_of_move(self, event: ev.Place, person: str, cue: Cue) -> str:
-        if event.room and self.scene.room_of_person.get(person) != event.room:
-            raise Unclear(f"{person} does not seem to be in the {event.room}")
-        if event.room and self.scene.room_of_thing.get(event.spot.holder, event.room) != event.room:
+    def _room_of_move(self, action: act.Place, person: str, occurrence: Occurrence) -> str:
+        if action.room and self.scene.room_of_person.get(person) != action.room:
+            raise Unclear(f"{person} does not seem to be in the {action.room}")
+        if action.room and self.scene.room_of_thing.get(action.spot.holder, action.room) != action.room:
             # The sentence says where the container is, so this one is a namesake.
-            self.scene.room_of_thing[event.spot.holder] = event.room
-        return super()._room_of_move(event, person, cue)
+            self.scene.room_of_thing[action.spot.holder] = action.room
+        return super()._room_of_move(action, person, occurrence)
 
-    def _carry(self, event: ev.Carry, cue: Cue) -> None:
+    def _carry(self, action: act.Carry, occurrence: Occurrence) -> None:
         """Those left behind know only that it is gone. Those who see it arrive keep the container they believed in."""
-        scene, spot = self.scene, Spot("in", event.room)
-        place, room = Fact("place", event.thing), Fact("room", event.thing)
-        origin = scene.room_of_thing.get(event.thing) or scene.room_of_person.get(event.person, self.focus)
-        self._act_in(event.person, origin)
+        scene, spot = self.scene, Spot("in", action.room)
+        place, room = Fact(action.thing, "place"), Fact(action.thing, "room")
+        origin = scene.room_of_thing.get(action.thing) or scene.room_of_person.get(action.person, self.focus)
+        self._act_in(action.person, origin)
         if self.unsure:
             raise Unclear(f"the story does not say whether {min(self.unsure)} sees this")
-        self.past.append(Update(self._seen_in(origin), {place: None, room: None}))
-        scene.put(event.thing, spot, event.room)
-        self._walk([event.person], event.room, destination_known=True)
-        self.past += [Update(witnessed([event.person]), {place: spot}), Update(self._seen_in(event.room), {room: spot})]
-        self.focus = event.room
+        self._record("change", self._seen_in(origin), {place: None, room: None})
+        scene.put(action.thing, spot, action.room)
+        self._walk([action.person], action.room, destination_known=True)
+        self._record("change", witnessed([action.person]), {place: spot})
+        self._record("change", self._seen_in(action.room), {room: spot})
+        self.focus = action.room
 
-    def _tell(self, event: ev.Tell, cue: Cue) -> None:
-        if event.lie or event.only or event.channel == "message":
+    def _tell(self, action: act.Tell, occurrence: Occurrence) -> None:
+        if action.lie or action.only or action.channel == "message":
             raise Unclear(f"the {self.convention} convention has no lies, messages or claims about contents")
-        fact = Fact("room" if event.spot.holder in self.scene.rooms else "place", event.thing)
-        own = self.past.belief(fact, event.person)
-        if isinstance(own, Spot) and own.holder != event.spot.holder:
-            raise Unclear(f"{event.person} believes otherwise, and the {self.convention} convention has no lies")
-        self._say(event, cue, fact, event.spot, private=event.channel != "aloud")
+        fact = Fact(action.thing, "room" if action.spot.holder in self.scene.rooms else "place")
+        own = self.past.belief(fact, action.person)
+        if isinstance(own, Spot) and own.holder != action.spot.holder:
+            raise Unclear(f"{action.person} believes otherwise, and the {self.convention} convention has no lies")
+        self._say(action, occurrence, fact, action.spot, private=action.channel != "aloud")
 
-    def _converse(self, event: ev.Discuss | ev.TellWhere, cue: Cue) -> None:
-        if isinstance(event, ev.Discuss):
-            self._say(event, cue, Fact("topic", event.topic), HEARD, private=bool(event.listeners))
+    def _converse(self, action: act.Discuss | act.TellWhere, occurrence: Occurrence) -> None:
+        if isinstance(action, act.Discuss):
+            self._say(action, occurrence, Fact(action.topic, "topic"), HEARD, private=bool(action.listeners))
         else:
-            self._say(event, cue, Fact("person", event.who), Spot("at", event.room), private=bool(event.listeners))
+            self._say(
+                action,
+                occurrence,
+                Fact(action.who, "whereabouts"),
+                Spot("at", action.room),
+                private=bool(action.listeners),
+            )
 
-    def _say(self, event: ev.Talk, cue: Cue, fact: Fact, value: Value, private: bool) -> None:
+    def _say(self, action: act.Talk, occurrence: Occurrence, fact: Fact, value: Value, private: bool) -> None:
         """Private talk carries between rooms, and nobody else overhears it."""
-        if cue.asides["doubted"]:
+        if occurrence.asides["doubted"]:
             raise Unclear(f"under the {self.convention} convention, everyone believes what they hear")
-        for person in people_in(event):
-            self._attend(ev.Attention(person, "alert"))
-        audience = list(people_in(event))
-        deaf = list(cue.asides["missed"])
+        for person in people_in(action):
+            self._attend(act.Attention(person, "alert"))
+        audience = list(people_in(action))
+        deaf = list(occurrence.asides["missed"])
         if not private:
-            room = self.scene.room_of_person.get(event.person)
+            room = self.scene.room_of_person.get(action.person)
             if room is None or self.unsure or not set(audience) <= set(self.scene.people_at(room)):
                 raise Unclear("it is not clear who is there to hear it")
             deaf += self.scene.people_at(room, "distracted")
             audience = self.scene.people_at(room) + self.scene.people_at(room, "distracted")
-        unseen = [who for who in cue.asides["watched"] if who not in audience]
+        unseen = [who for who in occurrence.asides["watched"] if who not in audience]
         heard = witnessed([who for who in audience if who not in deaf], audience, unseen)
-        self.past.append(Update(View(False, heard.others), {fact: value}))
+        self._record("claim", heard, {fact: value}, speaker=action.person)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from doxa.simulator.belief.beliefs import UNNAMED_ROOM
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.world.actions import (
+    Action,
     Aside,
     Attention,
     Carry,
     Enter,
-    Event,
     Leave,
     Look,
     Place,
@@ -20,16 +21,16 @@ from doxa.simulator.world.actions import (
     Talk,
     Tell,
     people_in,
+    rooms_in,
 )
-from doxa.simulator.world.scene import UNNAMED_ROOM
 
 
 @dataclass(slots=True)
-class Cue:
-    """An event with what the rest of the story adds to it."""
+class Occurrence:
+    """An action with what the rest of the story adds to it."""
 
     step: int
-    event: Event
+    action: Action
     asides: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     room: str | None = None
     """The container's room, where the next sentence gives it."""
@@ -37,32 +38,25 @@ class Cue:
 
 def named_rooms(steps: Sequence[Step]) -> list[str]:
     """A room is any place that a person is in, enters or leaves."""
-    rooms: list[str | None] = []
-    for step in steps:
-        for event in step.events:
-            if isinstance(event, Enter | Leave | Stay | Carry | Place):
-                rooms.append(event.room)
-            if isinstance(event, Leave):
-                rooms.append(event.destination)
-    return [room for room in dict.fromkeys(rooms) if room]
+    return list(dict.fromkeys(room for step in steps for action in step.actions for room in rooms_in(action)))
 
 
-def cue_sheet(steps: Sequence[Step], rooms: frozenset[str]) -> list[Cue]:
-    cues: list[Cue] = []
-    described: list[Cue] = []
+def with_hindsight(steps: Sequence[Step], rooms: frozenset[str]) -> list[Occurrence]:
+    occurrences: list[Occurrence] = []
+    described: list[Occurrence] = []
     for index, step in enumerate(steps):
-        if step.events and not isinstance(step.events[0], Aside):
+        if step.actions and not isinstance(step.actions[0], Aside):
             described = []
-        for event in step.events:
-            cue = Cue(index, event)
-            cues.append(cue)
-            if isinstance(event, Aside):
-                if why := _attach(event, described):
+        for action in step.actions:
+            occurrence = Occurrence(index, action)
+            occurrences.append(occurrence)
+            if isinstance(action, Aside):
+                if why := _attach(action, described):
                     raise NotUnderstood(step.text, why, index + 1)
-            elif isinstance(event, Place | Look | Talk):
-                described.append(cue)
-    for cue, following in pairwise(cues):
-        first, second = cue.event, following.event
+            elif isinstance(action, Place | Look | Talk):
+                described.append(occurrence)
+    for occurrence, following in pairwise(occurrences):
+        first, second = occurrence.action, following.action
         if (
             isinstance(first, Place)
             and isinstance(second, Place)
@@ -70,44 +64,44 @@ def cue_sheet(steps: Sequence[Step], rooms: frozenset[str]) -> list[Cue]:
             and second.thing == first.spot.holder
             and second.spot.holder in rooms
         ):
-            cue.room = second.spot.holder
-    return cues
+            occurrence.room = second.spot.holder
+    return occurrences
 
 
-def _attach(aside: Aside, described: list[Cue]) -> str | None:
-    """Note the aside on the events just described, or say why it fits none."""
+def _attach(aside: Aside, described: list[Occurrence]) -> str | None:
+    """Note the aside on the actions just described, or say why it fits none."""
     if aside.how in ("believed", "doubted"):
-        described = [cue for cue in described if isinstance(cue.event, Tell)]
-    actors = {people_in(cue.event)[:1] for cue in described}
-    if len(actors) != 1 or len({type(cue.event) for cue in described}) != 1:
+        described = [occurrence for occurrence in described if isinstance(occurrence.action, Tell)]
+    actors = {people_in(occurrence.action)[:1] for occurrence in described}
+    if len(actors) != 1 or len({type(occurrence.action) for occurrence in described}) != 1:
         return "it is not clear which event this is about"
     if actors == {(aside.person,)}:
         return f"{aside.person} is the one who did it"
-    for cue in described:
-        cue.asides[aside.how].append(aside.person)
+    for occurrence in described:
+        occurrence.asides[aside.how].append(aside.person)
     return None
 
 
-def openings(cues: Sequence[Cue], rooms: Sequence[str]) -> list[str]:
+def openings(occurrences: Sequence[Occurrence], rooms: Sequence[str]) -> list[str]:
     """The rooms in which the story may have opened, likeliest first."""
-    for cue in cues:
-        if isinstance(cue.event, Place) and cue.event.person:
+    for occurrence in occurrences:
+        if isinstance(occurrence.action, Place) and occurrence.action.person:
             break
-        if isinstance(cue.event, Enter | Leave | Stay) and cue.event.room:
-            return [cue.event.room]
+        if isinstance(occurrence.action, Enter | Leave | Stay) and occurrence.action.room:
+            return [occurrence.action.room]
     return [UNNAMED_ROOM, *rooms[:3]]
 
 
-def present_from_start(cues: Sequence[Cue]) -> dict[str, str | None]:
+def present_from_start(occurrences: Sequence[Occurrence]) -> dict[str, str | None]:
     """Those whose first deed shows that they were already there, with their room if it is named."""
     present: dict[str, str | None] = {}
     met: set[str] = set()
-    for cue in cues:
-        event = cue.event
-        newcomers = [person for person in people_in(event) if person not in met]
+    for occurrence in occurrences:
+        action = occurrence.action
+        newcomers = [person for person in people_in(action) if person not in met]
         met.update(newcomers)
-        if isinstance(event, Stay | Leave):
-            present.update(dict.fromkeys(newcomers, event.room))
-        elif isinstance(event, Place | Carry | Attention) or (isinstance(event, Aside) and event.how == "missed"):
+        if isinstance(action, Stay | Leave):
+            present.update(dict.fromkeys(newcomers, action.room))
+        elif isinstance(action, Place | Carry | Attention) or (isinstance(action, Aside) and action.how == "missed"):
             present.update(dict.fromkeys(newcomers))
     return present

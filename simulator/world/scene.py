@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from doxa.simulator.story import Fact, Spot, Value
 from doxa.simulator.support.errors import Unclear
-from doxa.simulator.updates import Fact, Value
-from doxa.simulator.world.actions import Spot
 
-UNNAMED_ROOM = "room"
 _DEEPEST = 12
 
 
@@ -78,7 +76,7 @@ class Scene:
 
     def places_at(self, room: str, hidden_too: bool) -> dict[Fact, Value | None]:
         return {
-            Fact("place", thing): spot
+            Fact(thing, "place"): spot
             for thing, spot in self.spots.items()
             if self.room_of_thing[thing] == room and (hidden_too or self.in_plain_view(thing))
         }

@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from doxa.simulator.story import Access, Audience, Fact
 from doxa.simulator.support.errors import Unclear
-from doxa.simulator.updates import Fact, Past, Update, Value, View, claimed, claimed_by_exit_order
 from doxa.simulator.world.actions import Tell
+from doxa.simulator.world.perception import Past, exceptions
 from doxa.simulator.world.scene import Scene
 
 
@@ -31,21 +32,19 @@ class Chapter:
         return listener not in self.exits or self.exits[listener] < self.exits.get(speaker, 0)
 
 
-def claim_update(tell: Tell, view: View) -> Update:
-    shown: dict[Fact, Value | None] = {Fact("place", tell.thing): tell.spot}
-    if tell.spot.relation == "in":
-        shown[Fact("inspected", tell.spot.holder)] = "yes"
-    return Update(view, shown, frozenset([tell.spot] if tell.only else []))
-
-
-def hitom_view(tell: Tell, scene: Scene, chapter: Chapter, people: Sequence[str]) -> View:
+def hitom_audience(tell: Tell, scene: Scene, chapter: Chapter, people: Sequence[str]) -> Audience:
+    """A Hi-ToM claim reaches no chain longer than two."""
     room = scene.room_of_person.get(tell.person)
     listeners = [who for who in tell.listeners or (scene.people_at(room) if room else people) if who != tell.person]
     trusting = [who for who in listeners if chapter.trusts(who, tell.person)]
-    return claimed_by_exit_order(tell.person, listeners, trusting)
+    reached = [*zip(trusting), *((who, tell.person) for who in trusting), *((tell.person, who) for who in listeners)]
+    return Audience(access=(Access((tell.person,), "rejects"), *(Access(chain, "accepts") for chain in reached)))
 
 
-def everyday_view(tell: Tell, asides: Mapping[str, list[str]], scene: Scene, past: Past, unread: bool = False) -> View:
+def everyday_audience(
+    tell: Tell, asides: Mapping[str, list[str]], scene: Scene, past: Past, unread: bool = False
+) -> Audience:
+    """The speaker assumes that every hearer believed it. A doubter takes the speaker for a liar."""
     room = scene.room_of_person.get(tell.person)
     hearers = list(tell.listeners)
     deaf = [*asides["missed"], *(hearers if unread else [])]
@@ -64,8 +63,15 @@ def everyday_view(tell: Tell, asides: Mapping[str, list[str]], scene: Scene, pas
         for who in hearers + unseen
         if who in asides["doubted"] or (who not in asides["believed"] and _knows_better(who, tell, scene, past))
     ]
-    sincere = not tell.lie and past.belief(Fact("place", tell.thing), tell.person) in (None, tell.spot)
-    return claimed(tell.person, hearers, speaker_accepts=sincere, doubters=doubters, deaf=deaf, unseen=unseen)
+    sincere = not tell.lie and past.belief(Fact(tell.thing, "place"), tell.person) in (None, tell.spot)
+    doubters = [who for who in doubters if who not in deaf or who in unseen]
+    access = (
+        *exceptions((who for who in hearers if who in deaf), "unaware"),
+        *exceptions((who for who in unseen if who not in doubters), "accepts"),
+        *exceptions(doubters if sincere else [tell.person, *doubters], "rejects"),
+        *(Access((who, tell.person), "rejects") for who in doubters),
+    )
+    return Audience(frozenset([tell.person, *hearers]), access)
 
 
 def _knows_better(listener: str, tell: Tell, scene: Scene, past: Past) -> bool:
@@ -77,6 +83,6 @@ def _knows_better(listener: str, tell: Tell, scene: Scene, past: Past) -> bool:
         if sees_it or bare_surface or sees_other_contents or tell.thing in scene.in_sight_of[listener]:
             return True
     # A speaker who repeats what the listener knows to be outdated brings no news.
-    fact = Fact("place", tell.thing)
+    fact = Fact(tell.thing, "place")
     own = past.belief(fact, listener)
     return own not in (None, tell.spot) and past.belief(fact, listener, tell.person) == tell.spot

@@ -8,7 +8,7 @@ from doxa.agent.chat.store import ChatStore
 from doxa.agent.settings import Settings
 from doxa.simulator import InputError, Monitor
 from doxa.simulator.amending import Amendment
-from doxa.simulator.messages import story_and_questions
+from doxa.simulator.text.questions import story_and_questions
 
 STORY = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "

@@ -3,14 +3,17 @@ from dataclasses import replace
 
 import pytest
 
+from doxa.agent.loading import Role
 from doxa.simulator import InputError, Problem
-from doxa.simulator.accounts import Account, News, Role, Sort, Standing, Uptake
-from doxa.simulator.amending import amended, corrected, supposed
+from doxa.simulator.accounts import Account, News, Sort, Standing, Uptake
+from doxa.simulator.amending import amended
+from doxa.simulator.belief import explanation
+from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs
 from doxa.simulator.estimates import Estimate
 from doxa.simulator.glosses import estimated_glosses, simulated_glosses
-from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
-from doxa.simulator.solver import simulate
+from doxa.simulator.supposition import corrected, supposed
 from doxa.simulator.text.sentences import is_english
+from doxa.simulator.world.simulator import simulate
 
 STEPS = ["Ida left the key in the box.", "Off she went.", "Her uncle hid it in the jar.", "He rang Vera."]
 IN_BOX = News("box", Standing.REAL, 0, {"Ida": Uptake(Role.OPEN, 0), "her uncle": Uptake(Role.OPEN, 0)})

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.simulator import Convention, InputError, Problem
-from doxa.simulator.inspection import BeliefGrid, changed_beliefs, explanation
+from doxa.simulator.belief import explanation
+from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs
 from doxa.simulator.rewriting import rewrites
-from doxa.simulator.solver import simulate
 from doxa.simulator.synthetic.writer import write_story
 from doxa.simulator.text.sentences import split_sentences
+from doxa.simulator.world.simulator import simulate
 from doxa.simulator.worlds import Worlds, worlds_by_step
 
 SALLY = (

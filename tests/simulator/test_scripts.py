@@ -6,12 +6,11 @@ from random import Random
 
 import pytest
 
-from doxa.simulator.scripts.checking import faults
-from doxa.simulator.scripts.composing import composed
-from doxa.simulator.scripts.corpus import draw_tales, held_out_tale, sources
-from doxa.simulator.scripts.joining import joined
+from doxa.simulator.scripts.augmentation import joined
+from doxa.simulator.scripts.corpus import draw_examples, held_out_example, sources
 from doxa.simulator.scripts.script import parse_script
-from doxa.simulator.scripts.telling import tell
+from doxa.simulator.scripts.templates import composed
+from doxa.simulator.scripts.variant import faults, tell
 
 ROOT = Path(__file__).parents[2]
 GOGGLES, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read_text("utf-8"), re.DOTALL)
@@ -19,7 +18,7 @@ GOGGLES, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read
 
 def told(source, variant):
     script = parse_script(source)
-    return tell(script, variant, script.matters[0])
+    return tell(script, variant, script.facts[0])
 
 
 def test_every_shipped_script_agrees_with_its_own_expectations():
@@ -39,13 +38,13 @@ def test_no_held_out_story_is_among_the_scripts():
 
 
 def test_a_variant_is_plain_text_with_its_values_and_people():
-    telling = told(GOGGLES, "b")
-    text = " ".join(telling.steps)
-    assert telling.steps[3] == "Feeling guilty, the boy rings her to own up."
-    assert [text[start:end] for start, end, _ in telling.spans] == ["top drawer", "laundry basket"]
-    assert [text[start:end] for start, end, who in telling.people if who == "B"] == ["Her brother", "the boy"]
-    assert telling.account.beliefs(["A"]) == ["1", "1", "1", "2", "2"]
-    assert telling.account.beliefs([]) == ["1", "1", "2", "2", "2"]
+    variant = told(GOGGLES, "b")
+    text = " ".join(variant.steps)
+    assert variant.steps[3] == "Feeling guilty, the boy rings her to own up."
+    assert [text[start:end] for start, end, _ in variant.spans] == ["top drawer", "laundry basket"]
+    assert [text[start:end] for start, end, who in variant.people if who == "B"] == ["Her brother", "the boy"]
+    assert variant.beliefs(["A"]) == ["1", "1", "1", "2", "2"]
+    assert variant.beliefs([]) == ["1", "1", "2", "2", "2"]
 
 
 @pytest.mark.parametrize(("variant", "expected"), [("a", "1211"), ("c", "2222"), ("d", "3233"), ("f", "1212")])
@@ -63,8 +62,8 @@ def test_flashbacks_returns_and_empty_places():
     about 1 2 3: Where | the key is
     expect: a=1 b=?"""
     assert not list(faults(source))
-    assert told(source.replace("{3 back B}", "{3 B}"), "a").account.beliefs("B") == ["2", "2", "3"]
-    assert told(source, "b").account.beliefs([], at_start=True)[-1] == "1"
+    assert told(source.replace("{3 back B}", "{3 B}"), "a").beliefs("B") == ["2", "2", "3"]
+    assert told(source, "b").beliefs([], at_start=True)[-1] == "1"
 
 
 @pytest.mark.parametrize(
@@ -90,10 +89,10 @@ def test_the_checker_fails_on_a_faulty_file(tmp_path):
 
 def test_varying_a_script_changes_no_belief():
     for number, source in enumerate(sources("train")[::7]):
-        (plain,), (varied,) = (draw_tales(Random(number), source, 0, 1, vary) for vary in (False, True))
-        if len(parse_script(source).matters) == 1 and varied.telling.spans:
+        (plain,), (varied,) = (draw_examples(Random(number), source, 0, 1, vary) for vary in (False, True))
+        if len(parse_script(source).facts) == 1 and varied.variant.spans:
             for chain in ("", "A", "B", "AB"):
-                assert varied.telling.account.beliefs(chain)[-1] == plain.telling.account.beliefs(chain)[-1]
+                assert varied.variant.beliefs(chain)[-1] == plain.variant.beliefs(chain)[-1]
 
 
 def test_joining_drops_only_a_subject_that_is_the_same():
@@ -108,12 +107,14 @@ def test_composed_scripts_have_no_faults():
 
 
 def test_clues_are_the_steps_that_tell_variants_apart():
-    tales = draw_tales(Random(0), GOGGLES, 0, 6, vary=False)
-    (rung,) = (tale for tale in tales if "rings" in " ".join(tale.telling.steps))
+    examples = draw_examples(Random(0), GOGGLES, 0, 6, vary=False)
+    (rung,) = (example for example in examples if "rings" in " ".join(example.variant.steps))
     assert rung.clues("A", 2) == [None, None, None, True, None]
 
 
-def test_a_held_out_tale_has_one_right_option():
-    tales = [tale for number in range(150) if (tale := held_out_tale(0, number, testing=False)).asked.options]
-    assert len(tales) > 20
-    assert all(sum(map(tale.is_right, tale.problem.choices)) == 1 for tale in tales)
+def test_a_held_out_example_has_one_right_option():
+    examples = [
+        example for number in range(150) if (example := held_out_example(0, number, testing=False)).asked.options
+    ]
+    assert len(examples) > 20
+    assert all(sum(map(example.is_right, example.problem.choices)) == 1 for example in examples)

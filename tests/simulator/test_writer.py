@@ -9,12 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doxa.simulator import Convention, NotUnderstood, Problem
-from doxa.simulator.epistemic import kripke_history, kripke_models
-from doxa.simulator.solver import simulate
+from doxa.simulator.belief.translation import kripke_models
+from doxa.simulator.belief.view import revised
+from doxa.simulator.epistemic import kripke_history
+from doxa.simulator.story import Fact
 from doxa.simulator.synthetic.writer import write_story
 from doxa.simulator.text import vocabulary as bank
 from doxa.simulator.text.mentions import Kind
-from doxa.simulator.updates import Fact, revised
+from doxa.simulator.world.simulator import simulate
 
 numbers = st.integers(0, 10**6)
 

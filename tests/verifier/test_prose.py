@@ -4,7 +4,7 @@ import pytest
 
 from doxa.agent import ask
 from doxa.simulator import InputError, Problem
-from doxa.simulator.scripts.corpus import held_out_tale
+from doxa.simulator.scripts.corpus import held_out_example
 
 SWEETS = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "
@@ -67,16 +67,16 @@ def test_renaming_and_scenery_change_no_answer():
     results = answer(SWEETS, "Where will Noemi look?"), answer(other.lower(), "where will oluwaseun look")
     assert [result.answer for result in results] == ["sewing tin"] * 2
     assert results[0].status == "verified"
-    assert results[0].estimate.account.beliefs(["her brother"])[-1] == "coal scuttle"
+    assert results[0].estimate.beliefs(["her brother"])[-1] == "coal scuttle"
 
 
 def test_accuracy_on_fresh_questions_about_held_out_scripts(pbm):
     rights = []
     for number in range(80):
-        tale = held_out_tale(99, number, testing=True)
-        scorer = pbm.read_prose(tale.problem)
+        example = held_out_example(99, number, testing=True)
+        scorer = pbm.read_prose(example.problem)
         best = max(scorer.options[-1], key=lambda option: scorer.probability(option, -1))
-        rights.append(tale.is_right(best or "unknown"))
+        rights.append(example.is_right(best or "unknown"))
     assert sum(rights) > 0.8 * len(rights)
 
 

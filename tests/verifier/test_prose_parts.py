@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.simulator import Cancelled, Monitor, Problem
-from doxa.simulator.accounts import Account, News, Role, Standing, Uptake
-from doxa.simulator.scripts.corpus import draw_tales, sources
+from doxa.simulator.annotation import Account, Awareness, PersonLabel, ValueKind, ValueLabel
+from doxa.simulator.scripts.corpus import draw_examples, sources
 from doxa.verifier.prose import network as network_module
 from doxa.verifier.prose import trainer as training
 from doxa.verifier.prose.backbone import encode, upper_layers
 from doxa.verifier.prose.beliefs import Chances
-from doxa.verifier.prose.examples import lesson
+from doxa.verifier.prose.examples import targets_of
 from doxa.verifier.prose.passage import passage
 from doxa.verifier.settings import TrainSettings
 
@@ -42,12 +42,12 @@ def ways(chances, value, chain):
     people = sorted(set(chain))
     step = int(chances.steps[value])
     yield None, 1 - float(chances.exists[value])
-    uptakes = [Uptake(role, when) for role in Role for when in range(step, STEPS)]
-    for standing, *taken in product(Standing, *[uptakes] * len(people)):
+    uptakes = [PersonLabel(role, when) for role in Awareness for when in range(step, STEPS)]
+    for standing, *taken in product(ValueKind, *[uptakes] * len(people)):
         odds = [chances.exists[value], chances.standings[value, standing]]
         for who, (role, when) in zip(people, taken, strict=True):
             odds += [chances.roles[who, value, role], chances.times[who, value, when]]
-        yield News(str(value), standing, step, dict(zip(people, taken, strict=True))), prod(map(float, odds))
+        yield ValueLabel(str(value), standing, step, dict(zip(people, taken, strict=True))), prod(map(float, odds))
 
 
 @given(st.integers(0, 10**6), st.sampled_from([(), (0,), (0, 0), (1, 0), (0, 1, 0)]), st.booleans())
@@ -56,15 +56,15 @@ def test_soft_updates_average_the_simulators(seed, chain, at_start):
     steps = torch.tensor([*sorted(torch.randint(STEPS, (VALUES,), generator=rng).tolist()), 0])
     times = torch.rand(PEOPLE, VALUES + 1, STEPS, generator=rng) * (torch.arange(STEPS) >= steps[:, None])
     exists = torch.rand(VALUES + 1, generator=rng) * torch.tensor([1, 1, 0])
-    standings = torch.randn(VALUES + 1, len(Standing), generator=rng).softmax(-1)
-    roles = torch.randn(PEOPLE, VALUES + 1, len(Role), generator=rng).softmax(-1)
+    standings = torch.randn(VALUES + 1, len(ValueKind), generator=rng).softmax(-1)
+    roles = torch.randn(PEOPLE, VALUES + 1, len(Awareness), generator=rng).softmax(-1)
     chances = Chances(exists, steps, standings, roles, times / times.sum(-1, keepdim=True))
 
     outcomes = []
     for value in range(VALUES):
         alike = {}
         for news, odds in ways(chances, value, chain):
-            effect = news and (news.reaches(chain), news.standing)
+            effect = news and (news.reaches(chain), news.kind)
             alike[effect] = news, odds + alike.get(effect, (None, 0))[1]
         outcomes.append(alike.values())
     expected = torch.zeros(STEPS, VALUES + 1)
@@ -77,10 +77,10 @@ def test_soft_updates_average_the_simulators(seed, chain, at_start):
 
 def test_a_lessons_tokens_are_the_marked_words(encoder):
     for number, source in enumerate(sources("train")[::40]):
-        (tale,) = draw_tales(Random(number), source, 0, 1)
-        taught = lesson(Random(0), tale, encoder.tokenizer)
-        text = " ".join(tale.telling.steps)
-        for tokens, (start, end, _), news in zip(taught.spans.values, tale.telling.spans, taught.news, strict=False):
+        (example,) = draw_examples(Random(number), source, 0, 1)
+        taught = targets_of(Random(0), example, encoder.tokenizer)
+        text = " ".join(example.variant.steps)
+        for tokens, (start, end, _), news in zip(taught.spans.values, example.variant.spans, taught.news, strict=False):
             assert text[start:end].strip("\"'.,!?") in taught.passage.words(tokens)
             assert taught.passage.steps[tokens.start] == news.step
 

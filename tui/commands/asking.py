@@ -15,9 +15,8 @@ from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
 from doxa.analysis.reports.exporting import TRACE_ENDINGS, export, new_file, trace_formats
 from doxa.simulator.convention import Convention
-from doxa.simulator.messages import answer_each, problems_in
-from doxa.simulator.problem import Problem
-from doxa.simulator.result import Result
+from doxa.simulator.problem import Problem, problems_in
+from doxa.simulator.result import Result, answer_each
 from doxa.simulator.solver import solve_problem
 from doxa.simulator.support.files import decode, read_text
 from doxa.tui.commands.console import console_monitor

@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from doxa.simulator.inspection import BeliefGrid
+from doxa.simulator.belief.explanation import BeliefGrid
 from doxa.simulator.worlds import Worlds
 from doxa.tui.rendering import plain
 

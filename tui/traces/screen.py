@@ -14,12 +14,14 @@ from textual.widgets import Footer, Static
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.analysis.reports.exporting import as_text, trace_formats
-from doxa.simulator.glosses import NO_NEWS, estimated_glosses, simulated_glosses
-from doxa.simulator.inspection import BeliefGrid, matter_words
-from doxa.simulator.solver import simulate
+from doxa.simulator.belief.diagram import pictured_fact
+from doxa.simulator.belief.explanation import NO_NEWS, BeliefGrid
+from doxa.simulator.glosses import estimated_glosses, simulated_glosses
+from doxa.simulator.inspection import matter_words
 from doxa.simulator.support.errors import DoxaError, NotUnderstood
 from doxa.simulator.support.progress import Monitor
-from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
+from doxa.simulator.world.simulator import simulate
+from doxa.simulator.worlds import Worlds, worlds_by_step
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import belief_words, plain, score_words, verdict_line
 from doxa.tui.traces.pictures import beliefs_view, worlds_view

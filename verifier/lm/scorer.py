@@ -8,6 +8,7 @@ from typing import Protocol
 from torch import Tensor
 
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import Reading, options
 from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
@@ -23,7 +24,7 @@ Path = tuple[int, ...]
 """A trace, as the number of each step's wording."""
 
 
-class Reader(Protocol):
+class TunedModel(Protocol):
     """The tuned model, with a cache of its own."""
 
     @property
@@ -34,8 +35,8 @@ class Reader(Protocol):
 
 
 class StepScores:
-    def __init__(self, problem: Problem, wording: Wording, reader: Reader) -> None:
-        self.wording, self.reader = wording, reader
+    def __init__(self, problem: Problem, wording: Wording, model: TunedModel) -> None:
+        self.wording, self.model = wording, model
         self._prompt = wording.prompt(problem)
         self._numbers: dict[str, int] = {}
         self._tokens: list[list[int]] = []
@@ -48,7 +49,7 @@ class StepScores:
         beams = [self._sequence(parent) for parent in {path[:-1] for path in due}.difference(due)]
         for at in range(0, len(due), _GROUP):
             group = due[at : at + _GROUP]
-            logits = self.reader.logits([self._sequence(path) for path in group], beams)
+            logits = self.model.logits([self._sequence(path) for path in group], beams)
             right, wrong = logits[:, self.wording.answers].T
             self._scores.update(zip(group, (right - wrong).sigmoid().nan_to_num(0).tolist(), strict=True))
         return [self._scores[path] for path in paths]
@@ -77,11 +78,11 @@ class LmScorer:
 
     @property
     def usage(self) -> Usage:
-        return Usage(scored=self.scores.reader.computed)
+        return Usage(scored=self.scores.model.computed)
 
     @property
-    def options(self) -> list[list[str | None]]:
-        return self.tracked().options
+    def reading(self) -> Reading:
+        return self.tracked().reading
 
     @property
     def out_of_scope(self) -> str | None:
@@ -100,7 +101,11 @@ class LmScorer:
         The remarks are left out, so that a generator cannot talk its way to `verified`.
         """
         *earlier, last = steps = [bare(step) for step in trace]
-        rivals = (option for option in self.options[-1] if answer_key(option) != answer_key(last.belief))
+        rivals = (
+            each
+            for each in options(self.reading, self.problem.choices)[-1]
+            if answer_key(each) != answer_key(last.belief)
+        )
         rival_scores = self.scores.of([[*earlier, TraceStep(last.text, rival)] for rival in rivals])
         return min(*self.scores.along(steps), 1 - max(rival_scores, default=0.0))
 

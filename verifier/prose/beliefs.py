@@ -1,4 +1,4 @@
-"""Belief updates under uncertainty: `Account.sources`, where every mark is only a probability."""
+"""Belief updates under uncertainty: what the belief engine does, where every label is only a probability."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from doxa.simulator.accounts import AWARE, BELIEVES, THOUGHT_TO_BELIEVE, Role, Standing
+from doxa.simulator.annotation import AWARE, BELIEVES, WITNESSES, Awareness, ValueKind
 from doxa.verifier.prose.network import Logits
 from doxa.verifier.prose.passage import Passage
 
@@ -22,8 +22,8 @@ class Chances:
 
     exists: Tensor  # [value]
     steps: Tensor  # [value]: the step whose text gives it
-    standings: Tensor  # [value, Standing]
-    roles: Tensor  # [person, value, Role]
+    kinds: Tensor  # [value, ValueKind]
+    roles: Tensor  # [person, value, Awareness]
     times: Tensor  # [person, value, step]
 
     @classmethod
@@ -32,7 +32,7 @@ class Chances:
         peaks = [is_value[span.start : span.stop].max().sigmoid() for span in values]
         steps = torch.tensor([*(passage.steps[span.start] for span in values), 0], device=is_value.device)
         exists = torch.stack([*peaks, is_value.new_ones(())])
-        return cls(exists, steps, logits.standings.softmax(-1), logits.roles.softmax(-1), logits.times.softmax(-1))
+        return cls(exists, steps, logits.kinds.softmax(-1), logits.roles.softmax(-1), logits.times.softmax(-1))
 
     def sources(self, chain: Sequence[int], at_start: bool = False) -> Tensor:
         """[step, value]: the chance that the chain's belief after the step comes from the value."""
@@ -41,7 +41,7 @@ class Chances:
         likeliest, when = arrives.topk(min(_LIKELIEST_STEPS, steps))
         likeliest = likeliest * (arrives.sum(1) / likeliest.sum(1).clamp(min=1e-12))[:, None]
         # An event is a value arriving at one step: as a flashback, as a claim, or as neither.
-        past, claim = pad(self.standings[:-1, [Standing.PAST, Standing.CLAIM]].T, (0, 1))[..., None]
+        past, claim = pad(self.kinds[:-1, [ValueKind.PAST, ValueKind.CLAIM]].T, (0, 1))[..., None]
         if not chain:
             past, claim = (past / (1 - claim).clamp(min=1e-6)).clamp(max=1), 0 * claim
         chances = torch.cat([likeliest * past, likeliest * claim, likeliest * (1 - past - claim)], 1)
@@ -57,11 +57,11 @@ class Chances:
     def _arrivals(self, chain: Sequence[int]) -> Tensor:
         """[value, step]: the chance that the chain takes the value at that step."""
         if not chain:
-            real = torch.cat([1 - self.standings[:-1, Standing.CLAIM], self.exists.new_zeros(1)])
+            real = torch.cat([1 - self.kinds[:-1, ValueKind.CLAIM], self.exists.new_zeros(1)])
             return (self.exists * real)[:, None] * one_hot(self.steps, self.times.shape[-1])
         first, *rest = (person for person, _ in groupby(chain))
-        needs = dict.fromkeys(rest, frozenset(THOUGHT_TO_BELIEVE))
-        needs[first] = needs.get(first, frozenset(Role)) & frozenset(AWARE if rest else BELIEVES)
+        needs = dict.fromkeys(rest, frozenset(WITNESSES))
+        needs[first] = needs.get(first, frozenset(Awareness)) & frozenset(AWARE if rest else BELIEVES)
         by_then = (
             self.roles[person][:, sorted(roles)].sum(1, keepdim=True) * self.times[person].cumsum(1)
             for person, roles in needs.items()

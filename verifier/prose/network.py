@@ -1,4 +1,4 @@
-"""The prose network: which words give the matter a value, and whether, how and when each person learns of it.
+"""The prose network: which words give the fact a value, and whether, how and when each person learns of it.
 
 The encoder reads the story with the question. Each person then has a track along the tokens, which is told
 where that person is mentioned.
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from doxa.simulator.accounts import Role, Sort, Standing
+from doxa.simulator.annotation import Awareness, QuestionType, ValueKind
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.prose.backbone import encode, upper_layers
 from doxa.verifier.prose.passage import Passage
@@ -31,7 +31,7 @@ class Tags:
     value: Tensor
     person: Tensor  # [passage, token, OUTSIDE | BEGINS | CONTINUES]
     believer: Tensor
-    sort: Tensor  # [passage, Sort]
+    sort: Tensor  # [passage, QuestionType]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +47,8 @@ class Logits:
     """For one passage. The last value is "no belief", which has no words."""
 
     mentions: Tensor  # [person, token]
-    standings: Tensor  # [value, Standing]
-    roles: Tensor  # [person, value, Role]
+    kinds: Tensor  # [value, ValueKind]
+    roles: Tensor  # [person, value, Awareness]
     times: Tensor  # [person, value, step]
     clues: Tensor  # [person, value, step, 3]: the step says nothing, that they miss it, that they take it
     options: Tensor  # [value, 1 + option]: first comes none of them
@@ -67,8 +67,9 @@ class ProseNetwork(nn.Module):
         width = base.config.hidden_size
         self.upper = upper_layers(base, tuned_layers)
         self.token = _mlp(width, 5)
-        self.sort = _mlp(2 * width, len(Sort))
-        self.standing = _mlp(width, len(Standing))
+        self.sort = _mlp(2 * width, len(QuestionType))
+        # Checkpoints store each layer under its name, so these keep theirs.
+        self.standing = _mlp(width, len(ValueKind))
         self.tracks = _Tracks(width)
         self.matcher = _Matcher(width)
         with torch.no_grad():
@@ -105,8 +106,8 @@ class ProseNetwork(nn.Module):
             # The opening token stands for having no belief.
             places = [*each.values, range(1)]
             values = _pooled(rows, places)
-            uptakes = self.tracks.uptakes(track, values, places, passage)
-            logits.append(Logits(named, self.standing(values), *uptakes, *self.matcher(rows, places, passage)))
+            awareness = self.tracks.awareness(track, values, places, passage)
+            logits.append(Logits(named, self.standing(values), *awareness, *self.matcher(rows, places, passage)))
         return logits
 
     def mentions(self, hidden: Tensor, people: Sequence[range]) -> Tensor:
@@ -138,7 +139,7 @@ class _Tracks(nn.Module):
         self.superseded = nn.Embedding(3, _WIDTH)
         self.pair = nn.Sequential(nn.GELU(), nn.Linear(_WIDTH, _WIDTH), nn.GELU())
         self.time, self.clue = nn.Linear(_WIDTH, 1), nn.Linear(_WIDTH, 3)
-        self.role = _mlp(3 * _WIDTH, len(Role))
+        self.role = _mlp(3 * _WIDTH, len(Awareness))
         with torch.no_grad():
             self.reference.weight.copy_(torch.cat([self.identity.weight, torch.zeros(1, width)]))
             for embedding in (self.distance, self.superseded):
@@ -173,7 +174,7 @@ class _Tracks(nn.Module):
         each = self.norms[-1](tracks).split([len(persons) for persons in people])
         return mentions, [rows[:, : passage.story.stop] for rows, passage in zip(each, passages, strict=True)]
 
-    def uptakes(self, tracks: Tensor, values: Tensor, places: list[range], passage: Passage) -> list[Tensor]:
+    def awareness(self, tracks: Tensor, values: Tensor, places: list[range], passage: Passage) -> list[Tensor]:
         """Each value meets each step from its own on, since a note or a call may come long after."""
         device = tracks.device
         token_steps = torch.tensor(passage.steps, device=device)

@@ -8,6 +8,7 @@ from itertools import accumulate, takewhile
 from typing import TYPE_CHECKING
 
 from doxa.simulator.problem import Problem
+from doxa.simulator.story import Span
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -23,15 +24,28 @@ class Passage:
     """For each token up to the question's end, its characters in `text`."""
     steps: list[int]
     """For each token up to the story's end, its step."""
-    step_count: int
+    step_starts: list[int]
+    """In `text`."""
     story: range
     question: range
     options: list[range]
+
+    @property
+    def step_count(self) -> int:
+        return len(self.step_starts)
 
     def locate(self, start: int, end: int) -> range:
         """The tokens that overlap these characters."""
         inside = [at for at, (first, last) in enumerate(self.offsets) if first < end and start < last]
         return range(inside[0], inside[-1] + 1) if inside else range(0)
+
+    def span(self, tokens: range) -> Span:
+        """Where the tokens stand in the step in which they begin."""
+        step = self.steps[tokens.start]
+        start, end = (
+            offset - self.step_starts[step] for offset in (self.offsets[tokens[0]][0], self.offsets[tokens[-1]][1])
+        )
+        return Span(step, max(0, start), end)
 
     def words(self, tokens: range) -> str:
         """The tokens' text, grown to whole words."""
@@ -69,7 +83,7 @@ def passage(problem: Problem, tokenizer: "PreTrainedTokenizerBase") -> Passage:
         tokens,
         offsets,
         steps,
-        len(ends),
+        [0, *ends[:-1]],
         ranges[0],
         ranges[1],
         ranges[2:],

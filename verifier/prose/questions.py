@@ -1,10 +1,12 @@
 """What a question's wording rules out, whatever the network thinks. The scripts have few of these forms."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from doxa.simulator.accounts import Sort
-from doxa.simulator.problem import Problem, asks_yes_or_no
+from doxa.simulator.annotation import QuestionType
+from doxa.simulator.problem import Problem
+from doxa.simulator.text.questions import asks_yes_or_no
 from doxa.verifier.prose.passage import shared_opening
 
 _NEGATION = r"(?:\b(?:not|never|no longer|nobody)\b|n't\b)"
@@ -41,15 +43,15 @@ def asks_what_is_found(question: str) -> bool:
     )
 
 
-def possible_sorts(question: str) -> list[Sort]:
+def possible_sorts(question: str) -> list[QuestionType]:
     asked = question.casefold()
     if _INVERTED.match(asked) or _WHICH_IS_TRUE.match(asked) or (_WHO_BELIEVES.match(asked) and "who do" not in asked):
-        return [Sort.OTHER]
+        return [QuestionType.OTHER]
     if asks_yes_or_no(question):
-        return [Sort.KNOWS, Sort.WHETHER, Sort.OTHER]
+        return [QuestionType.KNOWS, QuestionType.WHETHER, QuestionType.OTHER]
     if re.match(r"(?i)(?:where|what|which|when|who)\b", question):
-        return [Sort.VALUE, Sort.FIRST, Sort.WHO_KNOWS, Sort.OTHER]
-    return list(Sort)
+        return [QuestionType.VALUE, QuestionType.FIRST, QuestionType.WHO_KNOWS, QuestionType.OTHER]
+    return list(QuestionType)
 
 
 def with_stem(problem: Problem) -> Problem:
@@ -58,7 +60,7 @@ def with_stem(problem: Problem) -> Problem:
     return replace(problem, question=" ".join(stem)) if stem[2:] and _WHICH_IS_TRUE.match(problem.question) else problem
 
 
-def question_objection(problem: Problem, sort: Sort, believers: int) -> str | None:
+def question_objection(problem: Problem, sort: QuestionType, believers: int) -> str | None:
     asked = problem.question.casefold()
     if not believers and _BELIEVING.search(" ".join([asked, *problem.choices])) and "you think" not in asked:
         return "The PBM cannot tell whose belief the question asks about."
@@ -66,9 +68,23 @@ def question_objection(problem: Problem, sort: Sort, believers: int) -> str | No
         return "The PBM does not judge what would have been. In the app, ask and then say what if."
     if re.search(_NEGATION, asked) and " or " not in asked:
         return "The PBM does not judge a question with a negation."
-    if sort in (Sort.KNOWS, Sort.WHETHER) and _PERCEIVING.search(asked):
+    if sort in (QuestionType.KNOWS, QuestionType.WHETHER) and _PERCEIVING.search(asked):
         return "The PBM judges what someone knows or believes, which may not be what this asks."
-    at_first = sort is Sort.FIRST and _AT_FIRST.search(asked)
-    if not at_first and (sort is Sort.FIRST or _MIDWAY.search(asked) or (not believers and _DEED.search(asked))):
+    at_first = sort is QuestionType.FIRST and _AT_FIRST.search(asked)
+    if not at_first and (
+        sort is QuestionType.FIRST or _MIDWAY.search(asked) or (not believers and _DEED.search(asked))
+    ):
         return "The PBM judges how things stand at the start or the end, and this may ask about another time."
     return None
+
+
+def polarities(choices: Sequence[str], outright: bool = False) -> list[tuple[str, bool]]:
+    """Which of two options says yes and which no. Unless `outright`, a negation in only one of them will do."""
+    affirms = [bool(re.match(r"(?i)\W*(?:yes|true)\b", choice)) for choice in choices]
+    denies = [bool(re.match(r"(?i)\W*(?:no|false)\b", choice)) for choice in choices]
+    if sum(affirms) == sum(denies) == 1:
+        return [(choice, yes) for choice, yes, no in zip(choices, affirms, denies, strict=True) if yes or no]
+    negated = [bool(re.search(r"(?i)\b(?:no|not|never|unaware)\b|n't\b", choice)) for choice in choices]
+    if outright or sorted(negated) != [False, True]:
+        return []
+    return [(choice, not no) for choice, no in zip(choices, negated, strict=True)]

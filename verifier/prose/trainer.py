@@ -14,12 +14,12 @@ import torch
 from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
-from doxa.simulator.scripts.composing import composed
-from doxa.simulator.scripts.corpus import draw_tales, sources
+from doxa.simulator.scripts.corpus import draw_examples, sources
+from doxa.simulator.scripts.templates import composed
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.optimiser import Muon, flushed_denormals, share_of_peak
-from doxa.verifier.prose.examples import Lesson, lesson, losses
+from doxa.verifier.prose.examples import Targets, losses, targets_of
 from doxa.verifier.prose.network import ProseNetwork
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.state import restore, store
@@ -81,13 +81,13 @@ def _workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(threads)
 
 
-def _learn(network: ProseNetwork, encoder: Encoder, lessons: Sequence[Lesson]) -> tuple[Sequence[Tensor], Counter[str]]:
+def _learn(network: ProseNetwork, encoder: Encoder, batch: Sequence[Targets]) -> tuple[Sequence[Tensor], Counter[str]]:
     """The gradients, and the sum of each part of the loss."""
-    passages = [each.passage for each in lessons]
+    passages = [each.passage for each in batch]
     hidden = network.read(encoder.model, [passage.tokens for passage in passages])
     tags = network.tag(hidden, passages)
-    logits = network(hidden, tags, passages, [each.spans for each in lessons])
-    parts = [losses(each, tags, row, logits[row]) for row, each in enumerate(lessons)]
+    logits = network(hidden, tags, passages, [each.spans for each in batch])
+    parts = [losses(each, tags, row, logits[row]) for row, each in enumerate(batch)]
     total = torch.stack([loss for part in parts for loss in part.values()]).sum() / _BATCH
     sums: Counter[str] = Counter()
     for part in parts:
@@ -95,7 +95,7 @@ def _learn(network: ProseNetwork, encoder: Encoder, lessons: Sequence[Lesson]) -
     return torch.autograd.grad(total, list(network.parameters()), materialize_grads=True), sums
 
 
-def _round(encoder: Encoder, settings: TrainSettings, done: int) -> list[list[Lesson]]:
+def _round(encoder: Encoder, settings: TrainSettings, done: int) -> list[list[Targets]]:
     """Two variants of a script share a batch, so that what they have in common cancels out of the gradient.
 
     Batches are of like length, so that little is padding.
@@ -107,8 +107,8 @@ def _round(encoder: Encoder, settings: TrainSettings, done: int) -> list[list[Le
         turn, at = divmod(number - harder * easy, len(sources("train", harder)))
         rng = Random(f"{settings.seed} {number}")
         source = composed(rng) if rng.random() < _COMPOSED else _shuffled(settings.seed, turn, harder)[at]
-        tales = draw_tales(rng, source, turn, count=2)
-        pairs.append([lesson(rng, tale, encoder.tokenizer) for tale in tales])
+        examples = draw_examples(rng, source, turn, count=2)
+        pairs.append([targets_of(rng, example, encoder.tokenizer) for example in examples])
     pairs.sort(key=lambda pair: max(len(each.passage.tokens) for each in pair))
     batches = [list(chain(*pairs[at : at + _BATCH // 2])) for at in range(0, len(pairs), _BATCH // 2)]
     Random(done).shuffle(batches)

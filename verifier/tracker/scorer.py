@@ -6,11 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import TRACKER, Reading
+from doxa.simulator.story import Entity, Story
 from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key
 from doxa.simulator.text.mentions import Kind
 from doxa.verifier.checkpoint import TRACKER_WEIGHTS, TrackerCard
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.scorer import PBMScorer, ending_with
+from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.state import load_weights
 from doxa.verifier.tracker.entities import LinkedStory, link_story
 from doxa.verifier.tracker.network import Special, Tracker, collate
@@ -50,8 +52,7 @@ class TrackerPBM(nn.Module):
         else:
             logits = torch.zeros(len(problem.steps), len(Special))
         probabilities = _by_answer(story, logits.softmax(-1).cpu())
-        options = ending_with(problem.choices, _options(story, problem.question))
-        return PBMScorer(probabilities, options, objection, self.card.calibration)
+        return PBMScorer(probabilities, _reading(story, problem), objection, self.card.calibration)
 
 
 def _by_answer(story: LinkedStory, probabilities: Tensor) -> dict[str, list[float]]:
@@ -62,13 +63,12 @@ def _by_answer(story: LinkedStory, probabilities: Tensor) -> dict[str, list[floa
     return {key: column.clamp(max=1).tolist() for key, column in columns.items()}
 
 
-def _options(story: LinkedStory, question: str) -> list[list[str | None]]:
-    """The places, or else things, mentioned by each step. They carry none of the tracker's opinion."""
-    asks_where = "where" in question.casefold().split()
+def _reading(story: LinkedStory, problem: Problem) -> Reading:
+    """The tracker finds no events. Its story has only the places, or else things, which carry none of its opinion."""
+    asks_where = "where" in problem.question.casefold().split()
     kinds = {Kind.PLACE, Kind.SURFACE} if asks_where else {Kind.THING}
-    named: list[list[str]] = [[] for _ in story.lines]
+    values = [] if asks_where else [Entity(NOTHING, "value")]
     for index, entity in enumerate(story.entities):
-        if entity.kinds & kinds and index != story.subject and entity.first_step < len(named):
-            named[entity.first_step].append(entity.name)
-    so_far: list[str | None] = [None] if asks_where else [None, NOTHING]
-    return [so_far := [*so_far, *names] for names in named]
+        if entity.kinds & kinds and index != story.subject and entity.first_step < len(story.lines):
+            values.append(Entity(entity.name, "value", entity.first_step))
+    return Reading(Story(problem.steps, tuple(values), (), (), problem.convention, TRACKER), None)

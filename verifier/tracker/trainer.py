@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from doxa.simulator.belief.explanation import BeliefGrid, events_about
+from doxa.simulator.belief.view import reaches
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.synthetic.writer import LabelledStory, write_story
 from doxa.simulator.text.answers import NOTHING, answer_key
@@ -33,7 +35,7 @@ class Example:
     belief: list[int]
     reality: list[int]
     chain_learns: list[int]
-    """Whether the step tells the chain anything about the matter."""
+    """Whether the step tells the chain anything about the fact."""
     person_learns: list[list[int]]
     """The same for each person on their own. Empty for a noun."""
 
@@ -47,14 +49,14 @@ def example(story: LabelledStory) -> Example:
     def classify(beliefs: Sequence[str | None]) -> list[int]:
         return [classes.get(noun_key(belief or ""), Special.SEVERAL) for belief in beliefs]
 
-    views = story.timeline.news(question)
+    events = events_about(story.reading.story, question.fact)
 
     def learns(chain: tuple[str, ...]) -> list[int]:
-        return [any(view.reaches(chain) for view in step) if step else 0 for step in views]
+        return [any(reaches(event, chain) for event in step) for step in events]
 
-    names = {noun_key(person): person for person in story.timeline.people}
+    names = {noun_key(person): person for person in story.reading.story.people}
     people = [learns((names.get(noun_key(e.name), ""),)) if e.is_person else [] for e in linked.entities]
-    reality = story.timeline.beliefs(replace(question, chain=(), at_start=False))
+    reality = BeliefGrid(story.reading).history(())
     return Example(linked, classify(story.beliefs), classify(reality), learns(question.chain), people)
 
 
@@ -127,7 +129,7 @@ def step_accuracy(scored: Iterable[tuple[LabelledStory, PBMScorer]], seed: int) 
     judged: defaultdict[int, list[bool]] = defaultdict(list)
     for story, scorer in scored:
         question = story.question
-        reality = story.timeline.beliefs(replace(question, chain=(), at_start=False))
+        reality = BeliefGrid(story.reading).history(())
         tempting = sorted({answer_key(belief) for belief in (*story.beliefs, *reality)})
         for step, belief in enumerate(story.beliefs):
             right = answer_key(belief)

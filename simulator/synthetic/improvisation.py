@@ -5,23 +5,21 @@ from random import Random
 from typing import Literal
 
 from doxa.simulator.convention import Convention
-from doxa.simulator.synthetic.beats import Beat, idling, locating, placing, telling
-from doxa.simulator.synthetic.cast import draw_cast
-from doxa.simulator.synthetic.plots import Plot
+from doxa.simulator.story import Spot
+from doxa.simulator.synthetic.plots import Plot, PlotPoint, draw_cast, idling, locating, placing, telling
 from doxa.simulator.text.vocabulary import Bank
-from doxa.simulator.world import actions as ev
-from doxa.simulator.world.actions import Spot
+from doxa.simulator.world import actions as act
 
 
 def improvisation(rng: Random, bank: Bank, convention: Convention) -> Plot:
-    troupe = _Troupe(rng, bank, convention)
-    troupe.open()
-    troupe.play(rng.choice([3, 4, 5, 6, 8, 10, 12, 15, 20, 28]))
-    return troupe.cast, troupe.beats
+    improviser = _Improviser(rng, bank, convention)
+    improviser.open()
+    improviser.play(rng.choice([3, 4, 5, 6, 8, 10, 12, 15, 20, 28]))
+    return improviser.cast, improviser.points
 
 
-class _Troupe:
-    """Keeps only as much state as it takes to choose plausible events. The stage does the labelling."""
+class _Improviser:
+    """Keeps only as much state as it takes to choose plausible actions. The simulation does the labelling."""
 
     def __init__(self, rng: Random, bank: Bank, convention: Convention) -> None:
         self.rng = rng
@@ -38,18 +36,18 @@ class _Troupe:
         self.drowsy: dict[str, str] = {}
         self.unread: list[str] = []
         self.spots: dict[str, Spot] = {}
-        self.beats: list[Beat] = []
+        self.points: list[PlotPoint] = []
 
     def open(self) -> None:
         rng, people = self.rng, self.cast.people
         group = tuple(people if rng.random() < 0.6 else people[: rng.randint(1, len(people))])
         if not self.named:
             self.where = dict.fromkeys(group, self.room)
-            self.beats += [self._say("away", ev.Away((who,)), who) for who in people[len(group) :][:1]]
+            self.points += [self._say("away", act.Away((who,)), who) for who in people[len(group) :][:1]]
         elif rng.random() < (0.7 if self.locates else 0.2):
             for person in rng.sample(people, len(people)):
                 if rng.random() < 0.15:
-                    self.beats.append(idling(rng, self.cast))
+                    self.points.append(idling(rng, self.cast))
                 if person in group or rng.random() < 0.7:
                     self._arrive((person,), self.room if person in group else self.side_room, rng.random() < 0.1)
                 if rng.random() < 0.15:
@@ -59,7 +57,7 @@ class _Troupe:
         self._place()
 
     def play(self, turns: int) -> None:
-        deeds: dict[Callable[[], None], float] = {
+        clauses_: dict[Callable[[], None], float] = {
             self._place: 5,
             self._leave: 4.5,
             self._enter: 3,
@@ -67,15 +65,15 @@ class _Troupe:
             self._stay: 0.7,
         }
         if self.convention.has_talk:
-            deeds[self._tell] = self.rng.choice([0, 2, 4])
+            clauses_[self._tell] = self.rng.choice([0, 2, 4])
         if self.everyday:
-            deeds |= {self._drift: self.rng.choice([0, 2]), self._look: 0.8, self._plan: 0.3, self._read: 2}
-            deeds[self._carry] = 0.2 * self.named
-        for deed in self.rng.choices(list(deeds), list(deeds.values()), k=turns):
+            clauses_ |= {self._drift: self.rng.choice([0, 2]), self._look: 0.8, self._plan: 0.3, self._read: 2}
+            clauses_[self._carry] = 0.2 * self.named
+        for deed in self.rng.choices(list(clauses_), list(clauses_.values()), k=turns):
             deed()
 
-    def _say(self, kind: str, event: ev.Event | None, person: str, **slots: str) -> Beat:
-        return Beat(kind, event, (person,), slots)
+    def _say(self, kind: str, action: act.Action | None, person: str, **slots: str) -> PlotPoint:
+        return PlotPoint(kind, action, (person,), slots)
 
     def _awake(self, anywhere: bool = False) -> list[str]:
         present = (who for who, room in self.where.items() if anywhere or room == self.room)
@@ -85,8 +83,8 @@ class _Troupe:
         return [who for who in self.cast.people if self.where.get(who) != self.room]
 
     def _arrive(self, group: tuple[str, ...], room: str, already: bool = False) -> None:
-        event = ev.Stay(group, room) if already else ev.Enter(group, room)
-        self.beats.append(Beat("be in" if already else "enter", event, group, {"R": room}))
+        action = act.Stay(group, room) if already else act.Enter(group, room)
+        self.points.append(PlotPoint("be in" if already else "enter", action, group, {"R": room}))
         self.where.update(dict.fromkeys(group, room))
 
     def _enter(self) -> None:
@@ -101,7 +99,7 @@ class _Troupe:
         else:
             room = self.room if self.named and self.rng.random() < 0.6 else None
             kind = "arrive" if not back else "return to" if room else "return"
-            self.beats.append(self._say(kind, ev.Enter((person,), room, back), person, R=self.room))
+            self.points.append(self._say(kind, act.Enter((person,), room, back), person, R=self.room))
             self.where[person] = self.room
 
     def _leave(self) -> None:
@@ -116,14 +114,14 @@ class _Troupe:
             pair = person, companions[0]
             del self.where[companions[0]]
             named = room if self.named else None
-            self.beats.append(Beat("leave room" if named else "leave", ev.Leave(pair, named), pair, {"R": room}))
+            self.points.append(PlotPoint("leave room" if named else "leave", act.Leave(pair, named), pair, {"R": room}))
         elif way < 0.2 and room == self.room:
-            self.beats.append(self._say("go", ev.Leave((person,), None, self.side_room), person, R=self.side_room))
+            self.points.append(self._say("go", act.Leave((person,), None, self.side_room), person, R=self.side_room))
             self.where[person] = self.side_room
         elif self.named and way < 0.85:
-            self.beats.append(self._say("leave room", ev.Leave((person,), room), person, R=room))
+            self.points.append(self._say("leave room", act.Leave((person,), room), person, R=room))
         else:
-            self.beats.append(self._say("leave", ev.Leave((person,)), person))
+            self.points.append(self._say("leave", act.Leave((person,)), person))
 
     def _place(self) -> None:
         rng, awake = self.rng, self._awake()
@@ -141,21 +139,21 @@ class _Troupe:
         absent = self._absent()
         if person and self.everyday and absent and rng.random() < 0.25:
             who = rng.choice(absent)
-            self.beats.append(self._say("away", ev.Away((who,)), who))
-        self.beats.append(placing(rng, ev.Place(thing, spot, person, source, secret), moved=bool(before)))
+            self.points.append(self._say("away", act.Away((who,)), who))
+        self.points.append(placing(rng, act.Place(thing, spot, person, source, secret), moved=bool(before)))
         self.spots[thing] = spot
         if self.locates:
-            self.beats.append(locating(rng, spot.holder, self.room))
+            self.points.append(locating(rng, spot.holder, self.room))
         elif person and self.everyday and rng.random() < 0.25:
             self._aside(rng.choice([who for who in self.cast.people if who != person]), person, secret)
 
     def _aside(self, person: str, actor: str, secret: bool) -> None:
         if person in self._awake() and not secret:
-            self.beats.append(self._say("missed", ev.Aside(person, "missed"), person))
+            self.points.append(self._say("missed", act.Aside(person, "missed"), person))
         elif person not in self.drowsy:
-            self.beats.append(Beat("watched", ev.Aside(person, "watched"), (person,), others=(actor,)))
+            self.points.append(PlotPoint("watched", act.Aside(person, "watched"), (person,), others=(actor,)))
             if person in self._absent() and self.rng.random() < 0.7:
-                self.beats.append(self._say("arrive", ev.Enter((person,)), person))
+                self.points.append(self._say("arrive", act.Enter((person,)), person))
                 self.where[person] = self.room
 
     def _tell(self) -> None:
@@ -176,7 +174,7 @@ class _Troupe:
             channel = "message" if self.everyday and rng.random() < 0.4 else "call"
         public = channel == "aloud" and rng.random() < 0.4
         lie = channel == "aloud" and not public and not honest and rng.random() < 0.5
-        self.beats.append(telling(ev.Tell(speaker, () if public else (listener,), thing, spot, channel, lie)))
+        self.points.append(telling(act.Tell(speaker, () if public else (listener,), thing, spot, channel, lie)))
         if channel == "message":
             self.unread += [listener] * (listener not in self.unread)
             if rng.random() < 0.5:
@@ -187,42 +185,42 @@ class _Troupe:
     def _react(self, listener: str, speaker: str, bystanders: list[str]) -> None:
         luck = self.rng.random()
         if bystanders and luck < 0.4:
-            self.beats.append(self._say("overheard", ev.Aside(bystanders[0], "watched"), bystanders[0]))
+            self.points.append(self._say("overheard", act.Aside(bystanders[0], "watched"), bystanders[0]))
         elif luck > 0.9:
-            self.beats.append(self._say("unheard", ev.Aside(listener, "missed"), listener))
+            self.points.append(self._say("unheard", act.Aside(listener, "missed"), listener))
         else:
             how: Literal["believed", "doubted"] = "believed" if self.rng.random() < 0.5 else "doubted"
-            self.beats.append(Beat(how, ev.Aside(listener, how), (listener,), others=(speaker,)))
+            self.points.append(PlotPoint(how, act.Aside(listener, how), (listener,), others=(speaker,)))
 
     def _read(self) -> None:
         if self.unread and (person := self.unread.pop()) not in self.drowsy:
-            self.beats.append(self._say("read message", ev.ReadMessage(person), person))
+            self.points.append(self._say("read message", act.ReadMessage(person), person))
 
     def _drift(self) -> None:
         if self.drowsy and self.rng.random() < 0.5:
             person, state = self.drowsy.popitem()
-            self.beats.append(
-                self._say("wake" if state == "asleep" else "attend", ev.Attention(person, "alert"), person)
+            self.points.append(
+                self._say("wake" if state == "asleep" else "attend", act.Attention(person, "alert"), person)
             )
         elif len(awake := self._awake()) > 1:
             person = self.rng.choice(awake)
             lapse: Literal["asleep", "distracted"] = "asleep" if self.rng.random() < 0.5 else "distracted"
             self.drowsy[person] = lapse
-            self.beats.append(self._say(lapse, ev.Attention(person, lapse), person))
+            self.points.append(self._say(lapse, act.Attention(person, lapse), person))
 
     def _look(self) -> None:
         if self.spots and (awake := self._awake()):
             person, box = self.rng.choice(awake), self.rng.choice(self.cast.containers)
             secret = len(awake) > 1 and self.rng.random() < 0.25
-            self.beats.append(
-                self._say("look secretly" if secret else "look", ev.Look(person, box, secret), person, C=box)
+            self.points.append(
+                self._say("look secretly" if secret else "look", act.Look(person, box, secret), person, C=box)
             )
 
     def _carry(self) -> None:
         if self.spots and (awake := self._awake()):
             person, thing = self.rng.choice(awake), self.rng.choice(list(self.spots))
-            self.beats.append(
-                self._say("carry", ev.Carry(person, thing, self.side_room), person, T=thing, R=self.side_room)
+            self.points.append(
+                self._say("carry", act.Carry(person, thing, self.side_room), person, T=thing, R=self.side_room)
             )
             self.where[person] = self.side_room
             self.has_left.add(person)
@@ -230,12 +228,14 @@ class _Troupe:
     def _stay(self) -> None:
         if awake := self._awake():
             person, room = self.rng.choice(awake), self.room if self.named else None
-            self.beats.append(self._say("stay" if room else "stay put", ev.Stay((person,), room), person, R=self.room))
+            self.points.append(
+                self._say("stay" if room else "stay put", act.Stay((person,), room), person, R=self.room)
+            )
 
     def _plan(self) -> None:
         if self.spots and (awake := self._awake()):
             slots = {"T": self.rng.choice(list(self.spots)), "H": self.rng.choice(self.holders)}
-            self.beats.append(self._say("plan", None, self.rng.choice(awake), **slots))
+            self.points.append(self._say("plan", None, self.rng.choice(awake), **slots))
 
     def _idle(self) -> None:
-        self.beats.append(idling(self.rng, self.cast))
+        self.points.append(idling(self.rng, self.cast))

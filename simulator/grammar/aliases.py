@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from doxa.simulator.grammar.grammar import split_people
 from doxa.simulator.grammar.parser import Clause
+from doxa.simulator.grammar.patterns import split_people
 from doxa.simulator.grammar.references import split_noun_phrase
+from doxa.simulator.query import Query, Who
 from doxa.simulator.text import lexicon
 from doxa.simulator.text.mentions import noun_key
-from doxa.simulator.world import actions as ev
-from doxa.simulator.world.actions import Question, Step, people_in
+from doxa.simulator.world import actions as act
+from doxa.simulator.world.actions import Step, people_in
 
 Clauses = Sequence[Sequence[Clause]]
 """Those of each step."""
@@ -22,7 +23,7 @@ Doubt = tuple[int, str]
 _DESCRIBES = re.compile(r"(?:\w{3}(?:ed|ing|less|ful)|^un\w{4,}|^a(?:sleep|lone|wake))$")
 
 
-def doubtful_things(clauses: Clauses, question: Question, from_nowhere: Collection[str]) -> Iterator[Doubt]:
+def doubtful_things(clauses: Clauses, query: Query, from_nowhere: Collection[str]) -> Iterator[Doubt]:
     """Nouns that come unannounced: "Bob moves the loot to the jar", "Ann leaves early in the day"."""
     phrases = (clause.slots[slot] for step in clauses for clause in step for slot in "THSC" if slot in clause.slots)
     mentions = Counter(map(lexicon.head, phrases))
@@ -30,12 +31,14 @@ def doubtful_things(clauses: Clauses, question: Question, from_nowhere: Collecti
         for clause in (clause for clause in step if "T" in clause.slots):
             determiner, words = split_noun_phrase(clause.slots["T"])
             key, noun = noun_key(words), lexicon.head(words)
-            asked = f" {noun_key(question.subject)}".endswith(f" {key}")
+            asked = f" {noun_key(query.fact.subject)}".endswith(f" {key}")
             if asked or key in ("it", "them") or determiner.casefold() in ("a", "an", "some"):
                 continue
             moved = clause.rule in ("put", "carry") and words in from_nowhere
             if noun in lexicon.OBJECTS:
-                doubtful = moved and question.matter == "place" and _may_rename(noun, lexicon.head(question.subject))
+                doubtful = (
+                    moved and query.fact.attribute == "place" and _may_rename(noun, lexicon.head(query.fact.subject))
+                )
             else:
                 doubtful = moved or (mentions[noun] == 1 and _may_be_figurative(clause))
             if doubtful:
@@ -53,9 +56,9 @@ def _may_be_figurative(clause: Clause) -> bool:
     return clause.rule in ("put", "tell") and "H" in clause.slots
 
 
-def doubtful_list_heads(clauses: Clauses, steps: Sequence[Step], question: Question) -> Iterator[Doubt]:
+def doubtful_list_heads(clauses: Clauses, steps: Sequence[Step], query: Query) -> Iterator[Doubt]:
     """Words that only look like the first of a list of people: "Unseen, Bob and Cy move the key"."""
-    mentions = Counter(re.findall(r"[\w-]+", " ".join([*(step.text for step in steps), *question.chain]).casefold()))
+    mentions = Counter(re.findall(r"[\w-]+", " ".join([*(step.text for step in steps), *query.chain]).casefold()))
     met: set[str] = set()
     for index, step in enumerate(clauses):
         for clause in step:
@@ -66,19 +69,19 @@ def doubtful_list_heads(clauses: Clauses, steps: Sequence[Step], question: Quest
             met.update([first, *others])
 
 
-def doubtful_people(steps: Sequence[Step], question: Question) -> Iterator[Doubt]:
+def doubtful_people(steps: Sequence[Step], query: Query) -> Iterator[Doubt]:
     """Newcomers who are not introduced, and who may be someone whom the question is about."""
     met: list[str] = []
     for index, step in enumerate(steps):
-        for event in step.events:
-            named = people_in(event)
-            introduced = isinstance(event, ev.Stay) or (isinstance(event, ev.Enter) and not event.returning)
+        for action in step.actions:
+            named = people_in(action)
+            introduced = isinstance(action, act.Stay) or (isinstance(action, act.Enter) and not action.returning)
             # Nobody is brought into a story only to miss it.
-            absent = isinstance(event, ev.Leave | ev.Away | ev.Attention | ev.Aside)
+            absent = isinstance(action, act.Leave | act.Away | act.Attention | act.Aside)
             for person in (person for person in named if person not in met):
                 for other in () if introduced else met:
-                    matters = question.form == "who" or (person in question.chain) != (other in question.chain)
-                    if matters and other not in named and _may_be(person, other, absent and other in question.chain):
+                    matters = isinstance(query, Who) or (person in query.chain) != (other in query.chain)
+                    if matters and other not in named and _may_be(person, other, absent and other in query.chain):
                         yield index, f"it is not clear whether {person} is {other}"
                 met.append(person)
 

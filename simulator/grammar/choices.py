@@ -1,12 +1,14 @@
-"""Which option is the simulator's answer. A sentence counts only if it restates the question and names an answer."""
+"""Which option is the grammar's answer. A sentence counts only if it restates the question and names an answer."""
 
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.grammar.props import RELATIONS
+from doxa.simulator.grammar.references import RELATIONS
+from doxa.simulator.query import Before, Holds, Query, Who
+from doxa.simulator.reader import Reading
+from doxa.simulator.story import Spot
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.answers import answer_key, matching_choice
-from doxa.simulator.world.actions import Question
+from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
 
 _PREPOSITION = r"(?P<relation>on top of|inside|into|in|onto|on|underneath|under|beneath|behind)"
 _OWNER = r"(?:(?:the|an?|his|her|their|some) )?"
@@ -14,12 +16,18 @@ _NAMED = _OWNER + r"(?P<named>[\w-]+(?: [\w-]+){0,3}?)"
 _BE = r"(?:is|are)(?: now| still)?"
 
 
-def chosen_option(answer: str | None, relation: str | None, question: Question, choices: Sequence[str]) -> str | None:
-    """`relation` is how the thing stands to its place, where that is sure: "under the box" is not "in the box"."""
-    if question.form == "who":
+def chosen_option(reading: Reading, choices: Sequence[str]) -> str | None:
+    """None if there are options and the answer is not, beyond doubt, one of them."""
+    answer, query = reading.answer.text, reading.query
+    if not choices or query is None:
+        return answer or UNKNOWN
+    if isinstance(query, Who):
         fitting = [choice for choice in choices if _names(choice) == _names(answer or "")]
         return fitting[0] if len(fitting) == 1 else None
-    for pattern in (rf"(?:{_PREPOSITION} )?(?P<named>.+)", *_restatements(question)):
+    # "Under the box" is not "in the box". A gap means that the story did not say which.
+    spots = (event.facts.get(query.fact) for event in reversed(reading.answer.evidence) if not reading.story.gaps)
+    relation = next((spot.relation for spot in spots if isinstance(spot, Spot) and spot.holder == answer), None)
+    for pattern in (rf"(?:{_PREPOSITION} )?(?P<named>.+)", *_restatements(query)):
         options = [re.fullmatch(pattern, choice.rstrip(".! "), re.IGNORECASE | re.DOTALL) for choice in choices]
         said = [(choice, match.groupdict()) for choice, match in zip(choices, options, strict=True) if match]
         fitting = [choice for choice, slots in said if _says(slots, answer, relation)]
@@ -50,20 +58,20 @@ def _ways_to_name(person: str) -> str:
     return f"(?:{re.escape(person)}|{pronouns})"
 
 
-def _restatements(question: Question) -> list[str]:
+def _restatements(query: Query) -> list[str]:
     """The sentences that answer this very question. One about another person or another time does not."""
-    if question.form == "whether" or question.before:
+    if isinstance(query, Holds) or isinstance(query.at, Before):
         return []
-    people = [_ways_to_name(person) if len(question.chain) == 1 else re.escape(person) for person in question.chain]
+    people = [_ways_to_name(person) if len(query.chain) == 1 else re.escape(person) for person in query.chain]
     thinks = [rf"{person} (?:thinks|believes)(?: that)? " for person in people]
-    name = f"(?:{re.escape(question.subject)}|{re.escape(question.subject.split()[-1])})"
-    subject = name if question.matter == "person" else f"(?:{_OWNER}{name}|it|they|them)"
-    be = "(?:was|were)" if question.at_start else _BE
+    name = f"(?:{re.escape(query.fact.subject)}|{re.escape(query.fact.subject.split()[-1])})"
+    subject = name if query.fact.attribute == "whereabouts" else f"(?:{_OWNER}{name}|it|they|them)"
+    be = "(?:was|were)" if query.at == "start" else _BE
     # "It is in the box" answers "Where does she think it is?" as well.
     stated = f"(?:{''.join(thinks)})?"
     seeker = f"{''.join(thinks[:-1])}{people[-1]}" if people else None
-    if question.matter == "contents":
-        holds = "(?:contained|held)" if question.at_start else "(?:contains|holds)"
+    if query.fact.attribute == "contents":
+        holds = "(?:contained|held)" if query.at == "start" else "(?:contains|holds)"
         return [
             f"{stated}{subject} (?:{holds}|{be} (?:full of|filled with)) {_NAMED}",
             f"{stated}there {be} {_NAMED} (?:in|inside) {subject}",

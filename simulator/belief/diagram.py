@@ -1,24 +1,20 @@
 """The Kripke model of a story as a picture: worlds, and arrows to what each person thinks possible."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from doxa.simulator.epistemic import kripke_models
+from doxa.simulator.belief.translation import kripke_models
 from doxa.simulator.logic.bisimulation import contract
 from doxa.simulator.logic.kripke import KripkeModel, Valuation
+from doxa.simulator.reader import Reading
+from doxa.simulator.story import Fact, Spot
 from doxa.simulator.text.answers import UNKNOWN
-from doxa.simulator.updates import Fact
-from doxa.simulator.world.actions import Spot
-
-if TYPE_CHECKING:
-    from doxa.simulator.solver import Simulation
 
 _SPACING, _MARGIN, _RISE = 190, 110, 64
 
 
 @dataclass(frozen=True, slots=True)
-class Worlds:
+class Diagram:
     labels: list[str]
     """World 0 is the actual one."""
     arrows: dict[tuple[int, int], list[str]]
@@ -72,17 +68,17 @@ def _sag(source: int, target: int) -> int:
     return _RISE * abs(source - target) - (22 if source > target else 44)
 
 
-def pictured_fact(simulation: "Simulation") -> Fact:
+def pictured_fact(reading: Reading) -> Fact:
     """For a question about contents, the place of the first thing that was really inside."""
-    question = simulation.reading.question
-    if question.matter != "contents":
-        return Fact(question.matter, question.subject)
-    real = (update for updates in simulation.timeline.updates for update in updates if update.view.accepts)
-    return next(fact for update in real for fact, spot in update.shown.items() if spot == Spot("in", question.subject))
+    assert reading.query
+    asked = reading.query.fact
+    real = (event for event in reading.story.events if event.is_real and asked.attribute == "contents")
+    return next((fact for event in real for fact, at in event.facts.items() if at == Spot("in", asked.subject)), asked)
 
 
-def worlds_by_step(simulation: "Simulation") -> list[Worlds]:
-    return [_picture(model) for model in kripke_models(simulation.timeline, pictured_fact(simulation))]
+def diagrams(reading: Reading) -> list[Diagram]:
+    """One for each step."""
+    return [_diagram(model) for model in kripke_models(reading.timeline, pictured_fact(reading))]
 
 
 def world_label(atoms: Valuation) -> str:
@@ -90,7 +86,7 @@ def world_label(atoms: Valuation) -> str:
     return value.answer if isinstance(value, Spot) else value if isinstance(value, str) else UNKNOWN
 
 
-def _picture(model: KripkeModel) -> Worlds:
+def _diagram(model: KripkeModel) -> Diagram:
     """The worlds that only stand for ignorance are drawn as one."""
     valuation = {world: frozenset([world_label(atoms)]) for world, atoms in model.valuation.items()}
     merged = contract(KripkeModel(valuation, model.access, model.actual))
@@ -100,4 +96,4 @@ def _picture(model: KripkeModel) -> Worlds:
         for source, targets in relation.items():
             for target in targets:
                 arrows.setdefault((numbers[source], numbers[target]), []).append(person)
-    return Worlds([str(*atoms) for atoms in merged.valuation.values()], dict(sorted(arrows.items())))
+    return Diagram([str(*atoms) for atoms in merged.valuation.values()], dict(sorted(arrows.items())))

@@ -1,0 +1,70 @@
+"""What a reader makes of a problem, and what the search may propose from that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+from doxa.simulator.belief.answer import Answer, answer, answers
+from doxa.simulator.belief.timeline import Timeline
+from doxa.simulator.problem import Problem
+from doxa.simulator.query import Holds, Query, ValueOf, Who
+from doxa.simulator.story import Story
+from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key, listed
+
+GRAMMAR, PROSE, TRACKER = "grammar", "prose", "tracker"
+"""The readers, as `Story.reader` names them."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    story: Story
+    query: Query | None
+    """None where the story cannot answer the question: it is not about beliefs, or no events were read."""
+
+    @property
+    def is_estimate(self) -> bool:
+        """Only the grammar declines what it is not sure of."""
+        return self.story.reader != GRAMMAR
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.story)
+
+    @cached_property
+    def answer(self) -> Answer:
+        return answer(self.timeline, self.query) if self.query else Answer(None)
+
+    @cached_property
+    def beliefs(self) -> tuple[str | None, ...]:
+        """The answer after each step. The grammar gives none where that is in doubt."""
+        if self.query is None:
+            return (None,) * len(self.story.steps)
+        return tuple(None if a.doubt and not self.is_estimate else a.text for a in answers(self.timeline, self.query))
+
+
+class Reader(Protocol):
+    def read(self, problem: Problem) -> Reading:
+        """Raises `NotUnderstood` if it declines the text."""
+
+
+def options(reading: Reading, choices: Sequence[str] = ()) -> list[list[str | None]]:
+    """For each step, the beliefs worth proposing. A trace has to end on one of the choices, if there are any."""
+    by_step = [list(dict.fromkeys(_candidates(reading, step))) for step in range(len(reading.story.steps))]
+    return [*by_step[:-1], [None if answer_key(choice) == UNKNOWN else choice for choice in choices] or by_step[-1]]
+
+
+def _candidates(reading: Reading, step: int) -> list[str | None]:
+    query, belief = reading.query, reading.beliefs[step]
+    if isinstance(query, Holds):
+        return [*query.replies, *([] if reading.is_estimate else [belief])]
+    if isinstance(query, Who):
+        # Every set of people would be too many, so these differ from the story's own by one person.
+        people = reading.story.people
+        found = {person for person in people if f" {person} " in f" {belief} ".replace(",", "")}
+        return [belief, *(listed([each for each in people if (each in found) != (each == who)]) for who in people)]
+    fact = query.fact if isinstance(query, ValueOf) else None
+    contents = fact is not None and fact.attribute == "contents"
+    kinds = ("value", "thing") if contents else ("value", "place", "room")
+    named = (entity for entity in reading.story.entities if entity.kind in kinds and entity.step <= step)
+    return [None, *[NOTHING] * contents, *(e.name for e in named if not fact or e.name != fact.subject), belief]

@@ -1,0 +1,93 @@
+"""A what-if or a correction in the user's words: "Sally had stayed", "Anne didn't see it"."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from doxa.simulator.text.answers import answer_key
+
+Verb = Literal[
+    "learn", "read", "spy", "watch", "look", "wake", "stay", "sleep", "move", "return", "leave", "miss", "tell", "believe"
+]  # fmt: skip
+
+_SEEING = r"(?:s(?:ee|een|ees|aw)|watch\w*|notic\w+|hear\w*|overhear\w*|witness\w*|looking)"
+_VERBS: dict[Verb, str] = {
+    "learn": r"(?:told|informed)$|f(?:ou|i)nds? out|learn\w*",
+    "read": r"reads?",
+    "spy": rf"secretly {_SEEING}|sp(?:ied|ies|ying)|(?:secretly look|peek)\w+$|"
+    rf"(?:{_SEEING}|looked|peek\w+)\b.*\b(?:secret\w*|unseen|unnoticed|through|behind|window)",
+    "watch": _SEEING,
+    "look": r"look\w*|open\w*|peek\w*",
+    "wake": r"(?:stay\w* )?awake|pa(?:id|ying) attention",
+    "stay": r"stay\w*|remain\w*|there|present|in the room",
+    "sleep": r"(?:f[ae]ll\w* |g[eo]t\w* )?(?:asleep|distracted)|sle\w+|doz\w+|\w+ (?:a nap|to sleep)",
+    "move": r"mov\w+|puts?|hid\w*|t(?:akes?|aken|ook)|plac\w+|carr\w+|chang\w+|swap\w*|touch\w*|switch\w*|"
+    r"le(?:ft|aves?) (?:it|them)",
+    "return": r"c[ao]mes?|return\w*|enter\w*|(?:g[eo]\w*|went) back",
+    "leave": r"le(?:ft|aves?)|exit\w*|go(?:es|ne)?|went|away|out",
+    "miss": r"miss(?:e[sd])?",
+    "tell": r"t(?:ells?|old)|lie[ds]?|sa(?:ys?|id)|call\w*|r[aiu]ng|phon\w+|text\w*|claim\w*|whisper\w*|announc\w+",
+    "believe": r"believ\w+",
+}
+"""The first that fits the start of a predicate wins."""
+_CLAUSE = re.compile(
+    r"(?i)(?:(?P<had>had|has)(?P<hadnt>n't)? )?(?P<denied>(?:did|does|was|were|is)(?:n't| not| never) |not |never )?"
+    r"(?:have )?(?P<predicate>.+?)(?: (?P<tail>instead|earlier|sooner|in time))?"
+)
+_GOAL = re.compile(r"(?i).* (?:in|into|to|on|onto) (?:the |an? |his |her )?(?P<value>.+)")
+_HEARER = re.compile(r"\S+ (?P<person>[^\s,]+(?: [A-Z]\w+)?)(?: the truth| about .*| so| where .*)?")
+_NAME = re.compile(r"(?i)(?:(?:the|dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.? )?\S+")
+_LONGEST_NAME = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Supposition:
+    verb: Verb | None
+    """What kind of thing the person does. With None, only a reader can make sense of the predicate."""
+    person: str | None = None
+    denied: bool = False
+    predicate: str = ""
+    """Without its negation and its "had"."""
+    instead: bool = False
+    """It takes the place of something, and does not just follow the story."""
+    step: int | None = None
+    """That a correction is about."""
+    value: str | None = None
+    """Where a move goes."""
+
+    @property
+    def hearer(self) -> str | None:
+        told = _HEARER.fullmatch(self.predicate)
+        return told["person"] if told else None
+
+
+def supposed(words: str, step: int | None = None) -> Supposition | None:
+    """The person is the words before the first verb that is known."""
+    parts = words.strip(" ?.!").split()
+    splits = (_split(parts, length, step) for length in range(1, min(len(parts), _LONGEST_NAME + 1)))
+    if known := next((each for each in splits if each.verb), None):
+        return known
+    name = _NAME.match(" ".join(parts))
+    return _split(parts, length, step) if name and (length := len(name[0].split())) < len(parts) else None
+
+
+def corrected(words: str, step: int) -> Supposition:
+    """As `supposed`, or "no change" if the step changes nothing, or else the value that it gives."""
+    words = words.strip(" .!")
+    if answer_key(words) in ("nothing", "no change", "nothing changes", "nothing happens"):
+        return Supposition("move", denied=True, step=step)
+    # In "the reading room" or "in the open drawer", what looks like a verb is part of a name.
+    if (said := supposed(words, step)) and said.verb and answer_key(f"{said.person} x") != "x":
+        return said
+    return Supposition("move", step=step, value=re.sub(r"(?i)^(?:in |on )?the ", "", words))
+
+
+def _split(words: list[str], length: int, step: int | None) -> Supposition:
+    clause = _CLAUSE.fullmatch(" ".join(words[length:]))
+    assert clause, "any words are a predicate"
+    predicate = clause["predicate"]
+    bare = re.sub(r"(?i)^(?:been|was|were|is) ", "", predicate)
+    verb = next((verb for verb, start in _VERBS.items() if re.match(rf"(?i)(?:secretly )?(?:{start})\b", bare)), None)
+    goal = _GOAL.fullmatch(predicate) if verb == "move" else None
+    denied, instead = bool(clause["denied"] or clause["hadnt"]), bool(clause["had"] or clause["tail"] == "instead")
+    return Supposition(verb, " ".join(words[:length]), denied, predicate, instead, step, goal and goal["value"])
