@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from doxa.agent.engines.choosing import open_server
-from doxa.agent.mask_cards import mask_card
+from doxa.agent.engines.backends import open_server
+from doxa.agent.models.mask_card import mask_card
 from doxa.agent.parts import Parts, split_parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.convention import Convention

@@ -11,7 +11,7 @@ from doxa.simulator.support.errors import InputError
 from doxa.verifier.protocol import Verifier
 
 if TYPE_CHECKING:
-    from doxa.agent.opinion import Opinion
+    from doxa.agent.generators.opinion import Opinion
 
 _METHODS = {"generator": "proposer", "verifier": "scorer"}
 

@@ -1,22 +1,19 @@
 """Builds the generator and verifier that the settings name, from the pool, and answers with them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.engines.choosing import open_engine
+from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.protocol import Engine
-from doxa.agent.generators.choosing import UniformGenerator
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
+from doxa.agent.generators.opinion import Opinion, opine
 from doxa.agent.generators.protocol import Generator
-from doxa.agent.generators.served import ServedGenerator
-from doxa.agent.lm_pbm import PooledLmPBM
-from doxa.agent.mask_cards import mask_card
-from doxa.agent.models.masks import chosen_model
-from doxa.agent.opinion import Opinion, opine, opine_on
+from doxa.agent.generators.uniform import UniformGenerator
+from doxa.agent.models.lm_pbm import PooledLmPBM
+from doxa.agent.models.mask_card import mask_card
 from doxa.agent.parts import Parts, record_of
 from doxa.agent.pbm import PooledPBM
 from doxa.agent.search.graph import Toolkit, search
@@ -56,12 +53,13 @@ class Reasoner:
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
         verifier = own.verifier or self._verifier()
-        self.engine = None if own.generator else engine or open_engine(settings, monitor)
-        generator, opine = (own.generator, None) if own.generator else self._generator(instructions)
+        options = None if own.generator or settings.generator == "free" else self._compact.options
+        self.engine = None if own.generator or not settings.asks_model else engine or open_engine(settings, monitor)
+        generator = own.generator or self._generator(instructions)
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
-        opinion = partial(self._opinion, opine) if opine and settings.generator == "guided" else None
-        self.tools = Toolkit(settings, generator, verifier, self.searching, own.opinion or opinion)
+        opinion = partial(self._opinion, self.engine) if self.engine and settings.generator == "guided" else None
+        self.tools = Toolkit(settings, generator, verifier, self.searching, own.opinion or opinion, options)
 
     def answer(self, problem: Problem) -> Result:
         return replace(search(problem, self.tools), lesion=self._lesion)
@@ -79,7 +77,8 @@ class Reasoner:
 
     def unaided(self, problem: Problem) -> Result:
         """The same search over uniform proposals."""
-        result = search(problem, replace(self.tools, generator=UniformGenerator(self._compact.options), opinion=None))
+        tools = replace(self.tools, generator=UniformGenerator(), opinion=None, options=self._compact.options)
+        result = search(problem, tools)
         # The compact PBM reads a story once, and the answer has paid for that.
         return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._compact else result
 
@@ -105,19 +104,13 @@ class Reasoner:
         self.models["lm pbm"] = pbm.record()
         return pbm
 
-    def _generator(self, instructions: str | None) -> tuple[Generator, Callable[[Problem], Opinion] | None]:
-        settings, monitor = self.settings, self.searching
-        if settings.generator == "uniform":
-            return UniformGenerator(self._compact.options), None
-        options = self._compact.options if settings.generator == "guided" else None
-        if self.engine:
-            self.models["generator"] = self.engine.record()
-            return ServedGenerator(self.engine, monitor, instructions, options), partial(opine_on, self.engine, monitor)
-        lm, records = chosen_model(settings, self.monitor)
-        self.models |= records
-        if options:
-            return GuidedGenerator(lm, options, monitor, instructions), partial(opine, lm, monitor)
-        return FreeGenerator(lm, monitor, instructions), None
+    def _generator(self, instructions: str | None) -> Generator:
+        if not self.engine:
+            return UniformGenerator()
+        self.models |= self.engine.records()
+        if self.settings.generator == "guided":
+            return GuidedGenerator(self.engine, self.searching, instructions)
+        return FreeGenerator(self.engine, self.searching, instructions)
 
-    def _opinion(self, opine: Callable[[Problem], Opinion], problem: Problem) -> Opinion | None:
-        return None if self._compact.scorer(problem).tracks_question else opine(problem)
+    def _opinion(self, engine: Engine, problem: Problem) -> Opinion | None:
+        return None if self._compact.scorer(problem).tracks_question else opine(engine, self.searching, problem)

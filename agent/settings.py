@@ -1,17 +1,37 @@
-"""How to answer a question. Light enough to import without torch."""
+"""How to answer a question, where the model runs, and the defaults that the user has saved.
 
+Light enough to import without torch.
+"""
+
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+import tomli_w
+from pydantic import Field, field_validator, model_validator
 
-from doxa.agent.mask_cards import mask_card, mask_file
-from doxa.agent.serving import SERVER, Serving
+from doxa.agent.models.mask_card import mask_card, mask_file
 from doxa.simulator.convention import Convention
+from doxa.simulator.result import Usage
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError
-from doxa.simulator.support.files import absolute_if_there
+from doxa.simulator.support.files import (
+    absolute_if_there,
+    doxa_home,
+    make_folder,
+    read_text,
+    refuse_newer,
+    write_atomically,
+)
+from doxa.simulator.support.options import INCIDENTAL, Options
+
+FORMAT = 1
+"""Of `settings.toml`."""
+KEY_VARIABLES = ("DOXA_API_KEY", "OPENAI_API_KEY")
+SERVER = "The URL of an OpenAI-compatible server to generate on"
+
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "A causal LM's id or folder, or its name on a server"
@@ -21,6 +41,73 @@ _WIDEST_BRANCH = 16
 Search = Literal["greedy", "vote", "bon", "beam"]
 GeneratorName = Literal["guided", "free", "uniform"]
 Aggregate = Literal["last", "min", "avg", "prod"]
+
+
+def _price(of: str) -> Any:
+    return Field(None, ge=0, description=f"Price of a million {of}")
+
+
+class Placement(Options):
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
+    device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
+
+
+class Serving(Placement):
+    server: str | None = Field(None, description=SERVER)
+    backend: Literal["auto", "transformers", "vllm"] = Field(
+        "auto", description="What runs the model here. auto is vLLM if it is installed and there is a GPU"
+    )
+    tensor_parallel: int = Field(1, ge=1, description="GPUs that vLLM splits the model over")
+    gpu_memory: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="vLLM's share of a GPU. Default: what leaves room for a second copy",
+        json_schema_extra=INCIDENTAL,
+    )
+    concurrency: int = Field(16, ge=1, le=1024, description="Requests open at once", json_schema_extra=INCIDENTAL)
+    timeout: float = Field(300, gt=0, description="Seconds to wait for a reply", json_schema_extra=INCIDENTAL)
+    send_seed: bool = Field(False, description="Send seeds to the server. Some refuse them, or crash")
+    thinking_tokens: int = Field(0, ge=0, description="More tokens per reply, for a served model that must think")
+    price_prompt: float | None = _price("prompt tokens")
+    price_cached: float | None = _price("prompt tokens that the server had cached. Default: as the others")
+    price_generated: float | None = _price("generated tokens")
+    price_scored: float | None = _price("tokens that the verifier reads")
+
+    @field_validator("server")
+    @classmethod
+    def _as_base_url(cls, url: str | None) -> str | None:
+        return base_url(url) if url else None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if self.server and self.backend == "vllm":
+            raise InputError("--backend vllm runs the model in this process, and --server elsewhere. Give only one.")
+        return self
+
+    def cost(self, usage: Usage) -> float | None:
+        """None unless a price was given."""
+        cached = self.price_prompt if self.price_cached is None else self.price_cached
+        prices = self.price_prompt, cached, self.price_generated, self.price_scored
+        tokens = usage.prompt - usage.cached, usage.cached, usage.generated, usage.scored
+        costs = [price * count / 1e6 for price, count in zip(prices, tokens, strict=True) if price is not None]
+        return sum(costs) if costs else None
+
+
+def base_url(url: str) -> str:
+    """Takes a server's address however its docs give it: bare, with `/v1`, or with an endpoint."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and len(url.split()) == 1
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError("--server needs an http or https address, such as http://localhost:8000/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(f"The server's address is stored with runs, so it can hold no key. Set {KEY_VARIABLES[0]}.")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions")
+    return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
 
 class ModelChoice(Serving):
@@ -128,3 +215,46 @@ class Settings(ModelChoice):
     def beam_shape(self) -> tuple[int, int]:
         branch = self.branch or (max(1, self.n // self.beams) if self.beams else min(self.n, _WIDEST_BRANCH))
         return self.beams or max(1, self.n // branch), branch
+
+
+def saved_defaults() -> dict[str, Any]:
+    """The user's own, from `settings.toml` under `DOXA_HOME`."""
+    values = {name: value for name, value in _read().items() if name != "theme"}
+    if Settings.checked(values, str(_path())).mask:
+        raise InputError(f"`mask` in {_path()} would lesion every answer unseen. Delete it, and give --mask.")
+    return values
+
+
+def save_defaults(settings: Settings) -> None:
+    theme = {name: value for name, value in _read().items() if name == "theme"}
+    _write(settings.model_dump(mode="json", exclude_defaults=True, exclude={"mask"}) | theme)
+
+
+def saved_theme() -> str:
+    return str(_read().get("theme", ""))
+
+
+def save_theme(theme: str) -> None:
+    _write(_read() | {"theme": theme})
+
+
+def _path() -> Path:
+    return doxa_home() / "settings.toml"
+
+
+def _read() -> dict[str, Any]:
+    if not _path().exists():
+        return {}
+    try:
+        values = tomllib.loads(read_text(_path()))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{_path()} is not valid TOML: {error}. Correct or delete it.") from None
+    if not isinstance(version := values.pop("format", FORMAT), int):
+        raise InputError(f"`format` in {_path()} cannot be {version!r}. Delete that line.")
+    refuse_newer(str(_path()), version, FORMAT)
+    return values
+
+
+def _write(values: dict[str, Any]) -> None:
+    make_folder(doxa_home())
+    write_atomically(_path(), tomli_w.dumps({"format": FORMAT} | values).encode())

@@ -6,8 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from doxa.agent.saved import saved_defaults
-from doxa.agent.settings import ModelChoice
+from doxa.agent.settings import ModelChoice, saved_defaults
 from doxa.analysis.good_enough.settings import GelpSettings, GridSettings
 from doxa.analysis.lesions.settings import SparsitySettings
 from doxa.analysis.projection.settings import RsaSettings

@@ -10,10 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Literal
 
-from doxa.agent.engines.choosing import open_server
+from doxa.agent.engines.backends import open_server
 from doxa.agent.models.hub import check_hub, local_folder
-from doxa.agent.saved import saved_defaults
-from doxa.agent.settings import Settings
+from doxa.agent.settings import Settings, saved_defaults
 from doxa.analysis.datasets import all_data
 from doxa.analysis.runs import Run, stored_runs
 from doxa.simulator.support.errors import DoxaError, explained

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from doxa.agent.mask_cards import MASK
+from doxa.agent.models.mask_card import MASK
 from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, ServerError, explained, is_out_of_memory
 from doxa.simulator.support.files import doxa_home, make_folder, read_record, run_path, runs_home, write_record
 from doxa.simulator.support.options import INCIDENTAL, Options, flag

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from doxa.agent.serving import Serving
-from doxa.agent.settings import NAMED_VERIFIERS, GeneratorName, Settings
+from doxa.agent.settings import NAMED_VERIFIERS, GeneratorName, Serving, Settings
 from doxa.analysis.items import Half
 from doxa.analysis.sets.named import NAMED_SETS
 from doxa.simulator.convention import Convention

@@ -12,29 +12,41 @@ from typing import Any
 import torch
 
 from doxa.agent.generators import prompts
-from doxa.agent.generators.free import Writer
-from doxa.agent.generators.guided import Scaffold
-from doxa.agent.lm_pbm import PooledLmPBM
+from doxa.agent.generators.parser import NEXT_STEP, parse_step
+from doxa.agent.generators.protocol import STEP_TOKENS, StepOptions
+from doxa.agent.models.lm_pbm import PooledLmPBM
 from doxa.agent.models.pool import PooledModel
 from doxa.simulator import Problem, TraceStep
 
 Trace = tuple[TraceStep, ...]
 
+_CLOSING = prompts.free_reply(TraceStep("", None))
 
-def guided_traces(problem: Problem, scaffold: Scaffold, n: int, temperature: float) -> list[Trace]:
+
+def guided_traces(lm: PooledModel, problem: Problem, options: StepOptions, n: int, temperature: float) -> list[Trace]:
     """One call per step and last belief, kept to the options by constrained decoding."""
     traces: list[Trace] = [()] * n
     for step, sentence in enumerate(problem.steps):
         before = [trace[-1].belief if trace else None for trace in traces]
-        drawn = {b: iter(_beliefs(scaffold, step, b, count, temperature)) for b, count in Counter(before).items()}
+        drawn = {
+            b: iter(_beliefs(lm, guided_prompt(lm, problem, step, b), options[step], count, temperature))
+            for b, count in Counter(before).items()
+        }
         traces = [(*trace, TraceStep(sentence, next(drawn[b]))) for trace, b in zip(traces, before, strict=True)]
     return traces
 
 
-def free_traces(writer: Writer, n: int) -> list[Trace]:
+def guided_prompt(lm: PooledModel, problem: Problem, step: int, before: str | None) -> list[int]:
+    opening = lm.encode_opening(prompts.guided_turns(problem, None), prompts.GUIDED_PREFILL)
+    return list(chain(opening, *map(lm.encode, prompts.guided_parts(problem, step, before))))
+
+
+def free_traces(lm: PooledModel, problem: Problem, n: int, temperature: float) -> list[Trace]:
     """One call for whole traces. The cues are forced, since a small model would lose its place."""
-    lm, prompt = writer.lm, writer.context(())
-    rows = [_ForcedRow(writer) for _ in range(n)]
+    cues = [lm.encode(prompts.free_cue(number, sentence)) for number, sentence in enumerate(problem.steps, 1)]
+    prompt = lm.encode_opening(prompts.free_turns(problem, None)) + cues[0]
+    longest = sum(len(cue) + STEP_TOKENS + len(lm.encode(_CLOSING)) for cue in cues)
+    rows = [_ForcedRow(lm, problem, cues) for _ in range(n)]
 
     def force(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         for at, row in enumerate(rows):
@@ -47,7 +59,7 @@ def free_traces(writer: Writer, n: int) -> list[Trace]:
         return torch.tensor([row.take(token) for row, token in zip(rows, tokens[:, -1].tolist(), strict=True)])
 
     options = {"logits_processor": [force], "stopping_criteria": [finished], "eos_token_id": None}
-    _generate(lm, prompt, n, writer.temperature, writer.longest_trace, **options)
+    _generate(lm, prompt, n, temperature, longest, **options)
     return [tuple(row.steps) for row in rows]
 
 
@@ -63,31 +75,39 @@ def step_scores(pbm: PooledLmPBM, problem: Problem, trace: Sequence[TraceStep]) 
 
 
 class _ForcedRow:
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
+    def __init__(self, lm: PooledModel, problem: Problem, cues: list[list[int]]) -> None:
+        self.lm, self.problem, self.cues = lm, problem, cues
         self.steps: list[TraceStep] = []
         self.written: list[int] = []
         self.due: list[int] = []
 
     def take(self, token: int) -> bool:
         """Whether the trace is finished."""
-        cues = self.writer.cues
+        cues = self.cues
         if self.due:
             del self.due[0]
         elif len(self.steps) < len(cues):
             self.written.append(token)
-            if step := self.writer.step(len(self.steps), self.written):
+            if step := self._finished_step():
                 self.steps.append(step)
-                closing = self.writer.lm.encode("\n" if step.parsed else prompts.free_reply(TraceStep("", None)))
+                closing = self.lm.encode("\n" if step.parsed else _CLOSING)
                 self.written, self.due = [], list(chain(closing, *cues[len(self.steps) : len(self.steps) + 1]))
         return len(self.steps) == len(cues)
 
+    def _finished_step(self) -> TraceStep | None:
+        text, next_step, _ = self.lm.tokenizer.decode(self.written, skip_special_tokens=True).partition(NEXT_STEP)
+        ended = (
+            "]" in text or next_step or self.written[-1] in self.lm.ending_tokens or len(self.written) == STEP_TOKENS
+        )
+        return parse_step(self.problem.steps[len(self.steps)], text) if ended else None
 
-def _beliefs(scaffold: Scaffold, step: int, before: str | None, n: int, temperature: float) -> list[str | None]:
-    lm, options = scaffold.lm, {scaffold.spellings[option]: option for option in scaffold.options[step]}
+
+def _beliefs(
+    lm: PooledModel, prompt: list[int], beliefs: Sequence[str | None], n: int, temperature: float
+) -> list[str | None]:
+    options = {tuple(lm.encode(prompts.guided_choice(belief))): belief for belief in beliefs}
     if len(options) == 1:
         return list(options.values()) * n
-    prompt = list(chain(scaffold.opening, *scaffold.sentences[: step + 1], scaffold.cues[before]))
 
     def allowed(_: int, tokens: torch.Tensor) -> list[int]:
         written = tuple(tokens[len(prompt) :].tolist())

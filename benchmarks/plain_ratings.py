@@ -7,9 +7,9 @@ from functools import cache, partial
 
 import torch
 
+from doxa.agent.engines.local import LocalEngine
 from doxa.agent.models.pool import shared_pool
-from doxa.agent.respondents import LocalRespondent
-from doxa.agent.settings import DEFAULT_MODEL
+from doxa.agent.settings import DEFAULT_MODEL, Serving
 from doxa.analysis.projection.asking import request
 from doxa.analysis.projection.instructions import Instructions
 from doxa.analysis.projection.published import published_study
@@ -49,12 +49,11 @@ def main() -> None:
     cells = sorted((cell for cell in study.prompts if cell.verb != "prior"), key=study.prompts.get)[:size]
     requests = [request(cell, study, Instructions()) for cell in cells]
     for plain, key in ((expected, "rating"), (written, "reply")):
-        respondent = LocalRespondent(lm, monitor)
-        rate = ExpectedRatings(respondent) if plain is expected else partial(written_ratings, respondent)
+        engine = LocalEngine(lm)
+        batch = engine.batch_size(Serving())
+        rate = ExpectedRatings(engine, monitor) if plain is expected else partial(written_ratings, engine, monitor)
         started = time.perf_counter()
-        own = [
-            row[key] for at in range(0, size, respondent.batch) for row in rate(requests[at : at + respondent.batch])
-        ]
+        own = [row[key] for at in range(0, size, batch) for row in rate(requests[at : at + batch])]
         between = time.perf_counter()
         theirs = [plain(lm, each) for each in requests]
         fast, slow = between - started, time.perf_counter() - between

@@ -12,9 +12,6 @@ from statistics import mean, stdev
 import plain
 import torch
 
-from doxa.agent.generators.free import FreeGenerator
-from doxa.agent.generators.guided import GuidedGenerator, Scaffold
-from doxa.agent.generators.protocol import Sampling
 from doxa.agent.models.pool import shared_pool
 from doxa.agent.pbm import PooledPBM
 from doxa.agent.reasoner import Reasoner
@@ -90,10 +87,8 @@ def samples(result: Result) -> list[plain.Trace]:
 def plain_traces(settings: Settings, problem: Problem, compact: PooledPBM) -> list[plain.Trace]:
     lm = shared_pool().get(settings.model, "generator", Monitor())
     if settings.generator == "free":
-        writer = FreeGenerator(lm, Monitor()).proposer(problem, Sampling(0, settings.temperature, False))
-        return plain.free_traces(writer, settings.n)
-    scaffold = Scaffold(GuidedGenerator(lm, compact.options, Monitor()), problem, compact.options(problem))
-    return plain.guided_traces(problem, scaffold, settings.n, settings.temperature)
+        return plain.free_traces(lm, problem, settings.n, settings.temperature)
+    return plain.guided_traces(lm, problem, compact.options(problem), settings.n, settings.temperature)
 
 
 def main() -> None:

@@ -231,11 +231,11 @@ def tiny_mask(pooled, tmp_path):
     """A mask file for the tiny Llama."""
     import torch
 
-    from doxa.agent.mask_cards import MaskCard
-    from doxa.agent.models.masks import Patch, save_mask
+    from doxa.agent.models.mask_card import MaskCard
+    from doxa.agent.models.masks import SparsePatch, save_mask
     from doxa.simulator import Monitor
 
-    patch = Patch({"model.layers.0.mlp.down_proj.weight": (torch.arange(600), torch.zeros(600))})
+    patch = SparsePatch({"model.layers.0.mlp.down_proj.weight": (torch.arange(600), torch.zeros(600))})
     card = MaskCard(model="tiny", revision=None, kappa=0.05, strength=0, masked=len(patch))
     save_mask(tmp_path / "mask.safetensors", patch, pooled("llama"), card, Monitor())
     return tmp_path / "mask.safetensors"

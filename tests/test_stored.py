@@ -14,9 +14,8 @@ from safetensors.numpy import load_file, save_file
 
 from doxa.agent import ask
 from doxa.agent.chat.store import ChatStore
-from doxa.agent.mask_cards import CARD_KEY, MASK, mask_card
-from doxa.agent.saved import saved_defaults, saved_theme
-from doxa.agent.settings import Settings
+from doxa.agent.models.mask_card import CARD_KEY, MASK, mask_card
+from doxa.agent.settings import Settings, saved_defaults, saved_theme
 from doxa.analysis.benching.graded import graded_items, stored_answer
 from doxa.analysis.catalogue import command_of, resume
 from doxa.analysis.comparing import compare

@@ -16,9 +16,8 @@ from textual.theme import Theme
 from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
 from doxa.agent.api import loaded_models
-from doxa.agent.mask_cards import mask_card
-from doxa.agent.saved import save_theme, saved_defaults, saved_theme
-from doxa.agent.settings import DEFAULT_MODEL, Settings
+from doxa.agent.models.mask_card import mask_card
+from doxa.agent.settings import DEFAULT_MODEL, Settings, save_theme, saved_defaults, saved_theme
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import newest_mask
 from doxa.simulator.support.errors import DoxaError

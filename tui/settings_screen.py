@@ -8,8 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, Vertical
 from textual.widgets import Button, Footer, Input, Static
 
-from doxa.agent.saved import save_defaults
-from doxa.agent.settings import Settings
+from doxa.agent.settings import Settings, save_defaults
 from doxa.simulator.support.errors import DoxaError, explained
 from doxa.tui.rendering import plain
 from doxa.tui.widgets.dialogs import Dialog

@@ -1,1 +1,1 @@
-"""Engines write text outside the pool's transformers models: on a server, or in vLLM."""
+"""An engine runs the language model: on transformers, on vLLM, or on a server."""

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import openai
 
-from doxa.agent.serving import KEY_VARIABLES
+from doxa.agent.settings import KEY_VARIABLES
 from doxa.simulator.support.errors import InputError, ServerError, quoted
 from doxa.simulator.support.progress import Monitor, Notice
 

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from doxa.agent.chatting import messages, without_template
 from doxa.agent.engines.protocol import Request
+from doxa.agent.models.chat_template import messages, without_template
 
 Kind = Literal["vLLM", "llama.cpp", "transformers", "chat"]
 
@@ -55,9 +55,9 @@ class Dialect:
         body |= {"seed": request.seed} if self.sends_seed else {}
         body |= {"stop": list(request.stop)} if request.stop else {}
         if self.templated:
-            body["messages"] = messages([*request.turns, *filter(None, [request.prefill])], request.system)
+            body["messages"] = messages([*request.turns, *filter(None, [request.beginning])], request.system)
         else:
-            body["prompt"] = without_template(request.turns, request.system) + request.prefill
+            body["prompt"] = without_template(request.turns, request.system) + request.beginning
         return {name: value for name, value in (body | self._extras(request)).items() if name not in self.refused}
 
     def learn(self, body: dict[str, Any], refusal: str) -> list[str] | None:
@@ -84,7 +84,7 @@ class Dialect:
         if self.kind == "vLLM":
             extras = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
             extras |= {"structured_outputs": {"choice": list(request.choices)}} if request.choices else {}
-            if self.templated and request.prefill:
+            if self.templated and request.beginning:
                 extras |= {"continue_final_message": True, "add_generation_prompt": False}
         elif self.kind == "llama.cpp":
             extras = {"top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0}

@@ -1,11 +1,21 @@
-"""What a generator needs from a model that takes text and gives text."""
+"""What generators and analyses need from a language model, wherever it runs.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+Every `Engine` writes replies to requests, and a `Session` is one question's use of it. A session that sees the
+model's tokens can do more: it is also a `Weigher` and a `ChainWriter`.
+"""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, runtime_checkable
+
+from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.settings import Serving
 from doxa.simulator.result import Usage
 from doxa.simulator.support.progress import Monitor
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,18 +27,28 @@ class Request:
     seed: int = 0
     system: str = ""
     prefill: str = ""
-    """The beginning of the reply. This and the next two are only for an engine that `continues`."""
+    """The beginning of the reply. This and the fields below are only for an engine that `continues`."""
+    parts: tuple[str, ...] = ()
+    """What follows the prefill. The local engine encodes each part alone, so that equal parts have equal tokens."""
     stop: Sequence[str] = ()
     choices: Sequence[str] = ()
     """The only texts wanted. An engine may fail to keep to them."""
+    is_enough: Callable[[str], bool] | None = None
+    """Ends the reply early, on an engine that sees each token as it is written."""
+
+    @property
+    def beginning(self) -> str:
+        return self.prefill + "".join(self.parts)
 
 
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str
-    """Without the prefill, any thinking, and the stop string."""
+    """Without the request's beginning and the stop string. vLLM and servers also drop any thinking."""
     cut: bool = False
     """It reached `max_tokens`."""
+    ending: str | None = None
+    """What was dropped, from the stop string on. None where the engine does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +58,94 @@ class Reply:
     usage: Usage
 
 
-class Engine(Protocol):
+class Engine(ABC):
+    prefers_parallel = True
+    """Whether a run should answer several questions at once, unless the user says otherwise."""
+
     @property
     def continues(self) -> bool:
         """Whether it can go on with a reply that Doxa has begun."""
+        return True
 
+    @abstractmethod
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]: ...
 
+    @abstractmethod
     def record(self) -> dict[str, Any]:
-        """Which model this is, for a run's record."""
+        """Which model this is."""
+
+    def records(self) -> dict[str, Any]:
+        """All that a run keeps of it."""
+        return {"generator": self.record()}
+
+    def batch_size(self, settings: Serving) -> int:
+        """How many requests an analysis should write at once."""
+        return 4 * settings.concurrency
+
+    def session(self, monitor: Monitor, seed: int = 0, temperature: float = 0.0) -> "Session":
+        return Session(self, monitor, seed, temperature)
+
+
+class Session:
+    """One question's use of an engine. It samples at one temperature, from one seed, and counts its tokens."""
+
+    def __init__(self, engine: Engine, monitor: Monitor, seed: int, temperature: float) -> None:
+        self.engine, self.monitor, self.seed, self.temperature = engine, monitor, seed, temperature
+        self.usage = Usage()
+        self._calls = 0
+
+    def write(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        """At temperature zero every sample is the same, so one is asked for."""
+        self._calls += 1
+        seeds = (derived_seed(self.seed, self._calls, number, bits=31) for number in range(len(requests)))
+        sampled = [
+            replace(request, n=request.n if self.temperature else 1, temperature=self.temperature, seed=seed)
+            for request, seed in zip(requests, seeds, strict=True)
+        ]
+        replies = self.engine.write(sampled, self.monitor)
+        self.usage = sum((reply.usage for reply in replies), self.usage)
+        pairs = zip(requests, replies, strict=True)
+        return [reply.completions * (1 if self.temperature else request.n) for request, reply in pairs]
+
+
+@runtime_checkable
+class Weigher(Protocol):
+    """A session that shows the model's probabilities."""
+
+    def weigh(self, requests: Sequence[Request]) -> "Tensor":
+        """For each request, the log-probability of each choice if the reply is kept to them. All offer the same."""
+
+    def likelihoods(self, request: Request) -> list[float]:
+        """For each choice, the mean log-probability of its tokens."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def refuse_too_long(self, request: Request) -> None:
+        """For refusing a story at once, by the longest request that it will need."""
+
+
+class Chain(Hashable, Protocol):
+    """A sample that takes several requests, each of which depends on the replies so far."""
+
+    @property
+    def request(self) -> Request:
+        """The next one. It must extend the first, and its `n` is not read."""
+
+    @property
+    def progress(self) -> float:
+        """One when it is finished."""
+
+    def after(self, completion: Completion) -> Self: ...
+
+
+AnyChain = TypeVar("AnyChain", bound=Chain)
+
+
+@runtime_checkable
+class ChainWriter(Protocol):
+    """A session in which each sample goes on to its next request without waiting for the others."""
+
+    def write_chains(self, chain: AnyChain, count: int, longest: Request) -> dict[AnyChain, int]:
+        """The finished chains, with how often each was drawn. None may grow beyond `longest`."""
+
+    def refuse_too_long(self, request: Request) -> None: ...

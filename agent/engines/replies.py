@@ -72,7 +72,7 @@ def read_reply(body: bytes, request: Request) -> Reply:
     completions = []
     for choice in parsed.choices[: request.n]:
         # Some servers send the prefill back, and some keep the stop string.
-        text = without_thinking(choice.written).removeprefix(request.prefill)
+        text = without_thinking(choice.written).removeprefix(request.beginning)
         stopped = [text.partition(stop)[0] for stop in request.stop if stop in text]
         completions.append(
             Completion(min(stopped, key=len, default=text), choice.finish_reason == "length" and not stopped)

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from doxa.agent.engines.connection import Connection, Faulty, Refused, Unreachable
 from doxa.agent.engines.dialects import Dialect, kind_of
-from doxa.agent.engines.protocol import Reply, Request
+from doxa.agent.engines.protocol import Engine, Reply, Request
 from doxa.agent.engines.replies import read_models, read_reply
-from doxa.agent.seeds import derived_seed
+from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
 from doxa.simulator.result import Usage
 from doxa.simulator.support.errors import InputError, quoted
@@ -23,7 +23,7 @@ _MODELS_NAMED = 8
 _GREETING = Request(["Say hello."], max_tokens=16)
 
 
-class Server:
+class Server(Engine):
     def __init__(self, settings: ModelChoice, monitor: Monitor) -> None:
         """Asks the server what it serves, so that one that is not there is reported at once."""
         assert settings.server

@@ -3,108 +3,112 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain
-from typing import cast
+from typing import Self
 
-import torch
-
-from doxa.agent.batching import Batcher
-from doxa.agent.decoding import Drafts, Job, decode
+from doxa.agent.engines.protocol import ChainWriter, Completion, Engine, Request, Session
 from doxa.agent.generators import prompts
-from doxa.agent.generators.parsing import NEXT_STEP, parse_step
-from doxa.agent.generators.protocol import STEP_TOKENS, Proposals, Sampling, Traces
-from doxa.agent.models.pool import PooledModel
-from doxa.agent.token_tree import TokenTree
+from doxa.agent.generators.parser import NEXT_STEP, parse_step, parse_trace
+from doxa.agent.generators.protocol import CHATTER_TOKENS, STEP_TOKENS, Proposals, Proposer, Sampling, Traces
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.support.progress import Monitor
 
 
+@dataclass(frozen=True, slots=True)
 class FreeGenerator:
-    def __init__(self, lm: PooledModel, monitor: Monitor, instructions: str | None = None) -> None:
-        self.lm, self.monitor, self.instructions = lm, monitor, instructions
-        self.decode: Batcher[Job, Drafts] = Batcher(partial(decode, lm))
+    engine: Engine
+    monitor: Monitor
+    instructions: str | None = None
 
-    def proposer(self, problem: Problem, sampling: Sampling) -> "Writer":
-        return Writer(self, problem, sampling)
+    def proposer(self, problem: Problem, sampling: Sampling) -> Proposer:
+        session = self.engine.session(self.monitor, sampling.seed, sampling.temperature)
+        if not self.engine.continues:
+            return _ChatProposer(session, problem, self.instructions)
+        return (_ChainProposer if isinstance(session, ChainWriter) else _StepProposer)(
+            session, problem, self.instructions
+        )
 
 
-class Writer:
-    def __init__(self, generator: FreeGenerator, problem: Problem, sampling: Sampling) -> None:
-        self.generator, self.problem, self.temperature = generator, problem, sampling.temperature
-        self.lm = lm = generator.lm
-        self.rng = torch.Generator().manual_seed(sampling.seed)
-        self.tree = TokenTree(lm.model)
-        self.opening = lm.encode_opening(prompts.free_turns(problem, generator.instructions))
-        self.cues = [lm.encode(prompts.free_cue(number, text)) for number, text in enumerate(problem.steps, 1)]
-        self.endings = lm.ending_tokens
-        self.usage = Usage(prompt=len(self.opening))
-        # Doxa closes a step that the model has left open.
-        closing = len(lm.encode(prompts.free_reply(TraceStep("", None))))
-        self.longest_trace = sum(len(cue) + STEP_TOKENS + closing for cue in self.cues)
-        lm.refuse_too_long(len(self.opening) + self.longest_trace)
+class _StepProposer:
+    """Begins each step for the model, so that a small one does not lose its place."""
+
+    def __init__(self, session: Session, problem: Problem, instructions: str | None) -> None:
+        self.session, self.problem, self.instructions = session, problem, instructions
+
+    @property
+    def usage(self) -> Usage:
+        return self.session.usage
 
     def propose(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int]) -> list[Proposals]:
-        written = self._write(traces, counts, len(traces[0]) + 1, STEP_TOKENS)
-        return [{steps[-1]: draws for steps, draws in each.items()} for each in written]
+        requests = [self.request(trace, count) for trace, count in zip(traces, counts, strict=True)]
+        step = len(traces[0])
+        return [dict(Counter(self.read(step, each) for each in written)) for written in self.session.write(requests)]
+
+    def request(self, trace: Sequence[TraceStep], n: int = 1) -> Request:
+        """For the step after these."""
+        turns = prompts.free_turns(self.problem, self.instructions)
+        parts = (*prompts.free_parts(trace), prompts.free_cue(len(trace) + 1, self.problem.steps[len(trace)]))
+        return Request(turns, STEP_TOKENS, n, parts=parts, stop=("]", NEXT_STEP))
+
+    def read(self, step: int, completion: Completion) -> TraceStep:
+        if (ending := completion.ending) is None:
+            # The stop string was not sent back, so a belief's closing bracket is missing.
+            ending = "]" * (not completion.cut and "[" in completion.text)
+        return parse_step(self.problem.steps[step], completion.text + ending.partition(NEXT_STEP)[0])
+
+
+class _ChainProposer(_StepProposer):
+    """Also draws whole traces, in which none waits for the others to finish a step. So the batch stays full."""
+
+    def __init__(self, session: Session, problem: Problem, instructions: str | None) -> None:
+        super().__init__(session, problem, instructions)
+        assert isinstance(session, ChainWriter)
+        self._writer = session
+        # Doxa closes a step that the model has left open.
+        blank = prompts.free_parts([TraceStep(sentence, None) for sentence in problem.steps])
+        self._longest = replace(self.request(()), parts=blank, max_tokens=STEP_TOKENS * len(problem.steps))
+        session.refuse_too_long(self._longest)
 
     def complete(self, count: int) -> Traces:
-        """No trace waits for the others to finish a step, so the batch stays full."""
-        return self._write([()], [count], len(self.cues), self.longest_trace)[0]
-
-    def context(self, trace: Sequence[TraceStep]) -> tuple[int, ...]:
-        """All that the model reads before it writes the step after these."""
-        steps = (self.reply(step) + cue for step, cue in zip(trace, self.cues[1:], strict=False))
-        return tuple(chain(self.opening, self.cues[0], *steps))
-
-    def reply(self, step: TraceStep) -> list[int]:
-        return self.lm.encode(prompts.free_reply(step))
-
-    def step(self, number: int, written: Sequence[int]) -> TraceStep | None:
-        """None while the model is still writing it."""
-        text = str(self.lm.tokenizer.decode(list(written), skip_special_tokens=True))
-        text, next_step, _ = text.partition(NEXT_STEP)
-        ended = "]" in text or next_step or written[-1] in self.endings or len(written) == STEP_TOKENS
-        return parse_step(self.problem.steps[number], text) if ended else None
-
-    def _write(self, traces: Sequence[Sequence[TraceStep]], counts: Sequence[int], end: int, room: int) -> list[Traces]:
-        drafts = (_Draft(self, tuple(trace), len(trace), end, self.context(trace)) for trace in traces)
-        jobs = [Job(d, n, room, self.temperature, self.rng, self.tree) for d, n in zip(drafts, counts, strict=True)]
-        scaffold = sum(map(len, self.cues[len(traces[0]) : end]))
-        written: list[Traces] = []
-        for finished in self.generator.decode(jobs, self.generator.monitor):
-            drawn: Counter[tuple[TraceStep, ...]] = Counter()
-            for draft, draws in cast(list[tuple[_Draft, int]], finished):
-                drawn[draft.steps] += draws
-                self.usage += Usage(generated=draws * draft.generated)
-            self.usage += Usage(prompt=scaffold * (len(drawn) if end - len(traces[0]) > 1 else 1))
-            written.append(dict(drawn))
-        return written
+        drawn = self._writer.write_chains(_Trace(self), count, self._longest)
+        return {trace.steps: draws for trace, draws in drawn.items()}
 
 
 @dataclass(frozen=True, slots=True)
-class _Draft:
-    writer: Writer
-    steps: tuple[TraceStep, ...]
-    start: int
-    end: int
-    context: tuple[int, ...]
-    written: tuple[int, ...] = ()
-    generated: int = 0
+class _Trace:
+    """A trace as a `Chain`, with a request for each step."""
+
+    proposer: _StepProposer
+    steps: tuple[TraceStep, ...] = ()
 
     @property
-    def tokens(self) -> tuple[int, ...]:
-        return self.context + self.written
+    def request(self) -> Request:
+        return self.proposer.request(self.steps)
 
     @property
     def progress(self) -> float:
-        return (len(self.steps) - self.start) / (self.end - self.start)
+        return len(self.steps) / len(self.proposer.problem.steps)
 
-    def after(self, token: int) -> "_Draft":
-        written, number = (*self.written, token), len(self.steps)
-        if (step := self.writer.step(number, written)) is None:
-            return replace(self, written=written, generated=self.generated + 1)
-        cue = self.writer.cues[number + 1] if number + 1 < self.end else []
-        context = (*self.context, *self.writer.reply(step), *cue)
-        return replace(self, steps=(*self.steps, step), context=context, written=(), generated=self.generated + 1)
+    def after(self, completion: Completion) -> Self:
+        return replace(self, steps=(*self.steps, self.proposer.read(len(self.steps), completion)))
+
+
+class _ChatProposer(_StepProposer):
+    """For a model whose reply cannot be begun for it."""
+
+    def request(self, trace: Sequence[TraceStep], n: int = 1) -> Request:
+        turns = prompts.free_chat(self.problem, self.instructions, trace)
+        return Request(turns, _room([self.problem.steps[len(trace)]]), n)
+
+    def read(self, step: int, completion: Completion) -> TraceStep:
+        return parse_trace([self.problem.steps[step]], completion.text, step + 1)[0]
+
+    def complete(self, count: int) -> Traces:
+        """One reply per trace, so that the story is paid for once and not at each step."""
+        turns = prompts.free_chat(self.problem, self.instructions)
+        (written,) = self.session.write([Request(turns, _room(self.problem.steps), count)])
+        return dict(Counter(parse_trace(self.problem.steps, each.text) for each in written))
+
+
+def _room(sentences: Sequence[str]) -> int:
+    return CHATTER_TOKENS + sum(STEP_TOKENS + len(prompts.free_cue(0, sentence)) // 3 for sentence in sentences)

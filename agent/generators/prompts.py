@@ -31,6 +31,16 @@ def guided_turns(problem: Problem, instructions: str | None) -> list[str]:
     return [f"{instructions or GUIDED} {problem.convention.summary}\n{_question(problem)}"]
 
 
+def guided_parts(problem: Problem, step: int, before: str | None) -> tuple[str, ...]:
+    """What follows the prefill: the story up to this step, and the cue."""
+    first, *rest = problem.steps[: step + 1]
+    return first, *(f"\n{sentence}" for sentence in rest), guided_cue(before)
+
+
+def guided_choice(belief: str | None) -> str:
+    return f"{belief or UNKNOWN}]"
+
+
 def guided_cue(before: str | None) -> str:
     return f"{_reminder(before)}\nNow the answer is the ["
 
@@ -67,8 +77,13 @@ def free_reply(step: TraceStep) -> str:
     return f" {step.remark} [{step.belief or UNKNOWN}]\n" if step.remark else f" [{step.belief or UNKNOWN}]\n"
 
 
+def free_parts(steps: Sequence[TraceStep]) -> tuple[str, ...]:
+    pairs = ((free_cue(number, step.text), free_reply(step)) for number, step in enumerate(steps, 1))
+    return tuple(part for pair in pairs for part in pair)
+
+
 def free_trace(steps: Sequence[TraceStep]) -> str:
-    return "".join(free_cue(number, step.text) + free_reply(step) for number, step in enumerate(steps, 1))
+    return "".join(free_parts(steps))
 
 
 def opinion_turns(problem: Problem) -> list[str]:

@@ -1,6 +1,6 @@
 """What the search needs from a generator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -10,14 +10,17 @@ from doxa.simulator.result import TraceStep
 STEP_TOKENS = 48
 """The most that a model may write for one step."""
 
+CHATTER_TOKENS = 24
+"""Allowed for what a chat model puts around the part that was asked for."""
+
 Proposals = dict[TraceStep, int]
 """Next steps, with how often each was drawn."""
 
 Traces = dict[tuple[TraceStep, ...], int]
 """Whole traces, with how often each was drawn."""
 
-OptionSource = Callable[[Problem], Sequence[Sequence[str | None]]]
-"""For each step of a problem, the beliefs that a generator may choose among."""
+StepOptions = Sequence[Sequence[str | None]]
+"""For each step of a problem, the beliefs to choose among. None stands for no belief yet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,8 @@ class Sampling:
     """Zero takes the likeliest."""
     distinct: bool
     """Draw without replacement where possible, since a beam has no use for the same step twice."""
+    options: StepOptions = ()
+    """For each step, the beliefs to choose among. Empty for a generator that writes its own."""
 
 
 class Proposer(Protocol):

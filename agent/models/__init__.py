@@ -1,1 +1,1 @@
-"""The transformers models that this process has loaded."""
+"""The transformers models that this process has loaded, and the fast ways to run them."""

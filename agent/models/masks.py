@@ -11,9 +11,8 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
-from doxa.agent.mask_cards import CARD_KEY, MaskCard, mask_card, mask_file
-from doxa.agent.models.pool import PooledModel, shared_pool
-from doxa.agent.settings import ModelChoice
+from doxa.agent.models.mask_card import CARD_KEY, MaskCard, mask_card, mask_file
+from doxa.agent.models.pool import PooledModel
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import read_bytes, write_atomically
 from doxa.simulator.support.progress import Monitor
@@ -23,7 +22,7 @@ _BFLOAT16_STEP = 2**-7
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Patch:
+class SparsePatch:
     """For each parameter, places in its flattened form and the values to put there."""
 
     entries: Mapping[str, tuple[Tensor, Tensor]]
@@ -51,20 +50,11 @@ def cells_at(places: Tensor, weights: Tensor) -> tuple[Tensor, ...]:
     return tuple(cells)
 
 
-def save_mask(path: Path, patch: Patch, lm: PooledModel, card: MaskCard, monitor: Monitor) -> None:
+def save_mask(path: Path, patch: SparsePatch, lm: PooledModel, card: MaskCard, monitor: Monitor) -> None:
     tensors = {"identity": identity(lm, monitor)}
     for name, (places, values) in patch.entries.items():
         tensors |= {f"places/{name}": places.cpu(), f"values/{name}": values.float().cpu()}
     write_atomically(path, save(tensors, {CARD_KEY: card.model_dump_json()}))
-
-
-def chosen_model(settings: ModelChoice, monitor: Monitor) -> tuple[PooledModel, dict[str, Any]]:
-    """From the pool, with its mask on if it has one. With the records that a run keeps of both."""
-    lm = shared_pool().get(settings.model, "generator", monitor, settings.device, settings.dtype)
-    if not settings.mask:
-        return lm, {"generator": lm.record()}
-    lm, mask = lesioned(lm, settings.mask, monitor)
-    return lm, {"generator": lm.record(), "mask": mask}
 
 
 def lesioned(lm: PooledModel, path: Path, monitor: Monitor) -> tuple[PooledModel, dict[str, Any]]:
@@ -79,8 +69,8 @@ def lesioned(lm: PooledModel, path: Path, monitor: Monitor) -> tuple[PooledModel
             "Give that model as --model, or run `doxa sparsity` on this one."
         )
     names = [key.removeprefix("places/") for key in tensors if key.startswith("places/")]
-    patch = Patch({name: (tensors[f"places/{name}"], tensors[f"values/{name}"]) for name in names})
-    return lm.altered(patch), {"sha256": hashlib.sha256(data).hexdigest(), "kappa": card.kappa, "masked": card.masked}
+    patch = SparsePatch({name: (tensors[f"places/{name}"], tensors[f"values/{name}"]) for name in names})
+    return lm.patched(patch), {"sha256": hashlib.sha256(data).hexdigest(), "kappa": card.kappa, "masked": card.masked}
 
 
 def identity(lm: PooledModel, monitor: Monitor) -> Tensor:

@@ -1,22 +1,97 @@
 """The process's loaded models. Each is loaded once, and lent for one short batch at a time."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterator, Sequence
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Protocol, TypeVar, cast
+from pathlib import Path
+from threading import Condition
+from typing import Any, Literal, Protocol, TypeVar, cast
 
 import torch
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+import transformers
+from safetensors import SafetensorError
+from transformers import (
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
-from doxa.agent import chatting
-from doxa.agent.loading import Role, load_model
+from doxa.agent.models import chat_template
 from doxa.agent.models.devices import choose_device, choose_dtype, idle_gpu_warning, runs_on
 from doxa.agent.models.hub import model_folder, revision
-from doxa.agent.turnstile import Turnstile
-from doxa.simulator.support.errors import DoxaError
-from doxa.simulator.support.progress import Monitor, Notice
+from doxa.agent.models.token_tree import Tokens, TokenTree
+from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.progress import Monitor, Notice, Progress
+
+_RESERVED = 0.25
+"""Seconds. An answer takes the lock for each step, and a run's batch must not slip in between each two."""
+
+
+class PriorityLock:
+    """A lock at which urgent callers go first, and whose waiters can be cancelled."""
+
+    def __init__(self) -> None:
+        self._changed = Condition()
+        self._locked = False
+        self._urgent_waiters = 0
+        self._reserved_until = 0.0
+
+    @contextmanager
+    def held(self, monitor: Monitor) -> Iterator[None]:
+        def is_free() -> bool:
+            wanted = self._urgent_waiters or time.monotonic() < self._reserved_until
+            return not self._locked and (monitor.urgent or not wanted)
+
+        with self._changed:
+            self._urgent_waiters += monitor.urgent
+            try:
+                while not self._changed.wait_for(is_free, timeout=0.1):
+                    monitor.emit(Progress("Waiting for the model"))
+            finally:
+                self._urgent_waiters -= monitor.urgent
+            self._locked = True
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._locked = False
+                self._reserved_until = time.monotonic() + _RESERVED * monitor.urgent
+                self._changed.notify_all()
+
+
+Role = Literal["generator", "encoder", "classifier"]
+_LOADERS: dict[Role, Any] = {
+    "generator": AutoModelForCausalLM,
+    "encoder": AutoModel,
+    "classifier": AutoModelForSequenceClassification,
+}
+
+
+def load_model(
+    name: str, folder: Path, role: Role, dtype: torch.dtype, monitor: Monitor, new_head: Mapping[str, Any] = {}
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """A copy that nobody else has. Those that are shared come from the pool. `new_head` configures one to train."""
+    monitor.emit(Progress(f"Loading {name}"))
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, report = _LOADERS[role].from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **new_head
+        )
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).splitlines()[0][:200].rstrip(".")
+        raise InputError(f"Cannot load {name}: {cause}. Give a transformers model with safetensors weights.") from None
+    if role != "encoder" and not new_head and report["missing_keys"]:
+        kind = "causal language model" if role == "generator" else "trained classifier"
+        raise InputError(f"{name} is no {kind}: it lacks some of the weights. Choose another model.")
+    return model, tokenizer
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +113,9 @@ class Held(Protocol):
     def holding(self) -> Holding: ...
 
 
-class Alteration(Protocol):
+class Patch(Protocol):
+    """A passing change of a model's weights, such as a mask or a compression."""
+
     def applied(self, model: torch.nn.Module) -> AbstractContextManager[None]:
         """Changes the weights, and puts them back bit for bit however it ends."""
 
@@ -53,29 +130,37 @@ class PooledModel:
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
     role: str = "generator"
-    turnstile: Turnstile = field(default_factory=Turnstile)
-    alteration: Alteration | None = None
+    lock: PriorityLock = field(default_factory=PriorityLock)
+    patch: Patch | None = None
 
-    def altered(self, alteration: Alteration) -> "PooledModel":
+    def patched(self, patch: Patch) -> "PooledModel":
         """The same weights, changed only for the length of each lease that is taken through the result."""
-        return replace(self, alteration=alteration)
+        return replace(self, patch=patch)
 
     @contextmanager
     def lease(self, monitor: Monitor) -> Iterator[PreTrainedModel]:
         """Sole use of the model. One pass can take seconds, so a cancel is looked for between layers."""
-        with self.turnstile.turn(monitor), ExitStack() as hooks:
+        with self.lock.held(monitor), ExitStack() as hooks:
             for module in self.model.modules():
                 for layer in module if isinstance(module, torch.nn.ModuleList) else ():
                     hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
-            if self.alteration is not None:
-                hooks.enter_context(self.alteration.applied(self.model))
+            if self.patch is not None:
+                hooks.enter_context(self.patch.applied(self.model))
             yield self.model
+
+    def logits(
+        self, tree: TokenTree, sequences: Sequence[Tokens], monitor: Monitor, keep: Sequence[Tokens] = ()
+    ) -> torch.Tensor:
+        """`tree.logits` under a lease. The tree must serve this view of the weights alone."""
+        self.refuse_too_long(max(map(len, sequences)))
+        with self.lease(monitor):
+            return tree.logits(sequences, keep)
 
     def encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def encode_opening(self, turns: Sequence[str], prefill: str = "", system: str = "") -> list[int]:
-        return chatting.encode_opening(self.tokenizer, turns, prefill, system)
+        return chat_template.encode_opening(self.tokenizer, turns, prefill, system)
 
     def continuation(self, text: str, word: str) -> tuple[int, ...]:
         """A word's tokens after a text. Some tokenizers spell it otherwise on its own."""
@@ -86,7 +171,7 @@ class PooledModel:
         return getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
 
     def refuse_too_long(self, tokens: int) -> None:
-        chatting.refuse_too_long(self.name, self.context, tokens)
+        chat_template.refuse_too_long(self.name, self.context, tokens)
 
     @property
     def ending_tokens(self) -> set[int]:
@@ -106,7 +191,7 @@ class PooledModel:
 class ModelPool:
     def __init__(self) -> None:
         self._held: dict[Hashable, Held] = {}
-        self._loading = Turnstile()
+        self._loading = PriorityLock()
 
     def get(self, name: str, role: Role, monitor: Monitor, device: str = "auto", dtype: str = "auto") -> PooledModel:
         """A transformers model."""
@@ -128,7 +213,7 @@ class ModelPool:
     def hold(self, key: Hashable, name: str, load: Callable[[], Loaded], monitor: Monitor) -> Loaded:
         """Whatever `load` gives, which is called only if nothing is held under this key."""
         if key not in self._held:
-            with self._loading.turn(monitor):
+            with self._loading.held(monitor):
                 if key not in self._held:
                     self._add(key, name, load, monitor)
         return cast(Loaded, self._held[key])

@@ -19,12 +19,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
-from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling
-from doxa.agent.opinion import Opinion
+from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.generators.opinion import Opinion
+from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling, StepOptions
 from doxa.agent.privacy import untraced
 from doxa.agent.search.beams import Branch, grown, ranked, select
 from doxa.agent.search.status import conclude, may_improve, opined
-from doxa.agent.seeds import derived_seed
 from doxa.agent.settings import Settings
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import Candidate, Result, TraceStep, usage_of
@@ -43,6 +43,8 @@ class Toolkit:
     monitor: Monitor
     opinion: Callable[[Problem], Opinion | None] | None = None
     """Gives None for a question that a trace can answer."""
+    options: Callable[[Problem], StepOptions] | None = None
+    """For a generator that chooses each belief from a list."""
 
 
 class SearchState(BaseModel):
@@ -79,9 +81,10 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     greedy, beam = settings.strategy == "greedy", settings.strategy == "beam"
     # Each question has its own stream, whatever was asked before it.
     seed = derived_seed(settings.seed, problem.steps, problem.question)
-    sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam)
     if "simulation" not in changes and tools.opinion and (opinion := tools.opinion(problem)):
         return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=settings.cost(opinion.usage))}
+    options = tuple(map(tuple, tools.options(problem))) if tools.options else ()
+    sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=options)
     return changes | {
         "scorer": tools.verifier.scorer(problem) if tools.verifier else None,
         "proposer": tools.generator.proposer(problem, sampling),

@@ -1,6 +1,6 @@
 """Gives an answer its status. A wrong `exact` or `verified` is the worst fault that Doxa can have."""
 
-from doxa.agent.opinion import Opinion
+from doxa.agent.generators.opinion import Opinion
 from doxa.agent.search.beams import Branch
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import Result, Status, TraceStep

@@ -34,8 +34,7 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
     from doxa.analysis.benching.reporting import write_report
     from doxa.analysis.benching.summaries import summarise
 
-    # Batching changes the rounding, so a transformers model repeats its answers exactly only on one at a time.
-    width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine else 1)
+    width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine and reasoner.engine.prefers_parallel else 1)
     with open_run(out, "bench", settings, reasoner.models | {"data": {"sha256": dataset.sha256}}) as run:
         if run.finished:
             return run.outcome()

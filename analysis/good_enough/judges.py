@@ -8,10 +8,11 @@ from typing import Any, Protocol
 
 import torch
 
-from doxa.agent.engines.protocol import Request
+from doxa.agent.engines.backends import open_engine
+from doxa.agent.engines.local import LocalEngine
+from doxa.agent.engines.protocol import Engine, Request
 from doxa.agent.models.hub import model_folder
 from doxa.agent.models.pool import PooledModel, shared_pool
-from doxa.agent.respondents import LocalRespondent, ServedRespondent, open_respondent
 from doxa.analysis.good_enough.settings import GelpSettings
 from doxa.analysis.runs import Row
 from doxa.analysis.user_files.tables import column_key
@@ -43,8 +44,10 @@ def open_judge(settings: GelpSettings, monitor: Monitor) -> tuple[Judge, dict[st
             raise InputError(f"A mask belongs to a causal LM, and {settings.model} is a classifier. Leave out --mask.")
         lm = shared_pool().get(settings.model, "classifier", monitor, settings.device, settings.dtype)
         return Classifier(lm, monitor), {"generator": lm.record()}
-    respondent, records = open_respondent(settings, monitor)
-    return YesAgainstNo(respondent) if isinstance(respondent, LocalRespondent) else Written(respondent), records
+    engine = open_engine(settings, monitor)
+    batch = engine.batch_size(settings)
+    judge = YesAgainstNo(engine, monitor, batch) if isinstance(engine, LocalEngine) else Written(engine, monitor, batch)
+    return judge, engine.records()
 
 
 class Classifier:
@@ -71,15 +74,15 @@ class Classifier:
 
 
 class YesAgainstNo:
-    def __init__(self, respondent: LocalRespondent) -> None:
-        self.respondent, self.batch = respondent, respondent.batch
-        self.spellings = [respondent.lm.continuation(CUE, word) for word in ("yes", "Yes", "no", "No")]
+    def __init__(self, engine: LocalEngine, monitor: Monitor, batch: int) -> None:
+        self.engine, self.monitor, self.batch = engine, monitor, batch
+        self.spellings = [engine.lm.continuation(CUE, word) for word in ("yes", "Yes", "no", "No")]
 
     def __call__(self, pairs: Sequence[Texts]) -> list[Row]:
-        openings = [self.respondent.lm.encode_opening([_asked(pair)], CUE) for pair in pairs]
+        openings = [self.engine.lm.encode_opening([_asked(pair)], CUE) for pair in pairs]
         # With most tokenizers each word is one token, and there is nothing to read beyond the opening.
         starts = list({word[:at] for word in self.spellings for at in range(len(word))})
-        logits = self.respondent.logits([[*opening, *start] for opening in openings for start in starts])
+        logits = self.engine.logits([[*opening, *start] for opening in openings for start in starts], self.monitor)
         chances = logits.log_softmax(-1).unflatten(0, (len(pairs), -1))
         steps = (
             [chances[:, starts.index(word[:at]), token] for at, token in enumerate(word)] for word in self.spellings
@@ -91,15 +94,14 @@ class YesAgainstNo:
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    respondent: ServedRespondent
-
-    @property
-    def batch(self) -> int:
-        return self.respondent.batch
+    engine: Engine
+    monitor: Monitor
+    batch: int
 
     def __call__(self, pairs: Sequence[Texts]) -> list[Row]:
-        choices = ("Yes", "No") if self.respondent.engine.continues else ()
-        replies = self.respondent.replies([Request([_asked(pair)], _REPLY_TOKENS, choices=choices) for pair in pairs])
+        choices = ("Yes", "No") if self.engine.continues else ()
+        requests = [Request([_asked(pair)], _REPLY_TOKENS, choices=choices) for pair in pairs]
+        replies = [reply.completions[0] for reply in self.engine.write(requests, self.monitor)]
         return [{"entailed": parse_yes_or_no(reply.text), "reply": reply.text} for reply in replies]
 
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import torch
 
-from doxa.agent.loading import load_model
+from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.models.devices import choose_device
 from doxa.agent.models.hub import model_folder, revision
-from doxa.agent.models.pool import PooledModel
-from doxa.agent.seeds import derived_seed
+from doxa.agent.models.pool import PooledModel, load_model
 from doxa.analysis.good_enough.nli_files import Example
 from doxa.analysis.good_enough.settings import GridSettings
 from doxa.simulator.support.progress import Monitor, Progress

@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.row_cache import common_length
+from doxa.agent.models.row_cache import common_length
 from doxa.analysis.lesions.fisher import Layer, diagonal_bytes, groups_within
 from doxa.analysis.lesions.language import block_loss
 from doxa.analysis.lesions.material import WINDOW, Material

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
+from doxa.agent.engines.local import LocalEngine
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.respondents import LocalRespondent
 from doxa.analysis.lesions.fisher import Sample, loss
 from doxa.analysis.lesions.mmlu_files import Question, Subject
 from doxa.simulator.support.progress import Monitor
@@ -23,7 +23,7 @@ def block_loss(lm: PooledModel, block: Sample, monitor: Monitor) -> float:
 def repetitions(lm: PooledModel, passages: Sequence[Sequence[int]], monitor: Monitor) -> list[Sequence[int]]:
     """The model's greedy copy of each passage, with as many tokens."""
     prompts = [[*lm.encode(_BEFORE), *passage, *lm.encode(_AFTER)] for passage in passages]
-    return LocalRespondent(lm, monitor).continuations(prompts, list(map(len, passages)), set())
+    return LocalEngine(lm).continuations(prompts, list(map(len, passages)), monitor)
 
 
 def overlap(passage: Sequence[int], copy: Sequence[int]) -> float:
@@ -50,11 +50,11 @@ def mmlu_prompt(lm: PooledModel, subject: Subject, question: Question, shots: in
 
 
 def mmlu_grades(lm: PooledModel, subject: Subject, shots: int, monitor: Monitor) -> list[bool]:
-    respondent, grades = LocalRespondent(lm, monitor), []
+    engine, grades = LocalEngine(lm), []
     for question in subject.questions:
         letters = [lm.continuation("Answer:", letter) for letter in question.letters]
         # Where the space before a letter is a token of its own, it belongs to the prompt.
         prompt = [*mmlu_prompt(lm, subject, question, shots), *letters[0][:-1]]
-        logits = respondent.logits([prompt])[0]
+        logits = engine.logits([prompt], monitor)[0]
         grades.append(int(logits[[letter[-1] for letter in letters]].argmax()) == question.answer)
     return grades

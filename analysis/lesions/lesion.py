@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from doxa.agent.mask_cards import MASK
+from doxa.agent.models.mask_card import MASK
 from doxa.agent.models.pool import PooledModel
 from doxa.analysis.lesions.compression import Compression, damage, methods
 from doxa.analysis.lesions.effects import by_condition, differences, perplexity, tom_scores
@@ -93,7 +93,7 @@ class Lesion:
         for name, method in methods().items():
             whole, spared = (
                 self._scores(
-                    "compression", State.of(label, self._lm.altered(Compression(self.matrices, method, kept))), *part
+                    "compression", State.of(label, self._lm.patched(Compression(self.matrices, method, kept))), *part
                 )
                 for label, kept in ((name, {}), (f"{name}, mask spared", self.mask))
             )
@@ -116,7 +116,7 @@ class Lesion:
         return State.of("intact", self._lm), State.of("perturbed", self._under([self.mask], 0))
 
     def _under(self, masks: Sequence[Mask], number: int) -> PooledModel:
-        return self._lm.altered(self.perturber.patch(masks[number % len(masks)]))
+        return self._lm.patched(self.perturber.patch(masks[number % len(masks)]))
 
     def _scores(self, stage: str, state: State, scenarios: int | None = None, blocks: int | None = None) -> Scores:
         scored = dict(list(self.material.scored.items())[:scenarios])

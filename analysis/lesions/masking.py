@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from doxa.agent.models.masks import Patch, cells_at
+from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.models.masks import SparsePatch, cells_at
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.seeds import derived_seed
 from doxa.analysis.lesions.fisher import Ranking, selected
 from doxa.analysis.lesions.matrices import Mask, Matrix
 from doxa.simulator.support.progress import Monitor
@@ -51,14 +51,14 @@ class Perturber:
             weights = {matrix: matrix.weights(model) for matrix in mask}
             return {m: each[cells_at(mask[m], each)].float().cpu() for m, each in weights.items()}
 
-    def patch(self, mask: Mask) -> Patch:
+    def patch(self, mask: Mask) -> SparsePatch:
         parts = defaultdict(list)
         for matrix, values in self.values(mask).items():
             mean = (self._totals[matrix] - float(values.sum())) / matrix.size
             moved = self.strength * values + (1 - self.strength) * mean
             parts[matrix.parameter].append((matrix.places(mask[matrix]), moved))
         joined = {name: list(zip(*each, strict=True)) for name, each in parts.items()}
-        return Patch({name: (torch.cat(places), torch.cat(values)) for name, (places, values) in joined.items()})
+        return SparsePatch({name: (torch.cat(places), torch.cat(values)) for name, (places, values) in joined.items()})
 
 
 def random_masks(mask: Mask, number: int, seed: int) -> list[Mask]:

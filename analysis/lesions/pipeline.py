@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.mask_cards import MASK, MaskCard
+from doxa.agent.models.mask_card import MASK, MaskCard
 from doxa.agent.models.masks import save_mask
 from doxa.agent.models.pool import shared_pool
 from doxa.analysis.lesions.drawing import draw_all

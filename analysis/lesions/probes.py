@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.seeds import derived_seed
-from doxa.agent.token_tree import TokenTree
+from doxa.agent.models.token_tree import TokenTree
 from doxa.analysis.items import Item
 from doxa.simulator.support.progress import Monitor
 

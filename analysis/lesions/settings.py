@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from doxa.agent.serving import Placement
-from doxa.agent.settings import DEFAULT_MODEL
+from doxa.agent.settings import DEFAULT_MODEL, Placement
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import absolute_if_there

@@ -19,7 +19,7 @@ def sweep(
     """The first point is the intact model."""
     points = []
     for kappa, mask in {0.0: Mask(), **masks}.items():
-        state = State.of(f"κ = {kappa if mask else 0:g}", perturber.lm.altered(perturber.patch(mask)))
+        state = State.of(f"κ = {kappa if mask else 0:g}", perturber.lm.patched(perturber.patch(mask)))
         scores = measurer.scores("sweep", state, material.choosing, material.choosing_blocks)
         points.append(
             {"kappa": kappa, "masked": count(mask), "perplexity": perplexity(scores)} | tom_scores(scores.probes)

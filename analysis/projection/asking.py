@@ -7,8 +7,9 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
+from doxa.agent.engines.backends import open_engine
+from doxa.agent.engines.local import LocalEngine, open_local
 from doxa.agent.engines.protocol import Request
-from doxa.agent.respondents import LocalRespondent, open_respondent
 from doxa.analysis.projection.instructions import Instructions
 from doxa.analysis.projection.rating import MOST_TOKENS, ExpectedRatings, written_ratings
 from doxa.analysis.projection.settings import RsaSettings
@@ -28,10 +29,11 @@ class Rater:
 
     @classmethod
     def of(cls, settings: RsaSettings, monitor: Monitor) -> "Rater":
-        respondent, records = open_respondent(settings, monitor, local=settings.reading == "expected")
-        if isinstance(respondent, LocalRespondent) and settings.reading != "written":
-            return cls(ExpectedRatings(respondent), "expected", respondent.batch, records)
-        return cls(partial(written_ratings, respondent), "written", respondent.batch, records)
+        engine = open_local(settings, monitor) if settings.reading == "expected" else open_engine(settings, monitor)
+        batch, records = engine.batch_size(settings), engine.records()
+        if isinstance(engine, LocalEngine) and settings.reading != "written":
+            return cls(ExpectedRatings(engine, monitor), "expected", batch, records)
+        return cls(partial(written_ratings, engine, monitor), "written", batch, records)
 
     def ask(
         self, study: Study, instructions: Instructions, limit: int | None, run: ActiveRun, monitor: Monitor

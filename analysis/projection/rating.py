@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import torch
 
-from doxa.agent.engines.protocol import Completion, Request
-from doxa.agent.respondents import LocalRespondent, Respondent
+from doxa.agent.engines.local import LocalEngine
+from doxa.agent.engines.protocol import Completion, Engine, Request
 from doxa.analysis.runs import Row
 from doxa.simulator.support.errors import InputError
+from doxa.simulator.support.progress import Monitor
 
 MOST_TOKENS = 5
 CUE = "Rating:"
@@ -25,8 +26,9 @@ def parse_rating(reply: Completion) -> float | None:
     return rating if (rating := float(match[1].replace(",", "."))) <= 1 else None
 
 
-def written_ratings(respondent: Respondent, requests: Sequence[Request]) -> list[Row]:
-    return [{"rating": parse_rating(reply), "reply": reply.text} for reply in respondent.replies(requests)]
+def written_ratings(engine: Engine, monitor: Monitor, requests: Sequence[Request]) -> list[Row]:
+    replies = [reply.completions[0] for reply in engine.write(requests, monitor)]
+    return [{"rating": parse_rating(reply), "reply": reply.text} for reply in replies]
 
 
 class ExpectedRatings:
@@ -35,8 +37,8 @@ class ExpectedRatings:
     `numeric` is the probability that the reply begins with 0 or 1 at all.
     """
 
-    def __init__(self, respondent: LocalRespondent) -> None:
-        self.respondent, lm = respondent, respondent.lm
+    def __init__(self, engine: LocalEngine, monitor: Monitor) -> None:
+        self.engine, self.monitor, lm = engine, monitor, engine.lm
         *self.lead, self.zero = lm.continuation(CUE, "0")
         *lead, self.one = lm.continuation(CUE, "1")
         *before, self.point = lm.continuation(CUE, "0.")
@@ -46,9 +48,9 @@ class ExpectedRatings:
         self.digits, self.values = list(spelt), torch.tensor([float(f"0.{text}") for text in spelt.values()])
 
     def __call__(self, requests: Sequence[Request]) -> list[Row]:
-        openings = [self.respondent.lm.encode_opening(r.turns, CUE, r.system) + self.lead for r in requests]
+        openings = [self.engine.lm.encode_opening(r.turns, CUE, r.system) + self.lead for r in requests]
         tails: list[list[int]] = [[], [self.zero], [self.zero, self.point]]
-        logits = self.respondent.logits([opening + tail for opening in openings for tail in tails])
+        logits = self.engine.logits([opening + tail for opening in openings for tail in tails], self.monitor)
         first, second, third = logits.unflatten(0, (-1, len(tails))).unbind(1)
         zero, one = first[:, [self.zero, self.one]].softmax(-1).T
         decimals = third.softmax(-1)[:, self.digits] @ self.values

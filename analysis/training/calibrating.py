@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from doxa.agent.generators.choosing import UniformGenerator
+from doxa.agent.generators.uniform import UniformGenerator
 from doxa.agent.search.graph import Toolkit, search
 from doxa.agent.settings import Settings
 from doxa.analysis.runs import ActiveRun
@@ -38,8 +38,10 @@ class Trial:
         return self.reading
 
     def search(self, settings: Settings, monitor: Monitor) -> Result:
-        generator = UniformGenerator(lambda _: self.reading.options)
-        return search(self.problem, Toolkit(settings, generator, self, monitor.notices_only()))
+        tools = Toolkit(
+            settings, UniformGenerator(), self, monitor.notices_only(), options=lambda _: self.reading.options
+        )
+        return search(self.problem, tools)
 
 
 def calibrate(network: str, trial: Callable[[int], Trial], count: int, run: ActiveRun, monitor: Monitor) -> Calibration:

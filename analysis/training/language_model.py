@@ -13,11 +13,10 @@ from typing import Any
 import torch
 from pydantic import ValidationError
 
-from doxa.agent.lm_pbm import PooledLmPBM
-from doxa.agent.loading import load_model
 from doxa.agent.models.devices import choose_device, choose_dtype
 from doxa.agent.models.hub import model_folder, revision
-from doxa.agent.models.pool import shared_pool
+from doxa.agent.models.lm_pbm import PooledLmPBM
+from doxa.agent.models.pool import load_model, shared_pool
 from doxa.agent.pbm import PooledPBM
 from doxa.analysis.runs import MANIFEST, ActiveRun, Run, open_run
 from doxa.analysis.scores import score

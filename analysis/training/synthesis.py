@@ -40,7 +40,9 @@ def run_synth(settings: SynthSettings, out: Path | None, monitor: Monitor) -> di
 
     crew = Crew(monitor)
     reasoner = open_reasoner(tracing, monitor, crew.monitor)
-    width = _SIDE_BY_SIDE if reasoner.engine or tracing.generator == "free" else 1
+    width = (
+        _SIDE_BY_SIDE if (reasoner.engine and reasoner.engine.prefers_parallel) or tracing.generator == "free" else 1
+    )
     with open_run(out, "synth", settings, reasoner.models) as run:
         done = sum(1 for _ in run.rows())
         monitor.emit(Progress("Writing traces", done, settings.stories))

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from doxa.agent.engines.in_process import gpu_share
 from doxa.agent.engines.server import Server
+from doxa.agent.engines.vllm import gpu_share
 from doxa.agent.generators.protocol import Sampling
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import DEFAULT_MODEL, Settings
@@ -61,8 +61,9 @@ def options(request):
 
 
 def proposer(options, temperature, distinct=False):
-    generator = Reasoner(Settings(**options), Monitor()).tools.generator
-    return generator.proposer(PROBLEM, Sampling(0, temperature, distinct))
+    tools = Reasoner(Settings(**options), Monitor()).tools
+    offered = tools.options(PROBLEM) if tools.options else ()
+    return tools.generator.proposer(PROBLEM, Sampling(0, temperature, distinct, offered))
 
 
 def test_each_trace_gets_as_many_steps_as_were_asked_for(options):

@@ -1,13 +1,16 @@
+import plain
 import pytest
 import torch
 
 from doxa.agent import ask
-from doxa.agent.generators import guided, prompts
-from doxa.agent.generators.choosing import Chooser
+from doxa.agent.engines.local import LocalEngine
+from doxa.agent.generators import prompts
 from doxa.agent.generators.free import FreeGenerator
-from doxa.agent.generators.parsing import parse_choice, parse_step, parse_trace
+from doxa.agent.generators.guided import GuidedGenerator
+from doxa.agent.generators.parser import parse_choice, parse_step, parse_trace
 from doxa.agent.generators.protocol import Sampling
-from doxa.agent.token_tree import plain_logits
+from doxa.agent.generators.uniform import Chooser
+from doxa.agent.models.token_tree import plain_logits
 from doxa.simulator import InputError, Monitor, NotUnderstood, Problem
 
 SHORT = Problem(("Ida puts the key in the red box.",), "Where is the key?")
@@ -46,9 +49,9 @@ def test_samples_depend_on_the_seed_and_on_nothing_else(chocolate):
 
 def test_guided_weights_are_those_of_plain_constrained_decoding(lm):
     options = [None, "red box", "red jar", "red", "tin"]
-    scaffold = guided.Scaffold(guided.GuidedGenerator(lm, lambda _: [options], Monitor()), SHORT, [options])
-    prompt = scaffold.opening + scaffold.sentences[0] + scaffold.cues["tin"]
-    spellings = list(scaffold.spellings.values())
+    proposer = GuidedGenerator(LocalEngine(lm), Monitor()).proposer(SHORT, Sampling(0, 1, False, [options]))
+    prompt = plain.guided_prompt(lm, SHORT, 0, "tin")
+    spellings = [lm.encode(prompts.guided_choice(option)) for option in options]
     expected = torch.zeros(len(options))
     for option, spelling in enumerate(spellings):
         for at, token in enumerate(spelling):
@@ -56,13 +59,14 @@ def test_guided_weights_are_those_of_plain_constrained_decoding(lm):
             logits = plain_logits(lm.model, [[*prompt, *spelling[:at]]])[0]
             expected[option] += logits[allowed].log_softmax(0)[allowed.index(token)]
     tolerance = 1e-3 if lm.model.dtype == torch.float32 else 0.5
-    torch.testing.assert_close(scaffold.weigh(0, [None, "tin"])[1], expected, atol=tolerance, rtol=0)
+    torch.testing.assert_close(proposer.weigh(0, [None, "tin"])[1], expected, atol=tolerance, rtol=0)
 
 
 def test_choices_are_sampled_from_the_tempered_distribution():
     def drawn(count, temperature, distinct=False):
         weights = torch.tensor([0.8, 0.2]).log()
-        chooser = Chooser(SHORT, [["a", "b"]], Sampling(0, temperature, distinct), lambda *_: [weights])
+        chooser = Chooser(SHORT, Sampling(0, temperature, distinct, [["a", "b"]]))
+        chooser.weigh = lambda *_: weights[None]
         return {step.belief: times for step, times in chooser.propose([()], [count])[0].items()}
 
     assert drawn(4000, 1)["a"] / 4000 == pytest.approx(0.8, abs=0.02)
@@ -73,7 +77,7 @@ def test_choices_are_sampled_from_the_tempered_distribution():
 
 def test_free_greedy_writes_what_transformers_would(lm):
     problem = Problem(("Ann and Bob are in the hall.",), "Where does Ann think the key is?")
-    (step,) = FreeGenerator(lm, Monitor()).proposer(problem, Sampling(0, 0, False)).propose([()], [1])[0]
+    (step,) = FreeGenerator(LocalEngine(lm), Monitor()).proposer(problem, Sampling(0, 0, False)).propose([()], [1])[0]
     tokens = lm.encode_opening(prompts.free_turns(problem, None), prompts.free_cue(1, problem.steps[0]))
     output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=24, do_sample=False)
     assert step.parsed

@@ -4,8 +4,7 @@ import pytest
 import torch
 
 from doxa.agent.models import devices
-from doxa.agent.models.pool import ModelPool, shared_pool
-from doxa.agent.turnstile import Turnstile
+from doxa.agent.models.pool import ModelPool, PriorityLock, shared_pool
 from doxa.simulator import Cancelled, InputError, Monitor
 
 
@@ -27,16 +26,16 @@ def test_a_cancel_stops_a_pass_between_layers_and_the_hooks_end_with_the_lease(l
 
 
 def test_urgent_work_goes_first_and_a_waiter_can_be_cancelled():
-    turnstile, order, threads, monitors = Turnstile(), [], [], {}
+    lock, order, threads, monitors = PriorityLock(), [], [], {}
 
     def work(name):
         try:
-            with turnstile.turn(monitors[name]):
+            with lock.held(monitors[name]):
                 order.append(name)
         except Cancelled:
             order.append(f"{name} cancelled")
 
-    with turnstile.turn(Monitor()):
+    with lock.held(Monitor()):
         for name in ("run", "chat", "other"):
             waiting = threading.Event()
             monitors[name] = Monitor(lambda _, waiting=waiting: waiting.set(), urgent=name == "chat")
@@ -79,12 +78,12 @@ def test_a_run_does_not_slip_in_between_chats_turns(monkeypatch):
     def give_up(report):
         raise Cancelled
 
-    monkeypatch.setattr("doxa.agent.turnstile._RESERVED", 1e6)
-    turnstile = Turnstile()
+    monkeypatch.setattr("doxa.agent.models.pool._RESERVED", 1e6)
+    lock = PriorityLock()
     for monitor in (Monitor(give_up), Monitor(give_up, urgent=True), Monitor(give_up, urgent=True)):
-        with turnstile.turn(monitor):
+        with lock.held(monitor):
             pass
-    with pytest.raises(Cancelled), turnstile.turn(Monitor(give_up)):
+    with pytest.raises(Cancelled), lock.held(Monitor(give_up)):
         pass
 
 

@@ -11,8 +11,7 @@ from doxa.agent.engines.dialects import kind_of
 from doxa.agent.engines.protocol import Request
 from doxa.agent.engines.replies import without_thinking
 from doxa.agent.engines.server import Server
-from doxa.agent.serving import base_url
-from doxa.agent.settings import Settings
+from doxa.agent.settings import Settings, base_url
 from doxa.analysis import bench
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import Run

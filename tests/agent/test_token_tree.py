@@ -4,10 +4,9 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doxa.agent import row_cache, token_tree
-from doxa.agent.products import sliced_linear
-from doxa.agent.row_cache import RowCache, open_rows
-from doxa.agent.token_tree import TokenTree, plain_logits, suits_tree
+from doxa.agent.models import row_cache, token_tree
+from doxa.agent.models.row_cache import RowCache, open_rows
+from doxa.agent.models.token_tree import TokenTree, plain_logits, suits_tree
 
 SIZES = {"vocab_size": 16, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
 SIZES |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.5}
@@ -86,11 +85,3 @@ def test_rows_that_part_end_and_rewrite_give_the_plain_logits(name, contexts, da
                 (current[parent][0], current[parent][1][:kept] + added)
                 for parent, (kept, added) in zip(parents, edits, strict=True)
             ]
-
-
-@pytest.mark.parametrize("slices", [1, 2, 4])
-@pytest.mark.parametrize("bias", [False, True])
-@pytest.mark.parametrize("tokens", [0, 3])
-def test_a_sliced_product_is_the_plain_one(slices, bias, tokens):
-    layer, inputs = torch.nn.Linear(5, 6, bias), torch.randn(1, tokens, 5)
-    torch.testing.assert_close(sliced_linear(layer, slices, inputs), layer(inputs))

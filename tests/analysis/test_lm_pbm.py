@@ -16,7 +16,7 @@ import transformers
 from safetensors.torch import load_file
 
 from doxa.agent import ask
-from doxa.agent.lm_pbm import PooledLmPBM
+from doxa.agent.models.lm_pbm import PooledLmPBM
 from doxa.agent.settings import DEFAULT_MODEL
 from doxa.analysis import bench
 from doxa.analysis.catalogue import ANALYSES, command_of

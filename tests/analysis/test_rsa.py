@@ -8,8 +8,8 @@ import openpyxl
 import plain_ratings
 import pytest
 
+from doxa.agent.engines.local import LocalEngine
 from doxa.agent.engines.protocol import Completion
-from doxa.agent.respondents import LocalRespondent
 from doxa.analysis import rsa
 from doxa.analysis.catalogue import resume
 from doxa.analysis.comparing import compare
@@ -143,11 +143,11 @@ def test_a_reply_that_is_no_rating_is_never_made_one(reply, cut, rating):
 def test_batched_ratings_are_those_of_one_prompt_at_a_time(lm, own):
     study = load_study(RsaSettings.checked(own), Monitor())
     requests = [request(cell, study, Instructions()) for cell in list(study.prompts)[:4]]
-    respondent = LocalRespondent(lm, Monitor())
-    batched = [row["rating"] for row in ExpectedRatings(respondent)(requests)]
+    engine = LocalEngine(lm)
+    batched = [row["rating"] for row in ExpectedRatings(engine, Monitor())(requests)]
     assert batched == pytest.approx([plain_ratings.expected(lm, each) for each in requests], abs=1e-4)
     assert len(set(batched)) == 4
-    assert [row["reply"] for row in written_ratings(respondent, requests)] == [
+    assert [row["reply"] for row in written_ratings(engine, Monitor(), requests)] == [
         plain_ratings.written(lm, r) for r in requests
     ]
 

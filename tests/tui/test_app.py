@@ -5,7 +5,7 @@ import pytest
 from pydantic import Field
 from textual.events import Key, Paste
 
-from doxa.agent.saved import saved_defaults, saved_theme
+from doxa.agent.settings import saved_defaults, saved_theme
 from doxa.analysis import catalogue
 from doxa.analysis.runs import stored_runs
 from doxa.simulator.support.options import Options

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.widgets import Static
 from textual_plotext import PlotextPlot
 
-from doxa.agent.mask_cards import MASK
+from doxa.agent.models.mask_card import MASK
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.runs import Run, stored_runs
 from doxa.analysis.tables import ScoreTable, score_tables

@@ -7,7 +7,7 @@ from threading import Thread
 import pytest
 import torch
 
-from doxa.agent.mask_cards import MaskCard, mask_card
+from doxa.agent.models.mask_card import MaskCard, mask_card
 from doxa.agent.models.masks import lesioned, save_mask
 from doxa.agent.models.pool import shared_pool
 from doxa.analysis.lesions.compression import Compression, damage, methods
@@ -124,7 +124,7 @@ def test_entries_that_tie_with_the_kth_are_left_out(pooled):
 def test_masked_weights_move_to_the_mean_of_the_rest(pooled, architecture, strength):
     lm = pooled(architecture)
     mask, before = some_mask(lm), snapshot(lm.model)
-    with lm.altered(Perturber(lm, strength, Monitor()).patch(mask)).lease(Monitor()) as model:
+    with lm.patched(Perturber(lm, strength, Monitor()).patch(mask)).lease(Monitor()) as model:
         for matrix, cells in mask.items():
             weights = matrix.within(before[matrix.parameter]).flatten()
             masked = torch.zeros(matrix.size, dtype=torch.bool).index_fill(0, cells, True)
@@ -147,14 +147,14 @@ def test_the_weights_come_back_bit_for_bit(pooled, how, ending):
         raise ending
 
     layer = lm.model.model.layers[1].mlp.up_proj
-    with pytest.raises(ending), lm.altered(change).lease(Monitor()) as model, layer.register_forward_pre_hook(stop):
+    with pytest.raises(ending), lm.patched(change).lease(Monitor()) as model, layer.register_forward_pre_hook(stop):
         model(torch.tensor([[5, 6, 7]]))
     assert is_unchanged(lm.model, before)
 
 
 def test_nobody_else_sees_a_perturbed_model(pooled):
     lm, seen = pooled("llama"), []
-    before, other = snapshot(lm.model), lm.altered(Perturber(lm, 0, Monitor()).patch(some_mask(lm)))
+    before, other = snapshot(lm.model), lm.patched(Perturber(lm, 0, Monitor()).patch(some_mask(lm)))
 
     def look(which):
         for _ in range(100):
@@ -192,7 +192,7 @@ def test_a_mask_opens_on_its_model_in_any_number_format_and_on_no_other(tiny, po
     assert mask_card(tmp_path) == CARD
     halved = shared_pool().get(tiny("llama"), "generator", Monitor(), dtype="bfloat16")
     for each in (replace(lm, name="moved"), halved):
-        opened = lesioned(each, path, Monitor())[0].alteration.entries
+        opened = lesioned(each, path, Monitor())[0].patch.entries
         assert all(torch.equal(opened[name][1], values) for name, (_, values) in patch.entries.items())
     for other in (pooled("llama", 1), pooled("gpt2")):
         with pytest.raises(InputError, match="was found on tiny"):
@@ -224,7 +224,7 @@ def test_compressing_on_the_way_is_compressing_a_copy(pooled, architecture, name
         spared = torch.zeros(matrix.size, dtype=torch.bool).index_fill(0, cells, True).view(weights.shape)
         matrix.weights(copy).copy_(torch.where(spared, weights, compressed := method(matrix, weights)))
         assert (compressed == 0).float().mean() == 0.5 or len(compressed[0, :16].unique()) <= 15
-    with lm.altered(Compression(list(mask), method, mask)).lease(Monitor()) as model:
+    with lm.patched(Compression(list(mask), method, mask)).lease(Monitor()) as model:
         found = model(tokens).logits
     torch.testing.assert_close(found, copy(tokens).logits)
     assert not torch.allclose(found, lm.model(tokens).logits, atol=1e-2)

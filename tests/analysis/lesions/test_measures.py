@@ -12,8 +12,8 @@ import torch
 from transformers import TopPLogitsWarper
 from transformers.models.llama.modeling_llama import apply_rotary_pos_emb
 
-from doxa.agent.seeds import derived_seed
-from doxa.agent.token_tree import plain_logits
+from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.models.token_tree import plain_logits
 from doxa.analysis.lesions import language, probes, rope
 from doxa.analysis.lesions.matrices import find_matrices
 from doxa.analysis.lesions.sinks import SinkShifts, geometry

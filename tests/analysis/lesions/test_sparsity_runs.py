@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from doxa.agent import ask
-from doxa.agent.mask_cards import mask_card
-from doxa.agent.saved import save_defaults, saved_defaults
-from doxa.agent.settings import Settings
+from doxa.agent.models.mask_card import mask_card
+from doxa.agent.settings import Settings, save_defaults, saved_defaults
 from doxa.analysis import bench, sparsity
 from doxa.analysis.catalogue import resume
 from doxa.analysis.lesions.findings import findings

@@ -8,14 +8,15 @@ import pytest
 import torch
 import transformers
 
-from doxa.agent import decoding
-from doxa.agent.batching import Batcher
-from doxa.agent.decoding import Job, decode
+from doxa.agent.engines.batcher import Batcher
+from doxa.agent.engines.local import LocalEngine
 from doxa.agent.generators.free import FreeGenerator
-from doxa.agent.generators.guided import GuidedGenerator, Scaffold
+from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.protocol import Sampling
+from doxa.agent.models import decoder
+from doxa.agent.models.decoder import Job, decode
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.token_tree import TokenTree, plain_logits
+from doxa.agent.models.token_tree import TokenTree, plain_logits
 from doxa.simulator import Cancelled, Monitor, Problem
 
 STORY = Problem(("Ida puts the key in the box.", "Ulf moves it to the jar."), "Where is the key?")
@@ -59,26 +60,26 @@ def test_merged_samples_have_the_models_distribution(tiny, temperature):
 
 def test_rows_are_limited_by_memory(tiny, monkeypatch):
     token_bytes, held = 2 * 2 * 16 * 4, []
-    monkeypatch.setattr(decoding, "_CACHE_BYTES", 5 * 2 * token_bytes)
-    opened = decoding.open_rows
-    monkeypatch.setattr(decoding, "open_rows", lambda *given: held.append(given[2]) or opened(*given))
+    monkeypatch.setattr(decoder, "_CACHE_BYTES", 5 * 2 * token_bytes)
+    opened = decoder.open_rows
+    monkeypatch.setattr(decoder, "open_rows", lambda *given: held.append(given[2]) or opened(*given))
     decode(tiny, [job(tiny, (1, 2), 12, 1.0)], Monitor())
     assert held == [4, 4, 4]
 
 
 def test_whole_free_traces_are_those_of_generate_and_of_single_steps(lm):
-    writer = FreeGenerator(lm, Monitor()).proposer(STORY, Sampling(0, 0, False))
-    (trace,) = plain.free_traces(writer, 1)
+    writer = FreeGenerator(LocalEngine(lm), Monitor()).proposer(STORY, Sampling(0, 0, False))
+    (trace,) = plain.free_traces(lm, STORY, 1, 0)
     assert writer.complete(3) == {trace: 3}
     assert writer.propose([trace[:1]], [2]) == [{trace[1]: 2}]
 
 
 def test_guided_beliefs_are_drawn_as_constrained_generate_draws_them(lm):
     problem, options = replace(STORY, steps=STORY.steps[:1]), [[None, "box", "key"]]
-    generator = GuidedGenerator(lm, lambda _: options, Monitor())
-    (fast,) = generator.proposer(problem, Sampling(0, 1.0, False)).propose([()], [4000])
+    generator = GuidedGenerator(LocalEngine(lm), Monitor())
+    (fast,) = generator.proposer(problem, Sampling(0, 1.0, False, options)).propose([()], [4000])
     torch.manual_seed(0)
-    slow = Counter(trace[0] for trace in plain.guided_traces(problem, Scaffold(generator, problem, options), 30, 1.0))
+    slow = Counter(trace[0] for trace in plain.guided_traces(lm, problem, options, 30, 1.0))
     assert all(abs(fast.get(step, 0) / 4000 - slow[step] / 30) < 0.2 for step in {*fast, *slow})
 
 

@@ -5,15 +5,15 @@ Samples that have written the same tokens so far are one row with a count, and p
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor
 
 from doxa.agent.models.pool import PooledModel
-from doxa.agent.row_cache import common_length, open_rows, suits_rows
-from doxa.agent.token_tree import TokenTree
+from doxa.agent.models.row_cache import common_length, open_rows, suits_rows
+from doxa.agent.models.token_tree import TokenTree
 from doxa.simulator.support.progress import Monitor, Progress
 
 _PLAIN_ROWS, _CPU_ROWS, _GPU_ROWS = 16, 128, 512
@@ -32,6 +32,21 @@ class Draft(Protocol):
         """One when it is finished."""
 
     def after(self, token: int) -> Self: ...
+
+
+@dataclass(frozen=True, slots=True)
+class FixedLength:
+    """A draft that takes so many more tokens, whatever they are."""
+
+    tokens: tuple[int, ...]
+    left: int
+
+    @property
+    def progress(self) -> float:
+        return float(not self.left)
+
+    def after(self, token: int) -> Self:
+        return replace(self, tokens=(*self.tokens, token), left=self.left - 1)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -14,8 +14,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from doxa.agent.products import sliced_products
-from doxa.agent.token_tree import Tokens, TokenTree
+from doxa.agent.models.token_tree import Tokens, TokenTree
 
 _NAME = "doxa_rows"
 _GROWTH = 64
@@ -84,7 +83,7 @@ class RowCache:
         self._rows, self._positions = torch.tensor(cells, device=device).T
         unseen = torch.arange(longest, device=device) > self._positions[:, None]
         self._bias = torch.zeros(unseen.shape, device=device).masked_fill_(unseen, -torch.inf)
-        with self._attending(), sliced_products(self.model, len(cells)):
+        with self._attending():
             output = self.model(
                 torch.tensor([[self._held[place][at] for place, at in cells]], device=device),
                 position_ids=self._positions[None] + self._start,

@@ -15,8 +15,6 @@ from torch import Tensor
 from transformers import DynamicCache, PreTrainedModel
 from transformers.cache_utils import DynamicLayer
 
-from doxa.agent.products import sliced_products
-
 Tokens = Sequence[int]
 States = list[Tensor]
 """Each layer's keys and then its values, as (heads, tokens, width)."""
@@ -41,7 +39,7 @@ def suits_tree(model: PreTrainedModel) -> bool:
 
 
 def _cache_argument(model: PreTrainedModel) -> str:
-    """Its name changed within transformers 5."""
+    """It is `past_key_values` in transformers 5.16, and `cache` in 5.27."""
     return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
@@ -138,15 +136,14 @@ class TokenTree:
             for layer, (keys, values) in enumerate(zip(states[::2], states[1::2], strict=True)):
                 cache.update(keys[None], values[None], layer)
             needed = [at for at, node in enumerate(nodes) if node in wanted]
-            with sliced_products(self.model, len(nodes)):
-                output = self.model(
-                    torch.tensor([[tokens[node] for node in nodes]], device=device),
-                    position_ids=torch.tensor([[trie.depths[node] for node in nodes]], device=device),
-                    attention_mask=mask[None, None].to(device),
-                    use_cache=True,
-                    logits_to_keep=torch.tensor(needed, dtype=torch.long, device=device),
-                    **{_cache_argument(self.model): cache},
-                )
+            output = self.model(
+                torch.tensor([[tokens[node] for node in nodes]], device=device),
+                position_ids=torch.tensor([[trie.depths[node] for node in nodes]], device=device),
+                attention_mask=mask[None, None].to(device),
+                use_cache=True,
+                logits_to_keep=torch.tensor(needed, dtype=torch.long, device=device),
+                **{_cache_argument(self.model): cache},
+            )
             self._keep(nodes, cache)
             self.computed += len(nodes)
             rows.update(zip((nodes[at] for at in needed), output.logits[0].float().cpu(), strict=True))

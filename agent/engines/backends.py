@@ -1,4 +1,4 @@
-"""Which engine the settings ask for. Nothing heavy is imported to find out that it is not there."""
+"""Opens the engine that the settings ask for. Nothing heavy is imported to find out that it is not there."""
 
 from importlib.util import find_spec
 
@@ -6,6 +6,19 @@ from doxa.agent.engines.protocol import Engine
 from doxa.agent.settings import ModelChoice
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.progress import Monitor
+
+
+def open_engine(settings: ModelChoice, monitor: Monitor) -> Engine:
+    if server := open_server(settings, monitor):
+        return server
+    # Only transformers lends its weights to a mask.
+    if not settings.mask and _wants_vllm(settings):
+        from doxa.agent.engines.vllm import open_vllm
+
+        return open_vllm(settings, monitor)
+    from doxa.agent.engines.local import open_local
+
+    return open_local(settings, monitor)
 
 
 def open_server(settings: ModelChoice, monitor: Monitor) -> Engine | None:
@@ -17,19 +30,14 @@ def open_server(settings: ModelChoice, monitor: Monitor) -> Engine | None:
     return Server(settings, monitor)
 
 
-def open_engine(settings: ModelChoice, monitor: Monitor) -> Engine | None:
-    """None where a transformers model is to generate, or no model at all."""
-    if settings.server or settings.mask or not settings.asks_model:
-        return open_server(settings, monitor)
+def _wants_vllm(settings: ModelChoice) -> bool:
     if settings.backend == "vllm" and not find_spec("vllm"):
         raise InputError('vLLM is not installed. Run `make install-gpu` or `pip install ".[vllm]"`, or use --server.')
     if settings.backend == "vllm" or (settings.backend == "auto" and find_spec("vllm") and _wants_gpu(settings.device)):
-        from doxa.agent.engines.in_process import pooled_vllm
-
-        return pooled_vllm(settings, monitor)
+        return True
     if settings.tensor_parallel > 1:
         raise InputError("Only vLLM splits a model over GPUs. Add --backend vllm, or leave out --tensor-parallel.")
-    return None
+    return False
 
 
 def _wants_gpu(device: str) -> bool:

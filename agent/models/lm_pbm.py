@@ -8,11 +8,10 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 
-from doxa.agent.loading import load_model
 from doxa.agent.models.devices import choose_device, choose_dtype
 from doxa.agent.models.hub import model_folder, revision
-from doxa.agent.models.pool import PooledModel, shared_pool
-from doxa.agent.token_tree import Tokens, TokenTree
+from doxa.agent.models.pool import PooledModel, load_model, shared_pool
+from doxa.agent.models.token_tree import Tokens, TokenTree
 from doxa.simulator.problem import Problem
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor
@@ -59,9 +58,7 @@ class _Reader:
         return self.tree.computed
 
     def logits(self, sequences: Sequence[Tokens], keep: Sequence[Tokens]) -> torch.Tensor:
-        self.lm.refuse_too_long(max(map(len, sequences)))
-        with self.lm.lease(self.monitor):
-            return self.tree.logits(sequences, keep)
+        return self.lm.logits(self.tree, sequences, self.monitor, keep)
 
 
 def _load(folder: Path, card: LmCard, device: torch.device, monitor: Monitor) -> PooledModel:

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from transformers import AutoConfig
 
-from doxa.agent.batching import Batcher
-from doxa.agent.chatting import encode_opening, refuse_too_long
-from doxa.agent.engines.protocol import Completion, Reply, Request
+from doxa.agent.engines.batcher import Batcher
+from doxa.agent.engines.protocol import Completion, Engine, Reply, Request
 from doxa.agent.engines.replies import without_thinking
+from doxa.agent.models.chat_template import encode_opening, refuse_too_long
 from doxa.agent.models.devices import choose_device, choose_dtype
 from doxa.agent.models.hub import model_folder, revision
 from doxa.agent.models.pool import Holding, shared_pool
@@ -36,7 +36,7 @@ _ENVIRONMENT = {
 }
 
 
-def pooled_vllm(settings: ModelChoice, monitor: Monitor) -> "Vllm":
+def open_vllm(settings: ModelChoice, monitor: Monitor) -> "Vllm":
     if settings.device not in (("auto", "cuda", "cuda:0") if torch.cuda.is_available() else ("auto", "cpu")):
         raise InputError("vLLM takes the first visible GPUs. Choose them with CUDA_VISIBLE_DEVICES, not --device.")
     key = "vllm", settings.model, settings.dtype, settings.tensor_parallel
@@ -52,9 +52,7 @@ def gpu_share(free: int, total: int, weights: int, gpus: int) -> float | None:
     return None
 
 
-class Vllm:
-    continues = True
-
+class Vllm(Engine):
     def __init__(self, settings: ModelChoice, monitor: Monitor) -> None:
         self.name = settings.model
         self.folder = model_folder(self.name, monitor)
@@ -90,7 +88,7 @@ class Vllm:
 
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]:
         prompts = [
-            encode_opening(self.tokenizer, request.turns, request.prefill, request.system) for request in requests
+            encode_opening(self.tokenizer, request.turns, request.beginning, request.system) for request in requests
         ]
         longest = max(len(prompt) + request.max_tokens for prompt, request in zip(prompts, requests, strict=True))
         refuse_too_long(self.name, self.context, longest)

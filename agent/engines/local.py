@@ -1,0 +1,244 @@
+"""A transformers model from the pool as an engine. It alone shows its logits, and can wear a mask."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import chain as joined
+from typing import Any, Self, cast
+
+import torch
+from torch import Tensor
+
+from doxa.agent.engines.batcher import Batcher
+from doxa.agent.engines.protocol import AnyChain, Chain, Completion, Engine, Reply, Request, Session
+from doxa.agent.models.decoder import Drafts, FixedLength, Job, decode
+from doxa.agent.models.masks import lesioned
+from doxa.agent.models.pool import PooledModel, shared_pool
+from doxa.agent.models.token_tree import Tokens, TokenTree
+from doxa.agent.settings import ModelChoice, Serving
+from doxa.simulator.result import Usage
+from doxa.simulator.support.progress import Monitor
+
+_BATCH = 16
+
+
+def open_local(settings: ModelChoice, monitor: Monitor) -> "LocalEngine":
+    """With the settings' mask on, if they name one."""
+    lm = shared_pool().get(settings.model, "generator", monitor, settings.device, settings.dtype)
+    return LocalEngine(*lesioned(lm, settings.mask, monitor)) if settings.mask else LocalEngine(lm)
+
+
+class LocalEngine(Engine):
+    """What one call's prompts share with the last call's is not read again. So each thread needs its own session."""
+
+    # Batching changes the rounding, so the model repeats its answers exactly only on one question at a time.
+    prefers_parallel = False
+
+    def __init__(self, lm: PooledModel, mask_record: dict[str, Any] | None = None) -> None:
+        self.lm, self._mask_record = lm, mask_record
+        self.decode: Batcher[Job, Drafts] = Batcher(partial(decode, lm))
+        self._tree = TokenTree(lm.model)
+
+    def record(self) -> dict[str, Any]:
+        return self.lm.record()
+
+    def records(self) -> dict[str, Any]:
+        return super().records() | ({"mask": self._mask_record} if self._mask_record else {})
+
+    def batch_size(self, settings: Serving) -> int:
+        return _BATCH
+
+    def session(self, monitor: Monitor, seed: int = 0, temperature: float = 0.0) -> "LocalSession":
+        return LocalSession(self, monitor, seed, temperature)
+
+    def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]:
+        codec = _Codec(self.lm)
+        jobs = [codec.job(r, r.temperature, torch.Generator().manual_seed(r.seed), self._tree) for r in requests]
+        return [
+            Reply(_completions(drafts), Usage(len(job.draft.tokens), generated=_generated(drafts)))
+            for job, drafts in zip(jobs, decode(self.lm, jobs, monitor.notices_only()), strict=True)
+        ]
+
+    def logits(self, sequences: Sequence[Tokens], monitor: Monitor) -> Tensor:
+        """Of the token after each sequence."""
+        return self.lm.logits(self._tree, sequences, monitor.notices_only())
+
+    def continuations(self, prompts: Sequence[Tokens], lengths: Sequence[int], monitor: Monitor) -> list[Tokens]:
+        """The likeliest tokens after each prompt, exactly as many as its length says."""
+        drafts = [FixedLength(tuple(prompt), length) for prompt, length in zip(prompts, lengths, strict=True)]
+        self.lm.refuse_too_long(max(len(draft.tokens) + draft.left for draft in drafts))
+        jobs = [Job(draft, 1, draft.left, 0, torch.Generator(), self._tree) for draft in drafts]
+        written = decode(self.lm, jobs, monitor.notices_only())
+        return [each[0][0].tokens[len(prompt) :] for each, prompt in zip(written, prompts, strict=True)]
+
+
+class LocalSession(Session):
+    """A `Weigher` and a `ChainWriter`. Its token tree keeps the story from one step to the next."""
+
+    def __init__(self, engine: LocalEngine, monitor: Monitor, seed: int, temperature: float) -> None:
+        super().__init__(engine, monitor, seed, temperature)
+        self._lm, self._decode, self._codec = engine.lm, engine.decode, _Codec(engine.lm)
+        self._tree, self._rng = TokenTree(engine.lm.model), torch.Generator().manual_seed(seed)
+        self._openings: set[tuple[int, ...]] = set()
+
+    def write(self, requests: Sequence[Request]) -> list[list[Completion]]:
+        jobs = [self._codec.job(request, self.temperature, self._rng, self._tree) for request in requests]
+        written = self._decode(jobs, self.monitor)
+        for request, drafts in zip(requests, written, strict=True):
+            self._count(request, self._codec.last_part(request), _generated(drafts))
+        return [_completions(drafts) for drafts in written]
+
+    def write_chains(self, chain: AnyChain, count: int, longest: Request) -> dict[AnyChain, int]:
+        room = self._codec.length(longest) - len(self._codec.opening(longest))
+        job = Job(_Draft.of(chain, self._codec), count, room, self.temperature, self._rng, self._tree)
+        (drafts,) = self._decode([job], self.monitor)
+        drawn: Counter[AnyChain] = Counter()
+        added: dict[Chain, tuple[int, ...]] = {}
+        for draft, draws in cast(list[tuple[_Draft, int]], drafts):
+            drawn[cast(AnyChain, draft.chain)] += draws
+            added[draft.chain] = draft.added
+        # Chains of one request have all read the same prompt.
+        prompts = [sum(each) for each in added.values() if len(each) > 1] or [self._codec.last_part(chain.request)]
+        self._count(chain.request, sum(prompts), _generated(drafts))
+        return dict(drawn)
+
+    def weigh(self, requests: Sequence[Request]) -> Tensor:
+        """As in constrained decoding, the model is asked only where the choices' spellings part."""
+        spellings = [self._codec.encode(choice) for choice in requests[0].choices]
+        weights = torch.zeros(len(requests), len(spellings))
+        if not (forks := _forks(spellings)):
+            return weights
+        before = self._tree.computed
+        logits = self._logits([prompt + fork for prompt in map(self._codec.prompt, requests) for fork in forks])
+        self.usage += Usage(prompt=self._tree.computed - before)
+        for (fork, tokens), rows in zip(forks.items(), logits.unflatten(0, (len(requests), -1)).unbind(1), strict=True):
+            chances = rows[:, tokens].log_softmax(-1)
+            for choice, spelling in enumerate(spellings):
+                if spelling[: len(fork)] == fork and len(spelling) > len(fork):
+                    weights[:, choice] += chances[:, tokens.index(spelling[len(fork)])]
+        return weights
+
+    def likelihoods(self, request: Request) -> list[float]:
+        prompt, means = self._codec.prompt(request), []
+        for spelling in map(self._codec.encode, request.choices):
+            chances = self._logits([prompt + spelling[:at] for at in range(len(spelling))]).log_softmax(-1)
+            means.append(float(chances[range(len(spelling)), list(spelling)].mean()))
+        self._count(request, self._codec.last_part(request), 0)
+        return means
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._codec.encode(text))
+
+    def refuse_too_long(self, request: Request) -> None:
+        self._lm.refuse_too_long(self._codec.length(request))
+
+    def _logits(self, sequences: Sequence[Tokens]) -> Tensor:
+        return self._lm.logits(self._tree, sequences, self.monitor)
+
+    def _count(self, request: Request, added: int, generated: int) -> None:
+        """An opening is counted once. Of the parts only the last is new, since the others were asked or written."""
+        opening = self._codec.opening(request)
+        self.usage += Usage(prompt=added + len(opening) * (opening not in self._openings), generated=generated)
+        self._openings.add(opening)
+
+
+class _Codec:
+    """Turns requests into tokens, and tokens into completions. Each text is encoded once."""
+
+    def __init__(self, lm: PooledModel) -> None:
+        self.lm, self._endings = lm, lm.ending_tokens
+        self.encode = cache(lambda text: tuple(lm.encode(text)))
+        self._opening = cache(lambda turns, prefill, system: tuple(lm.encode_opening(turns, prefill, system)))
+
+    def opening(self, request: Request) -> tuple[int, ...]:
+        return self._opening(tuple(request.turns), request.prefill, request.system)
+
+    def prompt(self, request: Request) -> tuple[int, ...]:
+        return tuple(joined(self.opening(request), *map(self.encode, request.parts)))
+
+    def length(self, request: Request) -> int:
+        return len(self.prompt(request)) + request.max_tokens
+
+    def last_part(self, request: Request) -> int:
+        return len(self.encode(request.parts[-1])) if request.parts else 0
+
+    def job(self, request: Request, temperature: float, rng: torch.Generator, tree: TokenTree) -> Job:
+        self.lm.refuse_too_long(self.length(request))
+        return Job(_Draft.of(_Single(request), self), request.n, request.max_tokens, temperature, rng, tree)
+
+    def completion(self, request: Request, written: Sequence[int]) -> Completion | None:
+        """None while the model is still writing."""
+        text = str(self.lm.tokenizer.decode(list(written), skip_special_tokens=True))
+        if stops := [text.index(stop) for stop in request.stop if stop in text]:
+            return Completion(text[: min(stops)], ending=text[min(stops) :])
+        ended = written[-1] in self._endings or (request.is_enough is not None and request.is_enough(text))
+        return Completion(text, not ended, "") if ended or len(written) >= request.max_tokens else None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Single:
+    """A chain of one request."""
+
+    request: Request
+    completion: Completion | None = None
+
+    @property
+    def progress(self) -> float:
+        return float(self.completion is not None)
+
+    def after(self, completion: Completion) -> Self:
+        return replace(self, completion=completion)
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A chain as the decoder sees it: token by token."""
+
+    codec: _Codec
+    chain: Chain
+    request: Request
+    prompt: tuple[int, ...]
+    added: tuple[int, ...]
+    """For each request so far, the length of its last part."""
+    written: tuple[int, ...] = ()
+    generated: int = 0
+
+    @classmethod
+    def of(cls, chain: Chain, codec: _Codec, added: tuple[int, ...] = (), generated: int = 0) -> Self:
+        request = chain.request
+        return cls(codec, chain, request, codec.prompt(request), (*added, codec.last_part(request)), (), generated)
+
+    @property
+    def tokens(self) -> tuple[int, ...]:
+        return self.prompt + self.written
+
+    @property
+    def progress(self) -> float:
+        return self.chain.progress
+
+    def after(self, token: int) -> Self:
+        written, generated = (*self.written, token), self.generated + 1
+        completion = self.codec.completion(self.request, written)
+        chain = self.chain.after(completion) if completion else self.chain
+        if completion and chain.progress < 1:
+            return self.of(chain, self.codec, self.added, generated)
+        return replace(self, chain=chain, written=written, generated=generated)
+
+
+def _completions(drafts: Drafts) -> list[Completion]:
+    singles = ((cast(_Single, cast(_Draft, draft).chain), draws) for draft, draws in drafts)
+    return [single.completion for single, draws in singles if single.completion for _ in range(draws)]
+
+
+def _generated(drafts: Drafts) -> int:
+    return sum(draws * cast(_Draft, draft).generated for draft, draws in drafts)
+
+
+def _forks(spellings: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], list[int]]:
+    """Each prefix that can go on in several ways, with the tokens that can follow it."""
+    following: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
+    for spelling in spellings:
+        for length, token in enumerate(spelling):
+            following[spelling[:length]].add(token)
+    return {prefix: sorted(tokens) for prefix, tokens in following.items() if len(tokens) > 1}
