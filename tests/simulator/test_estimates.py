@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from doxa.agent.loading import Role
+from doxa.agent.models.pool import Role
 from doxa.simulator import InputError, Problem
 from doxa.simulator.accounts import Account, News, Sort, Standing, Uptake
 from doxa.simulator.amending import amended
