@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,13 @@ from doxa.agent.models.mask_card import mask_card
 from doxa.agent.parts import Parts, split_parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem, problems_in
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import Result, answer_each
 from doxa.simulator.support.errors import InputError, NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english
-from doxa.simulator.world.simulator import simulate
 from doxa.verifier.checkpoint import open_checkpoint
 from doxa.verifier.lm.card import lm_card
 
@@ -44,14 +46,24 @@ def ask(
 
 def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> Result:
     if settings.verifier == "exact":
-        simulate(problem)
+        GrammarReader().read(problem)
     elif settings.verifier == "auto" and not is_english(" ".join([*problem.steps, problem.question])):
         try:
-            simulate(problem)
+            GrammarReader().read(problem)
         except NotUnderstood:
             raise InputError(ONLY_ENGLISH) from None
     monitor.emit(Progress("Starting"))
     return open_reasoner(settings, monitor, own=own).answer(problem)
+
+
+def read(problem: Problem, settings: Settings, monitor: Monitor, grammar: bool) -> Reading:
+    """A story with events, and no search: the grammar's if that is allowed and sure, or else the prose network's."""
+    if grammar:
+        with suppress(NotUnderstood):
+            return GrammarReader().read(problem)
+    from doxa.agent.models.pbm import PooledPBM, compact_folder
+
+    return PooledPBM(compact_folder(settings.verifier), settings.verifier_device, monitor).prose_reader.read(problem)
 
 
 def open_reasoner(

@@ -14,11 +14,13 @@ from doxa.agent.generators.protocol import Generator
 from doxa.agent.generators.uniform import UniformGenerator
 from doxa.agent.models.lm_pbm import PooledLmPBM
 from doxa.agent.models.mask_card import mask_card
+from doxa.agent.models.pbm import PooledPBM, compact_folder
 from doxa.agent.parts import Parts, record_of
-from doxa.agent.pbm import PooledPBM
 from doxa.agent.search.graph import Toolkit, search
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
+from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import PROSE, Reader, options
 from doxa.simulator.result import Result, Usage
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import read_text
@@ -53,13 +55,22 @@ class Reasoner:
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
         verifier = own.verifier or self._verifier()
-        options = None if own.generator or settings.generator == "free" else self._compact.options
+        learned = not (own.generator or settings.generator == "free") or isinstance(verifier, PooledPBM)
+        self._learned: tuple[Reader, ...] = (self._compact,) if learned else ()
+        readers = {"auto": (GrammarReader(), *self._learned), "exact": (GrammarReader(),)}
         self.engine = None if own.generator or not settings.asks_model else engine or open_engine(settings, monitor)
         generator = own.generator or self._generator(instructions)
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
         opinion = partial(self._opinion, self.engine) if self.engine and settings.generator == "guided" else None
-        self.tools = Toolkit(settings, generator, verifier, self.searching, own.opinion or opinion, options)
+        self.tools = Toolkit(
+            settings,
+            generator,
+            verifier,
+            self.searching,
+            own.opinion or opinion,
+            readers.get(settings.verifier, self._learned),
+        )
 
     def answer(self, problem: Problem) -> Result:
         return replace(search(problem, self.tools), lesion=self._lesion)
@@ -73,24 +84,25 @@ class Reasoner:
         if self._own.samples_only:
             return None
         greedy = self.settings.model_copy(update={"search": "greedy", "verifier": "none"})
-        return search(problem, replace(self.tools, settings=greedy, verifier=None))
+        return search(problem, replace(self.tools, settings=greedy, verifier=None, readers=self._learned))
 
     def unaided(self, problem: Problem) -> Result:
         """The same search over uniform proposals."""
-        tools = replace(self.tools, generator=UniformGenerator(), opinion=None, options=self._compact.options)
-        result = search(problem, tools)
+        readers = self.tools.readers or (self._compact,)
+        result = search(problem, replace(self.tools, generator=UniformGenerator(), opinion=None, readers=readers))
         # The compact PBM reads a story once, and the answer has paid for that.
         return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._compact else result
 
     def chance(self, problem: Problem) -> float | None:
         """Of a blind pick among the choices or, where the compact PBM is in use, among the answers that it found."""
-        options = problem.choices or (self._compact.options(problem)[-1] if "pbm" in self.models else ())
-        return 1 / len(options) if options else None
+        offered = problem.choices or (options(self._compact.read(problem))[-1] if "pbm" in self.models else ())
+        return 1 / len(offered) if offered else None
 
     @cached_property
     def _compact(self) -> PooledPBM:
-        folder = SHIPPED if self._lm_card else self._folder
-        pbm = PooledPBM(folder, self.settings.verifier_device, self.monitor, self.searching)
+        pbm = PooledPBM(
+            compact_folder(self.settings.verifier), self.settings.verifier_device, self.monitor, self.searching
+        )
         self.models["pbm"] = pbm.record()
         return pbm
 
@@ -99,7 +111,7 @@ class Reasoner:
             return ExactVerifier() if self.settings.verifier == "exact" else None
         if not self._lm_card:
             return self._compact
-        device, track = self.settings.verifier_device, self._compact.read_tracked
+        device, track = self.settings.verifier_device, self._compact.tracker_scorer
         pbm = PooledLmPBM(self._folder, self._lm_card, device, track, self.monitor, self.searching)
         self.models["lm pbm"] = pbm.record()
         return pbm
@@ -113,4 +125,5 @@ class Reasoner:
         return FreeGenerator(self.engine, self.searching, instructions)
 
     def _opinion(self, engine: Engine, problem: Problem) -> Opinion | None:
-        return None if self._compact.scorer(problem).tracks_question else opine(engine, self.searching, problem)
+        reading = self._compact.read(problem)
+        return opine(engine, self.searching, problem) if reading.story.reader == PROSE and not reading.query else None

@@ -12,8 +12,8 @@ from statistics import mean, stdev
 import plain
 import torch
 
+from doxa.agent.models.pbm import PooledPBM
 from doxa.agent.models.pool import shared_pool
-from doxa.agent.pbm import PooledPBM
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
 from doxa.simulator import Monitor, Problem, Result

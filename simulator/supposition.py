@@ -54,6 +54,8 @@ class Supposition:
     """That a correction is about."""
     value: str | None = None
     """Where a move goes."""
+    among: tuple[str, ...] = ()
+    """The values of the fact that this was said of. It moves nothing in a reading of another fact."""
 
     @property
     def hearer(self) -> str | None:

@@ -29,6 +29,11 @@ def revisions(reading: Reading, supposition: Supposition) -> list[Revision]:
     return [] if edits is None else [Revision("Change the reading", tuple(edits))]
 
 
+def values_of(reading: Reading) -> tuple[str, ...]:
+    """Those of the fact that is asked about, by which a later reading can be told to be of the same fact."""
+    return tuple(answer_key(entity.name) for entity in reading.story.entities if entity.kind == "value")
+
+
 def _event_edits(reading: Reading, supposition: Supposition) -> list[Edit] | None:
     if supposition.verb is None or reading.query is None:
         return None
@@ -38,6 +43,8 @@ def _event_edits(reading: Reading, supposition: Supposition) -> list[Edit] | Non
         return list(editor.learns(_person(reading, supposition.hearer))) if supposition.hearer else None
     person = _person(reading, supposition.person)
     if verb == "move":
+        if supposition.among and set(supposition.among).isdisjoint(values_of(reading)):
+            return []
         return (
             list(editor.moves(person, None if denied else supposition.value)) if denied or supposition.value else None
         )

@@ -72,7 +72,7 @@ def lm():
 @pytest.fixture(scope="session")
 def pbm():
     """The shipped PBM, on its real encoders."""
-    from doxa.agent.pbm import PooledPBM
+    from doxa.agent.models.pbm import PooledPBM
     from doxa.simulator import Monitor
     from doxa.verifier.checkpoint import SHIPPED
 

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 
-from doxa.agent.chat.records import FORMAT, AnswerRecord, Turn
+from doxa.agent.chat.turns import FORMAT, Turn
+from doxa.agent.records import AnswerRecord
 
 
 def to_json(title: str, turns: list[Turn]) -> str:

@@ -1,11 +1,11 @@
-"""One turn of a conversation, as a LangGraph graph: understand, then tell, ask, explain, branch or amend.
+"""One turn of a conversation, as a LangGraph graph: understand, then tell, ask, explain or branch.
 
 Its state is checkpointed, so it holds nothing but JSON values.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import reduce
 from typing import Any
@@ -14,25 +14,25 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
-from doxa.agent.api import answer
-from doxa.agent.chat.planner import EDIT, interpret
-from doxa.agent.chat.records import FORMAT, AnswerRecord, Change, Context, Plan, Turn
+from doxa.agent.api import answer, read
+from doxa.agent.chat.planner import interpret
+from doxa.agent.chat.turns import FORMAT, Change, Context, Plan, Turn
+from doxa.agent.records import AnswerRecord
 from doxa.agent.settings import Settings
-from doxa.simulator.amending import Amendment, amended
-from doxa.simulator.belief import explanation
-from doxa.simulator.belief.explanation import changed_beliefs, formed_at
+from doxa.simulator.belief.explanation import changed_beliefs, paraphrases, why
 from doxa.simulator.convention import Convention
-from doxa.simulator.estimates import Estimate
-from doxa.simulator.glosses import estimated_glosses
+from doxa.simulator.edit import edited
+from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import TRACKER, Reading
 from doxa.simulator.result import Result, Status, TraceStep
 from doxa.simulator.support.errors import InputError, NotUnderstood, quoted
 from doxa.simulator.support.progress import Monitor
+from doxa.simulator.supposition import Supposition
 from doxa.simulator.text.answers import UNKNOWN, answer_key
-from doxa.simulator.world.simulation import Simulation
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.what_if import revisions
 
-_AN_ESTIMATE = "This is an estimate, since the simulator cannot read the story."
+_AN_ESTIMATE = "This is an estimate, from the prose network's reading of the story."
 _BACK = 'Say "back" to return.'
 
 
@@ -49,6 +49,8 @@ class Exchange:
     earlier: list[Turn]
     settings: Settings
     monitor: Monitor
+    _readings: dict[Problem, Reading | None] = field(default_factory=dict)
+    """Those that were made during this turn."""
 
     @property
     def context(self) -> Context:
@@ -63,22 +65,51 @@ class Exchange:
 
     def answer(self, context: Context) -> AnswerRecord:
         problem = self.problem(context)
+        if context.suppositions and (reading := self.reading(context)) and reading.query:
+            return AnswerRecord.of(problem.question, _from_reading(reading))
         result = answer(problem, self.settings, self.monitor)
-        if context.amendments and result.estimate:
-            return _from_estimate(reduce(_amended_if_apt, context.amendments, result.estimate), problem)
+        self._readings[problem] = result.reading
         return AnswerRecord.of(problem.question, result)
 
     def earlier_answer(self, context: Context) -> AnswerRecord | None:
-        alike = (turn for turn in reversed(self.earlier) if turn.context.amendments == context.amendments)
+        alike = (turn for turn in reversed(self.earlier) if turn.context.suppositions == context.suppositions)
         asked = Problem(tuple(context.story), context.question or "", self.convention)
         return next((record for turn in alike for record in turn.answers if record.problem() == asked), None)
+
+    def reading(self, context: Context) -> Reading | None:
+        """With the context's suppositions. The text is read only if no answer has come with a reading that will do."""
+        grammar = self.settings.verifier in ("auto", "exact", "none") and not context.suppositions
+        if context.question is None:
+            with suppress(NotUnderstood):
+                return Reading(GrammarReader().story(context.story, self.convention), None) if grammar else None
+            return None
+        problem, earlier = self.problem(context), self.earlier_answer(context.model_copy(update={"suppositions": []}))
+        reading = self._readings.get(problem) or (earlier and earlier.read())
+        if not reading or reading.story.reader == TRACKER or not (grammar or reading.is_estimate):
+            reading = self._readings[problem] = read(problem, self.settings, self.monitor, grammar)
+        return reduce(_supposing, context.suppositions, reading)
+
+
+def _supposing(reading: Reading, supposition: Supposition) -> Reading:
+    """The reading for one question may leave out someone whom the reading for another had."""
+    with suppress(InputError):
+        for way in revisions(reading, supposition)[:1]:
+            return replace(reading, story=edited(reading.story, way.edits))
+    return reading
+
+
+def _from_reading(reading: Reading) -> Result:
+    steps = tuple(map(TraceStep, reading.story.steps, reading.beliefs))
+    reason = "This is an estimate, from the prose network's reading with your changes."
+    text = reading.answer.text or UNKNOWN
+    return Result(text, Status.UNVERIFIED, reading.story.convention, steps, reason=reason, reading=reading)
 
 
 def understand(state: ChatState, runtime: Runtime[Exchange]) -> dict[str, Any]:
     exchange = runtime.context
     offered = exchange.earlier[-1].options if exchange.earlier else []
     meaning = interpret(
-        state.message, exchange.context, offered, exchange.convention, exchange.settings.verifier == "auto"
+        state.message, exchange.context, offered, exchange.reading, exchange.settings.verifier == "auto"
     )
     if len(meaning.plans) == 1:
         return {"plan": meaning.plans[0].model_dump(mode="json")}
@@ -103,67 +134,32 @@ def ask(turn: Turn, plan: Plan, exchange: Exchange) -> None:
 
 
 def explain(turn: Turn, plan: Plan, exchange: Exchange) -> None:
-    problem = exchange.problem(plan.context)
-    earlier = exchange.earlier_answer(plan.context)
-    try:
-        simulation = simulate(problem)
-    except NotUnderstood:
-        if earlier is None:
-            ask(turn, plan, exchange)
-        turn.reply = _estimated_explanation(earlier or turn.answers[-1])
+    if (record := exchange.earlier_answer(plan.context)) is None:
+        ask(turn, plan, exchange)
+        record = turn.answers[-1]
+    reading = exchange.reading(plan.context)
+    if reading is None or reading.query is None:
+        turn.reply = record.steps[-1].remark or "That question is not about beliefs, so no step explains its answer."
         return
-    turn.reply = explanation(simulation, problem.steps)
-    if earlier and answer_key(earlier.answer) != answer_key(simulation.beliefs[-1]):
-        turn.reply = f"The simulator disagrees with the answer {quoted(earlier.answer)}.\n{turn.reply}"
-
-
-def _estimated_explanation(record: AnswerRecord) -> str:
-    steps = [step.text for step in record.steps]
-    if estimate := record.result().estimate:
-        return f"{_AN_ESTIMATE}\n{explanation(estimate, steps)}"
-    formed = formed_at([step.belief for step in record.steps])
-    where = "at no step" if formed is None else f"at step {formed + 1}, {quoted(steps[formed])}"
-    return f"{_AN_ESTIMATE}\n{record.steps[-1].remark or f'The chosen trace settles {where}'}"
+    differs = answer_key(record.answer) != answer_key(reading.answer.text)
+    disagreement = f"This reading disagrees with the answer {quoted(record.answer)}."
+    turn.reply = "\n".join([*[_AN_ESTIMATE] * reading.is_estimate, *[disagreement] * differs, why(reading)])
 
 
 def branch(turn: Turn, plan: Plan, exchange: Exchange) -> None:
-    old = plan.context.original if plan.context.supposing and plan.context.original else exchange.context.story
-    lines = [f"The story has branched. {_BACK}" if plan.context.original else "Back to the original story."]
-    lines += _differences(old, plan.context.story)
-    if plan.context.question:
+    after = plan.context
+    if after.suppositions:
+        before = after.model_copy(update={"suppositions": after.suppositions[:-1]})
+    elif after.supposing and after.original:
+        before = Context(story=after.original, question=after.question)
+    else:
+        before = exchange.context.model_copy(update={"question": after.question})
+    lines = [f"The story has branched. {_BACK}" if after.original else "Back to the original story."]
+    lines += _differences(before.story, after.story)
+    if after.question:
         ask(turn, plan, exchange)
-        before = exchange.context.model_copy(update={"story": old, "question": plan.context.question})
         lines += _compare(turn, before, exchange)
     turn.reply = "\n".join(lines)
-
-
-def amend(turn: Turn, plan: Plan, exchange: Exchange) -> None:
-    context = plan.context.model_copy(update={"amendments": plan.context.amendments[:-1]})
-    before = (exchange.earlier_answer(context) or exchange.answer(context)).result().estimate
-    if before is None:
-        turn.context, turn.reply = exchange.context, f"That answer rests on no estimate that I could change. {EDIT}"
-    elif (after := amended(before, plan.context.amendments[-1])) == before:
-        turn.context, turn.reply = exchange.context, f"That changes nothing in how I read the story. {EDIT}"
-    else:
-        turn.answers.append(_from_estimate(after, exchange.problem(context)))
-        turn.changes = _changes(before, after)
-        readings = ([f"{at}. {gloss}" for at, gloss in enumerate(estimated_glosses(e), 1)] for e in (before, after))
-        turn.reply = "\n".join([f"{_AN_ESTIMATE} Its reading has changed. {_BACK}", *_differences(*readings)])
-
-
-def _amended_if_apt(estimate: Estimate, amendment: Amendment) -> Estimate:
-    """The story is read anew for each question, and a reading may leave out someone whom it does not ask about."""
-    try:
-        return amended(estimate, amendment)
-    except InputError:
-        return estimate
-
-
-def _from_estimate(estimate: Estimate, problem: Problem) -> AnswerRecord:
-    steps = tuple(map(TraceStep, problem.steps, estimate.answers()))
-    reason = "This is an estimate, from the PBM's reading with your changes."
-    result = Result(steps[-1].belief or UNKNOWN, Status.UNVERIFIED, problem.convention, steps, None, reason)
-    return AnswerRecord.of(problem.question, replace(result, estimate=estimate))
 
 
 def _differences(old: list[str], new: list[str]) -> list[str]:
@@ -176,23 +172,17 @@ def _differences(old: list[str], new: list[str]) -> list[str]:
 
 def _compare(turn: Turn, before: Context, exchange: Exchange) -> list[str]:
     """Fills in the turn's changes, and gives what there is to say of them."""
-    old = _known(before, exchange.earlier_answer(before), exchange)
-    new = _known(turn.context, turn.answer, exchange)
-    if old is None or new is None:
-        return ["I cannot compare the beliefs of these stories."]
-    turn.changes = _changes(old, new)
-    estimated = isinstance(old, Estimate) or isinstance(new, Estimate)
-    return [_AN_ESTIMATE] * estimated + ["No belief changed."] * (not turn.changes)
-
-
-def _known(context: Context, record: AnswerRecord | None, exchange: Exchange) -> Simulation | Estimate | None:
+    old = new = None
     with suppress(InputError):
-        return simulate(exchange.problem(context))
-    return record.result().estimate if record else None
-
-
-def _changes(before: Simulation | Estimate, after: Simulation | Estimate) -> list[Change]:
-    return [Change(whose=whose, before=old, after=new) for whose, old, new in changed_beliefs(before, after)]
+        old, new = exchange.reading(before), exchange.reading(turn.context)
+    if not (old and old.query and new and new.query):
+        return ["I cannot compare the beliefs of these stories."]
+    turn.changes = [Change(whose=whose, before=was, after=now) for whose, was, now in changed_beliefs(old, new)]
+    lines = [_AN_ESTIMATE] * (old.is_estimate or new.is_estimate) + ["No belief changed."] * (not turn.changes)
+    if turn.context.suppositions:
+        numbered = ([f"{at}. {words}" for at, words in enumerate(paraphrases(each.story), 1)] for each in (old, new))
+        lines = [*_differences(*numbered), *lines]
+    return lines
 
 
 def _node(action: Callable[[Turn, Plan, Exchange], None]) -> Any:
@@ -210,7 +200,7 @@ def chat_graph() -> StateGraph[ChatState, Exchange, ChatState, ChatState]:
     graph = StateGraph(ChatState, context_schema=Exchange)
     graph.add_node(understand)
     graph.add_edge(START, "understand")
-    actions = {action.__name__: action for action in (tell, ask, explain, branch, amend)}
+    actions = {action.__name__: action for action in (tell, ask, explain, branch)}
     graph.add_conditional_edges(
         "understand", lambda state: state.plan["action"] if state.plan else END, [*actions, END]
     )

@@ -1,19 +1,27 @@
 """What a message means, given the conversation so far. With several meanings, the user is asked."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-from doxa.agent.chat.records import Context, Plan
-from doxa.simulator.amending import Amendment
-from doxa.simulator.convention import Convention
+from doxa.agent.chat.turns import Context, Plan
+from doxa.simulator.edit import edited
 from doxa.simulator.problem import check_story
-from doxa.simulator.rewriting import rewrites
-from doxa.simulator.support.errors import NotUnderstood, quoted
-from doxa.simulator.supposition import corrected, supposed
+from doxa.simulator.reader import Reading
+from doxa.simulator.support.errors import quoted
+from doxa.simulator.supposition import Supposition, corrected, supposed
 from doxa.simulator.text import lexicon
-from doxa.simulator.text import questions as follow_ups
-from doxa.simulator.text.questions import is_question, story_and_questions
+from doxa.simulator.text.questions import (
+    about_person,
+    about_reality,
+    about_thing,
+    as_in_story,
+    believers,
+    is_question,
+    story_and_questions,
+)
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english, split_sentences
+from doxa.simulator.what_if import revisions, values_of
 
 START = 'Start with a story, such as "Sally puts her marble in the basket and leaves. Anne moves it to the box."'
 ASK = 'Ask a question, such as "Where does Sally think the marble is?"'
@@ -36,6 +44,10 @@ _AGAIN = ("again", "and now", "now", "what about now", "and then")
 _REALITY = ("really", "in reality", "reality", "actually")
 
 
+Read = Callable[[Context], Reading | None]
+"""Gives None where the story cannot be read without a question."""
+
+
 @dataclass(frozen=True, slots=True)
 class Meaning:
     """One plan is carried out, several are offered, and with none the `guidance` is the reply."""
@@ -44,9 +56,7 @@ class Meaning:
     guidance: str = "Which do you mean? Reply with its number."
 
 
-def interpret(
-    message: str, context: Context, offered: list[Plan], convention: Convention, english_only: bool = True
-) -> Meaning:
+def interpret(message: str, context: Context, offered: list[Plan], read: Read, english_only: bool = True) -> Meaning:
     message = message.strip().replace("’", "'")
     bare = message.casefold().strip(" ?.!")
     if bare.isdecimal() and offered:
@@ -56,12 +66,12 @@ def interpret(
         return Meaning(guidance=ASK if context.story else START)
     if english_only and not is_english(message):
         return Meaning(guidance=ONLY_ENGLISH)
-    if context.story and (meaning := _about_the_story(message, bare, context, convention)):
+    if context.story and (meaning := _about_the_story(message, bare, context, read)):
         return meaning
     return _story_and_question(message, context)
 
 
-def _about_the_story(message: str, bare: str, context: Context, convention: Convention) -> Meaning | None:
+def _about_the_story(message: str, bare: str, context: Context, read: Read) -> Meaning | None:
     if bare in _BACK:
         if context.original is None:
             return Meaning(guidance="This is the original story.")
@@ -72,20 +82,20 @@ def _about_the_story(message: str, bare: str, context: Context, convention: Conv
     if fix := _FIX.fullmatch(message):
         if not 1 <= int(fix["number"]) <= len(context.story):
             return Meaning(guidance=f"The story has steps 1 to {len(context.story)}.")
-        return _amending(corrected(fix["text"], int(fix["number"]) - 1), context, supposing=False)
+        return _revising(corrected(fix["text"], int(fix["number"]) - 1), context, context.original, read)
     if len(sentences := split_sentences(message)) <= 2 and (what_if := _WHAT_IF.fullmatch(sentences[0])):
         if sentences[1:] and is_question(sentences[1]):
             context = context.model_copy(update={"question": sentences[1]})
         elif sentences[1:]:
             return None
-        return _what_if(what_if["supposition"], bool(what_if["also"]), context, convention)
-    asks_why = bare.startswith("why ") and len(sentences) == 1 and follow_ups.believers(message)
+        return _what_if(what_if["supposition"], bool(what_if["also"]), context, read)
+    asks_why = bare.startswith("why ") and len(sentences) == 1 and believers(message)
     if _WHY.fullmatch(bare) or asks_why or bare in _AGAIN:
         if context.question is None:
             return Meaning(guidance=f"There is no question yet. {ASK}")
-        people = follow_ups.believers(message)
-        named = len(people) == 1 and follow_ups.as_in_story(people[0], context.story)
-        questions = follow_ups.about_person(context.question, named)[-1:] if named else []
+        people = believers(message)
+        named = len(people) == 1 and as_in_story(people[0], context.story)
+        questions = about_person(context.question, named)[-1:] if named else []
         return _asking(questions or [context.question], context, explain=bare not in _AGAIN)
     short = _FOLLOW_UP.fullmatch(message.strip(" ?.!"))
     if short and (message.endswith("?") or short["lead"]) and not is_question(short["topic"]):
@@ -96,21 +106,21 @@ def _about_the_story(message: str, bare: str, context: Context, convention: Conv
 def _follow_up(topic: str, context: Context, sure: bool) -> Meaning | None:
     """Without a question mark, "And Anne leaves" is more of the story."""
     noun = re.sub(r"(?i)^(?:the|her|his) ", "", topic)
-    spelt = follow_ups.as_in_story(noun, context.story)
+    spelt = as_in_story(noun, context.story)
     if not sure and (len(noun.split()) > 1 or not (spelt or topic.casefold() in _REALITY)):
         return None
     if context.question is None:
         return Meaning(guidance=f"There is no question to follow up yet. {ASK}")
     if topic.casefold() in _REALITY:
-        questions = follow_ups.about_reality(context.question)
+        questions = about_reality(context.question)
     elif spelt is None:
         return Meaning(guidance=f"{quoted(topic)} is not in the story. Check the spelling, or ask a whole question.")
     elif lexicon.head(noun) in lexicon.ROLES:
-        questions = follow_ups.about_person(context.question, f"the {spelt}")
+        questions = about_person(context.question, f"the {spelt}")
     elif noun != topic or lexicon.head(noun) in lexicon.NOUNS:
-        questions = follow_ups.about_thing(context.question, spelt)
+        questions = about_thing(context.question, spelt)
     else:
-        questions = follow_ups.about_person(context.question, spelt)
+        questions = about_person(context.question, spelt)
     return _asking(questions, context) if questions else Meaning(guidance="Please ask that as a whole question.")
 
 
@@ -128,32 +138,35 @@ def _edit(number: int, sentences: list[str], context: Context) -> Meaning:
     return Meaning([Plan(action="branch", context=branch, label=f"Edit step {number}")])
 
 
-def _what_if(supposition: str, also: bool, context: Context, convention: Convention) -> Meaning:
-    base = context.original if context.supposing and context.original and not also else context.story
-    try:
-        ways = rewrites(base, supposition, convention)
-    except NotUnderstood:
-        if amendment := supposed(supposition):
-            replaces = context.supposing and not also
-            kept = {"amendments": context.amendments[:-1] if replaces else context.amendments}
-            return _amending(amendment, context.model_copy(update=kept), supposing=True)
-        ways = []
-    if not ways:
-        return Meaning(guidance=f"I cannot tell which step that would change. {EDIT}")
-    original = context.original if also and context.original else base
-    branches = (
-        Context(story=list(way.steps), question=context.question, original=original, supposing=True) for way in ways
-    )
-    return Meaning(
-        [Plan(action="branch", context=c, label=way.description) for c, way in zip(branches, ways, strict=True)]
-    )
+def _what_if(words: str, also: bool, context: Context, read: Read) -> Meaning:
+    """A what-if takes the place of the one before, unless it is added with "and"."""
+    base = context
+    if context.supposing and not also:
+        undone = {"suppositions": context.suppositions[:-1]} if context.suppositions else {"story": context.original}
+        base = context.model_copy(update=undone)
+    return _revising(supposed(words), base, context.original if also or base.suppositions else None, read)
 
 
-def _amending(amendment: Amendment, context: Context, supposing: bool) -> Meaning:
-    if context.question is None:
+def _revising(supposition: Supposition | None, base: Context, original: list[str] | None, read: Read) -> Meaning:
+    """Every what-if and correction comes through here, whoever read the story."""
+    if (reading := read(base)) is None:
         return Meaning(guidance=f"I read such a story with a question in mind, so that comes first. {ASK}")
-    changes = {"amendments": [*context.amendments, amendment], "original": context.original or context.story}
-    return Meaning([Plan(action="amend", context=context.model_copy(update=changes | {"supposing": supposing}))])
+    correction = supposition is not None and supposition.step is not None
+    if correction and not reading.is_estimate:
+        return Meaning(guidance=f"That answer rests on no estimate that I could change. {EDIT}")
+    if supposition is None or not (ways := revisions(reading, supposition)):
+        return Meaning(guidance=f"I cannot tell which step that would change. {EDIT}")
+    branch = base.model_copy(update={"original": original or base.story, "supposing": not correction})
+    plans = []
+    for way in ways:
+        if (story := edited(reading.story, way.edits)).steps != reading.story.steps:
+            changes: dict[str, object] = {"story": list(story.steps)}
+        elif reading.is_estimate and story != reading.story:
+            changes = {"suppositions": [*base.suppositions, replace(supposition, among=values_of(reading))]}
+        else:
+            continue
+        plans.append(Plan(action="branch", context=branch.model_copy(update=changes), label=way.description))
+    return Meaning(plans) if plans else Meaning(guidance=f"That changes nothing in how I read the story. {EDIT}")
 
 
 def _story_and_question(message: str, context: Context) -> Meaning:

@@ -16,7 +16,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from doxa.agent.chat.graph import Exchange, chat_graph
-from doxa.agent.chat.records import FORMAT, Turn
+from doxa.agent.chat.turns import FORMAT, Turn, migrated
 from doxa.agent.privacy import untraced
 from doxa.agent.settings import Settings
 from doxa.simulator.support.errors import DoxaError, InputError
@@ -99,7 +99,7 @@ def _turns(saver: SqliteSaver, chat: str) -> list[Turn]:
     states = [stored.checkpoint["channel_values"] for stored in saver.list(_config(chat))][::-1]
     refuse_newer("This conversation", max((state.get("format", FORMAT) for state in states), default=FORMAT), FORMAT)
     try:
-        turns = [Turn.model_validate(state["turn"]) for state in states if state.get("turn")]
-    except ValueError:
+        turns = [Turn.model_validate(migrated(state["turn"], state["format"])) for state in states if state.get("turn")]
+    except (ValueError, LookupError, TypeError):
         raise DoxaError("This conversation is damaged. Restore chats.sqlite from a copy, or delete it.") from None
     return list({turn.id: turn for turn in turns}.values())

@@ -9,7 +9,7 @@ Beam search goes round once per step. The other searches propose whole traces, a
 A question that no trace of beliefs can answer goes from `read` to the model's own opinion.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
@@ -21,18 +21,17 @@ from pydantic import BaseModel, ConfigDict, SkipValidation
 
 from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.generators.opinion import Opinion
-from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling, StepOptions
+from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling
 from doxa.agent.privacy import untraced
 from doxa.agent.search.beams import Branch, grown, ranked, select
 from doxa.agent.search.status import conclude, may_improve, opined
 from doxa.agent.settings import Settings
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import Reader, Reading, options
 from doxa.simulator.result import Candidate, Result, TraceStep, usage_of
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress, StepChosen
 from doxa.simulator.text.answers import answer_key
-from doxa.simulator.world.simulation import Simulation
-from doxa.simulator.world.simulator import simulate
 from doxa.verifier.protocol import Scorer, Verifier
 
 
@@ -44,16 +43,17 @@ class Toolkit:
     monitor: Monitor
     opinion: Callable[[Problem], Opinion | None] | None = None
     """Gives None for a question that a trace can answer."""
-    options: Callable[[Problem], StepOptions] | None = None
-    """For a generator that chooses each belief from a list."""
+    readers: Sequence[Reader] = ()
+    """The first that does not decline the problem reads it."""
 
 
 class SearchState(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     problem: SkipValidation[Problem]
-    simulation: SkipValidation[Simulation | None] = None
+    reading: SkipValidation[Reading | None] = None
     declined: str | None = None
+    """Why an earlier reader gave none."""
     rounds: SkipValidation[list[Settings]] = []
     """The search under way, then the wider ones that may follow."""
     proposer: SkipValidation[Proposer] | None = None
@@ -73,25 +73,34 @@ Changes = dict[str, Any]
 def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     tools, problem = runtime.context, state.problem
     settings = tools.settings
-    changes: Changes = {}
-    if settings.verifier in ("auto", "exact"):
-        try:
-            changes["simulation"] = simulate(problem)
-        except NotUnderstood as declined:
-            changes["declined"] = declined.cause
+    reading, declined = _first_reading(tools.readers, problem)
     greedy, beam = settings.strategy == "greedy", settings.strategy == "beam"
     # Each question has its own stream, whatever was asked before it.
     seed = derived_seed(settings.seed, problem.steps, problem.question)
-    if "simulation" not in changes and tools.opinion and (opinion := tools.opinion(problem)):
-        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=settings.cost(opinion.usage))}
-    options = tuple(map(tuple, tools.options(problem))) if tools.options else ()
-    sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=options)
-    return changes | {
+    if (reading is None or reading.is_estimate) and tools.opinion and (opinion := tools.opinion(problem)):
+        cost = settings.cost(opinion.usage)
+        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=cost, reading=reading)}
+    offered = tuple(map(tuple, options(reading, problem.choices))) if reading else ()
+    sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=offered)
+    return {
+        "reading": reading,
+        "declined": declined,
         "scorer": tools.verifier.scorer(problem) if tools.verifier else None,
         "proposer": tools.generator.proposer(problem, sampling),
         "proposed": [{} for _ in problem.steps],
         **_round(settings.rounds),
     }
+
+
+def _first_reading(readers: Sequence[Reader], problem: Problem) -> tuple[Reading | None, str | None]:
+    """With the reason of the reader that declined before it. If the last declines too, that is raised."""
+    declined = None
+    for reader in readers[:-1]:
+        try:
+            return reader.read(problem), declined
+        except NotUnderstood as refusal:
+            declined = refusal.cause
+    return readers[-1].read(problem) if readers else None, declined
 
 
 def _round(rounds: list[Settings]) -> Changes:
@@ -149,7 +158,7 @@ def answer(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     if state.rounds[1:] and may_improve(state.problem, state.chosen, state.scorer):
         return _round(state.rounds[1:])
     settings, scored = state.rounds[0], state.scorer is not None
-    result = conclude(state.problem, state.chosen, state.scorer, state.simulation, state.declined)
+    result = conclude(state.problem, state.chosen, state.scorer, state.reading, state.declined)
     traces = ranked(state.frontier, settings.aggregation) if scored else sorted(state.frontier, key=lambda b: -b.draws)
     rejected = (
         sorted((s for key, s in rivals.items() if key != answer_key(kept.belief)), key=lambda s: -(s.score or 0))

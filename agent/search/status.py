@@ -1,28 +1,32 @@
 """Gives an answer its status. A wrong `exact` or `verified` is the worst fault that Doxa can have."""
 
+from dataclasses import replace
+
 from doxa.agent.generators.opinion import Opinion
 from doxa.agent.search.beams import Branch
+from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import Result, Status, TraceStep
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
-from doxa.simulator.world.simulation import Simulation
 from doxa.verifier.protocol import Scorer, Verdict
 from doxa.verifier.scorer import PBMScorer
 
 
 def conclude(
-    problem: Problem, chosen: Branch, scorer: Scorer | None, simulation: Simulation | None, declined: str | None
+    problem: Problem, chosen: Branch, scorer: Scorer | None, reading: Reading | None, declined: str | None
 ) -> Result:
-    """`declined` is why the simulator gave no `simulation`, if it was asked."""
+    """`declined` is why the grammar gave no reading, if it was asked."""
     steps = tuple(chosen)
     option = matching_choice(steps[-1].belief, problem.choices)
     found = option or steps[-1].belief or UNKNOWN
-    simulated = simulation.beliefs if simulation else None
-    if simulation and (exact := simulation.answer(problem.choices)):
+    simulated = reading.beliefs if reading and not reading.is_estimate else None
+    result = Result(found, Status.UNVERIFIED, problem.convention, steps, None, None, found, simulated, reading=reading)
+    if reading and simulated and (exact := chosen_option(reading, problem.choices)):
         same = answer_key(exact) == answer_key(found)
         reason = None if same else f"The search picked {quoted(found)}, which the simulator overrules."
-        return Result(exact, Status.EXACT, problem.convention, steps, 1.0, reason, found, simulated)
+        return replace(result, answer=exact, status=Status.EXACT, confidence=1.0, reason=reason)
 
     if simulated:
         verdict = Verdict(None, f"The simulator's answer, {quoted(simulated[-1] or UNKNOWN)}, is none of the choices.")
@@ -35,9 +39,7 @@ def conclude(
     status = Status.UNVERIFIED if verdict.objection else Status.VERIFIED
     reason = " ".join(filter(None, [declined, verdict.objection])) if verdict.objection else None
     estimate = scorer.estimate if isinstance(scorer, PBMScorer) else None
-    return Result(
-        found, status, problem.convention, steps, verdict.confidence, reason, found, simulated, estimate=estimate
-    )
+    return replace(result, status=status, confidence=verdict.confidence, reason=reason, estimate=estimate)
 
 
 def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.records import AnswerRecord
 from doxa.analysis.runs import Run
 from doxa.simulator.result import FAILED
 from doxa.simulator.support.errors import DoxaError

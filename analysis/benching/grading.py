@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.reasoner import Reasoner
+from doxa.agent.records import AnswerRecord
 from doxa.analysis.benching.first_errors import Truth
 from doxa.analysis.items import Item
 from doxa.analysis.runs import Row

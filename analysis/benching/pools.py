@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.generators.opinion import Opinion
 from doxa.agent.generators.protocol import Proposals, Sampling, Traces
+from doxa.agent.records import AnswerRecord
 from doxa.analysis.runs import ITEMS, Run
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep, Usage

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from doxa.agent.chat.exports import answers_to_markdown
-from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.records import AnswerRecord
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import write_atomically
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.records import AnswerRecord
 from doxa.analysis.reports.plots import drawing
 from doxa.simulator.belief.explanation import BeliefGrid
 from doxa.simulator.support.errors import InputError

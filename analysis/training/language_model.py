@@ -16,8 +16,8 @@ from pydantic import ValidationError
 from doxa.agent.models.devices import choose_device, choose_dtype
 from doxa.agent.models.hub import model_folder, revision
 from doxa.agent.models.lm_pbm import PooledLmPBM
+from doxa.agent.models.pbm import PooledPBM
 from doxa.agent.models.pool import load_model, shared_pool
-from doxa.agent.pbm import PooledPBM
 from doxa.analysis.runs import MANIFEST, ActiveRun, Run, open_run
 from doxa.analysis.scores import score
 from doxa.analysis.training.calibrating import Trial, calibrate

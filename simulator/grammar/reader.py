@@ -1,6 +1,6 @@
 """The grammar as a `Reader`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.aliases import Doubt, doubtful_list_heads, doubtful_people, doubtful_things
@@ -10,6 +10,7 @@ from doxa.simulator.grammar.sentences import ParsedStory, parse_story
 from doxa.simulator.problem import Problem
 from doxa.simulator.query import Query
 from doxa.simulator.reader import Reading
+from doxa.simulator.story import Story
 from doxa.simulator.support.errors import NotUnderstood, Unclear
 
 
@@ -22,6 +23,10 @@ class GrammarReader:
             raise NotUnderstood(problem.steps[parsed.guesses[0]], why, parsed.guesses[0] + 1)
         check_rivals(problem, parsed, reading)
         return reading
+
+    def story(self, steps: Sequence[str], convention: Convention) -> Story:
+        """With no question yet."""
+        return parse_story(tuple(steps), convention, "in").story
 
 
 def parse(problem: Problem, guess: str = "in") -> tuple[ParsedStory, Query]:

@@ -12,8 +12,9 @@ from doxa.agent import ask
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.planner import interpret
-from doxa.agent.chat.records import AnswerRecord, Context, Turn
 from doxa.agent.chat.store import ChatStore
+from doxa.agent.chat.turns import Context, Turn
+from doxa.agent.records import AnswerRecord
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, Convention, DoxaError, InputError, Monitor, solve
 from doxa.simulator.text.sentences import split_sentences

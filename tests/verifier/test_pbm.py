@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from doxa.agent.pbm import PooledPBM
+from doxa.agent.models.pbm import PooledPBM
 from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
 from doxa.simulator.synthetic.writer import write_story
 from doxa.verifier.checkpoint import CARD, FILES, PROSE_WEIGHTS, SHIPPED, open_checkpoint

@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from doxa.agent.chat.examples import EXAMPLES
-from doxa.agent.chat.records import Context, Turn
+from doxa.agent.chat.turns import Context, Turn
 from doxa.agent.settings import Settings
 from doxa.simulator.problem import check_story
 from doxa.simulator.support.errors import Cancelled, DoxaError

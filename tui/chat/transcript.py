@@ -14,7 +14,8 @@ from textual.message import Message
 from textual.widgets import Static
 
 from doxa.agent.chat.examples import EXAMPLES
-from doxa.agent.chat.records import AnswerRecord, Turn
+from doxa.agent.chat.turns import Turn
+from doxa.agent.records import AnswerRecord
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import belief_words, caveats, plain, score_words, verdict_line
 

@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 
 from doxa.agent.api import answer
-from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.records import AnswerRecord
 from doxa.agent.settings import Settings, saved_defaults
 from doxa.analysis.reports.exporting import TRACE_ENDINGS, export, new_file, trace_formats
 from doxa.simulator.convention import Convention

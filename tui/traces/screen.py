@@ -12,7 +12,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from doxa.agent.chat.records import AnswerRecord
+from doxa.agent.records import AnswerRecord
 from doxa.analysis.reports.exporting import as_text, trace_formats
 from doxa.simulator.belief.diagram import pictured_fact
 from doxa.simulator.belief.explanation import NO_NEWS, BeliefGrid

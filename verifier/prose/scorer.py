@@ -38,7 +38,7 @@ class ProsePBM:
         load_weights(network, folder / PROSE_WEIGHTS)
         return cls(network.to(encoder.model.device).eval(), card.calibration)
 
-    def read(self, problem: Problem, encoder: Encoder) -> PBMScorer:
+    def scorer(self, problem: Problem, encoder: Encoder) -> PBMScorer:
         prediction = ProseReader(self.network, encoder).predict(problem)
         problem = prediction.problem
         columns, chosen = answer_chances(prediction, problem.choices)

@@ -40,7 +40,7 @@ class TrackerPBM(nn.Module):
         return TrackerPBM(self.card.model_copy(update={"calibration": None}), self.tagger, self.tracker)
 
     @torch.no_grad()
-    def read(self, problem: Problem, encoder: Encoder) -> PBMScorer:
+    def scorer(self, problem: Problem, encoder: Encoder) -> PBMScorer:
         texts = [*problem.steps, problem.question]
         tagged = self.tagger.tag(encoder, texts)
         tagged[-1] = with_object(tagged[-1], tagged[:-1])

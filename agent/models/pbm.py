@@ -8,14 +8,18 @@ from typing import Any
 
 from doxa.agent.models.devices import choose_device
 from doxa.agent.models.pool import PooledModel, shared_pool
+from doxa.agent.settings import NAMED_VERIFIERS
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import Usage
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor, Notice
 from doxa.simulator.text.answers import matching_choice
-from doxa.verifier.checkpoint import NetworkCard, open_checkpoint
+from doxa.verifier.checkpoint import SHIPPED, NetworkCard, open_checkpoint
 from doxa.verifier.encoder import Encoder
+from doxa.verifier.lm.card import lm_card
+from doxa.verifier.prose.reader import ProseReader
 from doxa.verifier.prose.scorer import ProsePBM
 from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.tracker.network import CONVENTIONS
@@ -24,8 +28,14 @@ from doxa.verifier.tracker.scorer import TrackerPBM
 _QUESTIONS_AT_ONCE = 32
 
 
+def compact_folder(verifier: str) -> Path:
+    """Of the compact PBM that goes with `--verifier`. A language-model PBM reads stories with the shipped one."""
+    folder = Path(verifier).expanduser()
+    return SHIPPED if verifier in NAMED_VERIFIERS or lm_card(folder) else folder
+
+
 class PooledPBM:
-    """A `Verifier`, and the source of the options that guided and uniform generators choose among.
+    """A `Verifier` and a `Reader`. One pass over a problem serves both.
 
     Each network is loaded when a problem first needs it.
     """
@@ -35,7 +45,7 @@ class PooledPBM:
         self.checkpoint = open_checkpoint(folder)
         self.device, self.monitor, self.searching = str(choose_device(device)), monitor, searching or monitor
         self._reading = RLock()
-        self._remembered = lru_cache(maxsize=_QUESTIONS_AT_ONCE)(self._read)
+        self._remembered = lru_cache(maxsize=_QUESTIONS_AT_ONCE)(self._scorer)
 
     @cached_property
     def tracker(self) -> tuple[TrackerPBM, Encoder]:
@@ -49,31 +59,36 @@ class PooledPBM:
         with self._reading:
             return self._remembered(problem)
 
-    def options(self, problem: Problem) -> list[list[str | None]]:
-        return self.scorer(problem).options
+    def read(self, problem: Problem) -> Reading:
+        return self.scorer(problem).reading
+
+    @property
+    def prose_reader(self) -> ProseReader:
+        pbm, encoder = self.prose
+        return ProseReader(pbm.network, encoder)
 
     def record(self) -> dict[str, Any]:
         card = self.checkpoint.card
         encoders = {card.tracker.settings.encoder: card.tracker, card.prose.settings.prose_encoder: card.prose}
         return {"sha256": self.checkpoint.sha256, "encoders": {n: c.encoder_revision for n, c in encoders.items()}}
 
-    def read_tracked(self, problem: Problem) -> PBMScorer:
+    def tracker_scorer(self, problem: Problem) -> PBMScorer:
         with self._reading:
             return _metered(*self.tracker, problem)
 
-    def read_prose(self, problem: Problem) -> PBMScorer:
+    def prose_scorer(self, problem: Problem) -> PBMScorer:
         with self._reading:
             return _metered(*self.prose, problem)
 
-    def _read(self, problem: Problem) -> PBMScorer:
+    def _scorer(self, problem: Problem) -> PBMScorer:
         """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
         if problem.convention in CONVENTIONS:
-            tracked = self.read_tracked(problem)
+            tracked = self.tracker_scorer(problem)
             offered = not problem.choices or any(matching_choice(key, problem.choices) for key in tracked.probabilities)
             asks_where = problem.question.casefold().startswith(("where", "what"))
             if offered and (not tracked.out_of_scope or (problem.convention is not Convention.EVERYDAY and asks_where)):
                 return tracked
-        return self.read_prose(problem)
+        return self.prose_scorer(problem)
 
     def _load(self, kind: str, card: NetworkCard, name: str) -> tuple[Any, Encoder]:
         try:
@@ -93,7 +108,7 @@ class PooledPBM:
 def _metered(pbm: TrackerPBM | ProsePBM, encoder: Encoder, problem: Problem) -> PBMScorer:
     with encoder.lease():
         tokens = len(encoder.tokenizer.encode(" ".join([*problem.steps, problem.question]), verbose=False))
-    return replace(pbm.read(problem, encoder), usage=Usage(scored=tokens))
+    return replace(pbm.scorer(problem, encoder), usage=Usage(scored=tokens))
 
 
 @cache
