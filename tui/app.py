@@ -26,12 +26,12 @@ from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
 from doxa.tui.analyses.runs import RunsPane
 from doxa.tui.chat.pane import ChatPane
-from doxa.tui.help import HelpScreen
 from doxa.tui.jobs import abandon_all, report_failure
-from doxa.tui.rendering import plain, printable
-from doxa.tui.settings_screen import SettingsScreen
 from doxa.tui.traces.screen import TraceScreen
+from doxa.tui.views import plain, printable
 from doxa.tui.widgets.dialogs import Prompt
+from doxa.tui.widgets.help import HelpScreen
+from doxa.tui.widgets.settings import SettingsScreen
 
 _CHAT_COMMANDS = {
     "trace": ("Trace", "Step through the last answer"),

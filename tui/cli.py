@@ -13,14 +13,14 @@ from doxa.analysis.auditing import run_audit
 from doxa.analysis.catalogue import ANALYSES, Analysis
 from doxa.analysis.settings import AuditSettings
 from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
-from doxa.tui.commands.asking import ask, solve
+from doxa.tui.analyses.views import audit_view
+from doxa.tui.commands.ask import ask, solve
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.data import data
 from doxa.tui.commands.doctor import doctor
 from doxa.tui.commands.parameters import AsJson, Command, Out, given, with_settings
 from doxa.tui.commands.runs import print_outcome, runs
-from doxa.tui.rendering import printable
-from doxa.tui.run_views import audit_view
+from doxa.tui.views import printable
 
 app = typer.Typer(
     help="Who believes what? Doxa answers with a belief trace, and checks each step.\n\n"

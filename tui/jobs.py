@@ -10,7 +10,7 @@ from textual.dom import DOMNode
 
 from doxa.simulator.support.errors import Cancelled, DoxaError, explained
 from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
-from doxa.tui.rendering import printable
+from doxa.tui.views import printable
 
 Outcome = TypeVar("Outcome")
 _live: set["Job[Any]"] = set()

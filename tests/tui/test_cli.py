@@ -163,9 +163,7 @@ def test_a_finished_run_that_lost_rows_says_so_and_makes_them_again(doxa, tmp_pa
 def test_a_lack_of_memory_gets_one_line(doxa, monkeypatch):
     import torch
 
-    monkeypatch.setattr(
-        "doxa.tui.commands.asking.solve_problem", lambda problem: torch.empty(1 << 60, dtype=torch.uint8)
-    )
+    monkeypatch.setattr("doxa.tui.commands.ask.solve_problem", lambda problem: torch.empty(1 << 60, dtype=torch.uint8))
     status, _, err = doxa("solve", f"{STORY} {QUESTION}")
     assert (status, err.partition(".")[0]) == (1, "There is not enough memory")
 

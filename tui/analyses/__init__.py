@@ -1,1 +1,1 @@
-"""The analyses and runs tabs."""
+"""The analyses and runs tabs, and how a run is shown."""

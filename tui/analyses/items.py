@@ -12,8 +12,8 @@ from textual.widgets import Footer, Static
 from doxa.analysis.benching.graded import Graded, graded_items, stored_answer
 from doxa.analysis.runs import Run
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain
 from doxa.tui.traces.screen import TraceScreen
+from doxa.tui.views import plain
 from doxa.tui.widgets.picker import Picker, columns
 
 _MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("·", "dim")}

@@ -15,8 +15,8 @@ from doxa.analysis.catalogue import ANALYSES, Analysis
 from doxa.simulator.support.errors import DoxaError
 from doxa.simulator.support.options import command_line
 from doxa.tui.jobs import report_failure
-from doxa.tui.rendering import plain
-from doxa.tui.widgets.form import SettingsForm
+from doxa.tui.views import plain
+from doxa.tui.widgets.settings import SettingsForm
 
 
 class LauncherPane(Vertical):

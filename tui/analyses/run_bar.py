@@ -14,7 +14,7 @@ from textual.widgets import Button, ProgressBar, Static
 from doxa.simulator.support.errors import Cancelled, DoxaError
 from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job, report_failure
-from doxa.tui.rendering import plain, printable
+from doxa.tui.views import plain, printable
 
 
 class RunBar(HorizontalGroup):

@@ -19,9 +19,9 @@ from doxa.analysis.runs import Run, stored_runs
 from doxa.analysis.tables import ScoreTable, score_tables
 from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
+from doxa.tui.analyses.views import run_view
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain, printable
-from doxa.tui.run_views import run_view
+from doxa.tui.views import plain, printable
 from doxa.tui.widgets.picker import Picker, columns
 
 _MOST_BARS, _FRAME_LINES = 16, 4

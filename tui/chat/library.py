@@ -17,7 +17,7 @@ from doxa.analysis.reports.exporting import as_text
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain
+from doxa.tui.views import plain
 from doxa.tui.widgets.dialogs import Confirm, Dialog, Prompt, ask_to_export
 from doxa.tui.widgets.picker import Picker, columns
 

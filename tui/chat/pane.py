@@ -25,8 +25,8 @@ from doxa.tui.chat.composer import Composer
 from doxa.tui.chat.library import LibraryScreen, export_chat, open_store
 from doxa.tui.chat.transcript import AnswerView, Choice, TurnView, Welcome, Working, said_view
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import plain
 from doxa.tui.traces.screen import TraceScreen
+from doxa.tui.views import plain
 from doxa.tui.widgets.dialogs import Prompt
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from textual.widgets import Static
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.records import AnswerRecord, Turn
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import belief_words, caveats, plain, score_words, verdict_line
+from doxa.tui.views import belief_words, caveats, plain, score_words, verdict_line
 
 _MOST_LINES, _MOST_CHARACTERS, _MOST_CHANGES, _LIVE_STEPS = 14, 1_500, 10, 3
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

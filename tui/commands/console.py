@@ -7,7 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
-from doxa.tui.rendering import belief_words, plain, printable, score_words
+from doxa.tui.views import belief_words, plain, printable, score_words
 
 
 @contextmanager

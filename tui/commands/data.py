@@ -10,7 +10,7 @@ from doxa.analysis.datasets import all_data, fetch
 from doxa.simulator.support.files import data_home
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson
-from doxa.tui.rendering import plain
+from doxa.tui.views import plain
 
 data = typer.Typer(help="List and fetch the named sets.", no_args_is_help=True, rich_markup_mode=None)
 

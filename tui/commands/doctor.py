@@ -10,7 +10,7 @@ from rich.table import Table
 
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson
-from doxa.tui.rendering import plain
+from doxa.tui.views import plain
 
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "bold red"}
 

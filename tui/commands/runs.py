@@ -12,10 +12,10 @@ from doxa.agent.settings import Aggregate
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
 from doxa.simulator.support.errors import DoxaError
+from doxa.tui.analyses.views import run_view, sections_view
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson, Out, given
-from doxa.tui.rendering import plain, printable
-from doxa.tui.run_views import run_view, sections_view
+from doxa.tui.views import plain, printable
 
 runs = typer.Typer(help="List, show, compare and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from doxa.simulator.inspection import BeliefGrid
 from doxa.simulator.worlds import Worlds
-from doxa.tui.rendering import plain
+from doxa.tui.views import plain
 
 _MOST_WORLDS = 20
 

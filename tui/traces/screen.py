@@ -21,8 +21,8 @@ from doxa.simulator.support.errors import DoxaError, NotUnderstood
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.worlds import Worlds, pictured_fact, worlds_by_step
 from doxa.tui.jobs import Job
-from doxa.tui.rendering import belief_words, plain, score_words, verdict_line
 from doxa.tui.traces.pictures import beliefs_view, worlds_view
+from doxa.tui.views import belief_words, plain, score_words, verdict_line
 from doxa.tui.widgets.dialogs import Prompt, ask_to_export
 from doxa.tui.widgets.picker import Picker, columns
 from doxa.verifier.protocol import wrong_steps

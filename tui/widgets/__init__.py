@@ -1,1 +1,1 @@
-"""Widgets that several screens use."""
+"""Widgets and dialogs that belong to no one tab."""

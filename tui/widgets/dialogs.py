@@ -15,7 +15,7 @@ from textual.widgets import Button, Footer, Input, Static
 
 from doxa.analysis.reports.exporting import Writer, export
 from doxa.simulator.support.errors import DoxaError, explained
-from doxa.tui.rendering import plain, printable
+from doxa.tui.views import plain, printable
 
 Reply = TypeVar("Reply")
 

@@ -11,7 +11,7 @@ from doxa.analysis.catalogue import sections_of
 from doxa.analysis.runs import Run
 from doxa.analysis.sections import Section
 from doxa.analysis.tables import plain_facts, score_tables
-from doxa.tui.rendering import plain, trace_table
+from doxa.tui.views import plain, trace_table
 
 _UNREAD_SHOWN, _ROWS_SHOWN = 5, 25
 

@@ -1,16 +1,22 @@
-"""A form made from a settings class."""
+"""A form made from a settings class, and the screen on which it edits the user's defaults."""
 
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from textual import events, on
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, Vertical, VerticalScroll
 from textual.message import Message
-from textual.widgets import Input, Label, Select
+from textual.widgets import Button, Footer, Input, Label, Select, Static
 
+from doxa.agent.saved import save_defaults
+from doxa.agent.settings import Settings
+from doxa.simulator.support.errors import DoxaError, explained
 from doxa.simulator.support.options import Options
+from doxa.tui.views import plain
+from doxa.tui.widgets.dialogs import Dialog
 
 
 class SettingsForm(Vertical):
@@ -76,3 +82,30 @@ def _choices(annotation: Any) -> Iterator[str]:
     else:
         for part in get_args(annotation):
             yield from _choices(part)
+
+
+class SettingsScreen(Dialog[Settings]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", "Save")]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.form = SettingsForm(Settings, settings.model_dump(mode="json", exclude_defaults=True), hidden=["mask"])
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as dialog:
+            dialog.border_title = "Settings"
+            yield self.form
+            with HorizontalGroup(id="launch"):
+                yield Static(classes="problem")
+                yield Button("Save", "primary", compact=True)
+        yield Footer()
+
+    @on(Button.Pressed)
+    @on(Input.Submitted)
+    def action_save(self) -> None:
+        try:
+            save_defaults(settings := Settings.checked(self.form.values()).anchored())
+        except (DoxaError, OSError) as error:
+            self.query_one(".problem", Static).update(plain(str(explained(error))))
+        else:
+            self.dismiss(settings)

@@ -22,7 +22,7 @@ from doxa.simulator.solver import solve_problem
 from doxa.simulator.support.files import decode, read_text
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson, given, with_settings
-from doxa.tui.rendering import answer_lines, plain, trace_table
+from doxa.tui.views import answer_lines, plain, trace_table
 
 Text = Annotated[str, typer.Argument(help="The story and then the question or, with --story, the question alone")]
 Story = Annotated[
