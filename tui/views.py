@@ -7,8 +7,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from doxa.simulator.belief.explanation import NO_NEWS
-from doxa.simulator.glosses import estimated_glosses
+from doxa.simulator.belief.explanation import NO_NEWS, paraphrases
 from doxa.simulator.result import Result, Status, TraceStep, Usage
 from doxa.verifier.protocol import PASS_MARK, wrong_steps
 
@@ -68,8 +67,10 @@ def trace_table(result: Result) -> Table:
 
 
 def _notes(result: Result) -> list[str]:
-    """Under each step, the generator's remark or else how the PBM read it."""
-    glosses = estimated_glosses(result.estimate) if result.estimate else [NO_NEWS] * len(result.steps)
+    """Under each step, the generator's remark or else how the prose network read it."""
+    reading = result.reading
+    shown = reading and reading.query and reading.is_estimate
+    glosses = paraphrases(reading.story) if reading and shown else [NO_NEWS] * len(result.steps)
     read = (f"read as: {gloss}" * (gloss != NO_NEWS) for gloss in glosses)
     notes = (step.remark or gloss for step, gloss in zip(result.steps, read, strict=True))
     return [note and f"\n{note}" for note in notes]

@@ -4,8 +4,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from doxa.simulator.belief.diagram import Diagram
 from doxa.simulator.belief.explanation import BeliefGrid
-from doxa.simulator.worlds import Worlds
 from doxa.tui.views import plain
 
 _MOST_WORLDS = 20
@@ -40,11 +40,11 @@ def beliefs_view(grid: BeliefGrid, step: int, width: int) -> RenderableType:
         table.add_row(*row)
     notes = ["✗ false", "? no belief"] + ["g for more"] * (len(shown) < len(columns))
     notes += [f"{grid.left_out} more people"] * bool(grid.left_out)
-    reality = Text("Really: ") + plain(grid.beliefs[()][step] or "?", "bold")
+    reality = Text("Really: ") + plain(grid.belief((), step) or "?", "bold")
     return Group(reality, table, Text(" · ".join(notes), "dim"))
 
 
-def worlds_view(worlds: Worlds) -> Text:
+def worlds_view(worlds: Diagram) -> Text:
     def world(number: int) -> Text:
         return plain(f"(w{number} {worlds.labels[number]})", "bold yellow" if number == 0 else "cyan")
 

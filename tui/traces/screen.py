@@ -1,5 +1,6 @@
-"""One answer's trace, step by step, beside what the simulator says."""
+"""One answer's trace, step by step, beside the story as it was read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar
@@ -14,14 +15,10 @@ from textual.widgets import Footer, Static
 
 from doxa.agent.records import AnswerRecord
 from doxa.analysis.reports.exporting import as_text, trace_formats
-from doxa.simulator.belief.diagram import pictured_fact
-from doxa.simulator.belief.explanation import NO_NEWS, BeliefGrid
-from doxa.simulator.glosses import estimated_glosses, simulated_glosses
-from doxa.simulator.inspection import matter_words
+from doxa.simulator.belief.diagram import Diagram, diagrams, pictured_fact
+from doxa.simulator.belief.explanation import BeliefGrid, fact_words, paraphrases
+from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import DoxaError, NotUnderstood
-from doxa.simulator.support.progress import Monitor
-from doxa.simulator.world.simulator import simulate
-from doxa.simulator.worlds import Worlds, worlds_by_step
 from doxa.tui.jobs import Job
 from doxa.tui.traces.pictures import beliefs_view, worlds_view
 from doxa.tui.views import belief_words, plain, score_words, verdict_line
@@ -31,13 +28,20 @@ from doxa.verifier.protocol import wrong_steps
 
 
 @dataclass(frozen=True, slots=True)
-class _Simulated:
-    beliefs: tuple[str | None, ...]
+class _Inspection:
+    """What is shown beside the trace. A long story takes a while, so this is made in the background."""
+
+    reading: Reading
     grid: BeliefGrid
-    worlds: list[Worlds]
-    matter: str
-    pictured: str
-    glosses: list[str]
+    diagrams: list[Diagram]
+    paraphrases: Sequence[str]
+    simulated: Sequence[str | None] | None
+    """The beliefs to hold the trace to. An estimate gives none."""
+
+    @classmethod
+    def of(cls, reading: Reading) -> "_Inspection":
+        simulated = None if reading.is_estimate else reading.beliefs
+        return cls(reading, BeliefGrid(reading), diagrams(reading), paraphrases(reading.story), simulated)
 
 
 class TraceScreen(Screen[str]):
@@ -63,9 +67,7 @@ class TraceScreen(Screen[str]):
         self.result = record.result()
         self.trace = self.result.steps
         self.wrong: list[int] = []
-        self.simulated: _Simulated | None = None
-        self.grid: BeliefGrid | None = None
-        self.glosses: list[str] = []
+        self.inspection: _Inspection | None = None
         self.steps = Picker("steps")
         self.candidates = Picker("candidates")
 
@@ -89,14 +91,18 @@ class TraceScreen(Screen[str]):
         chosen = (i for i in range(len(self.record.candidates)) if self.record.candidate(i).steps == self.trace)
         self.candidates.show(len(self.record.candidates), self._candidate_row, next(chosen, 0))
         self._show_trace()
-        Job(self, self._simulate, self._simulated, self._declined)
+        Job(self, lambda _: _Inspection.of(self.record.reference()), self._inspected, self._declined)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_step)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        needs = {"edit": self.editable, "export_worlds": self.simulated, "candidates": self.record.candidates}
-        return bool((needs | {"fix": self.editable and self.grid and not self.simulated}).get(action, True))
+        needs = {"edit": self.editable, "export_worlds": self.inspection, "candidates": self.record.candidates}
+        return bool(
+            (needs | {"fix": self.editable and self.inspection and self.inspection.reading.is_estimate}).get(
+                action, True
+            )
+        )
 
     def action_step(self, direction: int) -> None:
         self.steps.action_move(direction)
@@ -135,45 +141,27 @@ class TraceScreen(Screen[str]):
         ask_to_export(self.app, "the chosen trace", "trace", trace_formats([self.record]))
 
     def action_export_worlds(self) -> None:
-        assert self.simulated
-        worlds = self.simulated.worlds[self.steps.cursor]
+        assert self.inspection
+        worlds = self.inspection.diagrams[self.steps.cursor]
         formats = {".svg": as_text(worlds.to_svg), ".dot": as_text(worlds.to_dot)}
         ask_to_export(self.app, "this step's Kripke model", f"kripke-step-{self.steps.cursor + 1}", formats)
 
     def _leave_with(self, message: str) -> None:
         self.dismiss(message)
 
-    def _simulate(self, monitor: Monitor) -> _Simulated:
-        simulation = simulate(self.record.problem())
-        return _Simulated(
-            simulation.beliefs,
-            BeliefGrid(simulation),
-            worlds_by_step(simulation),
-            matter_words(simulation.reading.question),
-            pictured_fact(simulation).subject,
-            simulated_glosses(simulation.reading.steps),
-        )
-
-    def _simulated(self, simulated: _Simulated) -> None:
-        self.simulated, self.grid, self.glosses = simulated, simulated.grid, simulated.glosses
-        self.query_one("#grid").border_title = plain(f"Beliefs on {simulated.matter}")
-        self.query_one("#worlds").border_title = plain(f"Kripke model: {simulated.pictured}")
+    def _inspected(self, inspection: _Inspection) -> None:
+        self.inspection, reading = inspection, inspection.reading
+        titles = f"Beliefs on {fact_words(inspection.grid.fact)}", f"Kripke model: {pictured_fact(reading).subject}"
+        if reading.is_estimate:
+            titles = "Beliefs (an estimate)", "Kripke model (an estimate)"
+        self.query_one("#grid").border_title, self.query_one("#worlds").border_title = map(plain, titles)
         self._show_trace()
         self.refresh_bindings()
 
     def _declined(self, error: DoxaError) -> None:
-        if estimate := self.result.estimate:
-            self.grid, self.glosses = BeliefGrid(estimate), estimated_glosses(estimate)
-            self.query_one("#grid").border_title = "Beliefs (an estimate)"
-            self.query_one("#worlds").border_title = "How the PBM read it"
-            news = (f"{number}. {gloss}" for number, gloss in enumerate(self.glosses, 1) if gloss != NO_NEWS)
-            self.query_one("#worlds Static", Static).update(plain("\n".join(news) or NO_NEWS))
-            self._show_step()
-            self.refresh_bindings()
-        else:
-            self.query_one("#worlds").display = False
-            why = error.cause if isinstance(error, NotUnderstood) else str(error)
-            self.query_one("#grid Static", Static).update(plain(f"There is no grid or Kripke model. {why}", "dim"))
+        self.query_one("#worlds").display = False
+        why = error.cause if isinstance(error, NotUnderstood) else str(error)
+        self.query_one("#grid Static", Static).update(plain(f"There is no grid or Kripke model. {why}", "dim"))
 
     @on(Picker.Moved, "#candidates")
     def _browse(self) -> None:
@@ -181,29 +169,30 @@ class TraceScreen(Screen[str]):
         self._show_trace()
 
     def _show_trace(self) -> None:
-        self.wrong = wrong_steps(self.trace, self.simulated.beliefs if self.simulated else None)
+        self.wrong = wrong_steps(self.trace, self.inspection.simulated if self.inspection else None)
         self.steps.border_title = "Chosen trace" if self.trace == self.result.steps else "Rejected trace"
         self.steps.show(len(self.trace), self._step_row)
         self._show_step()
 
     @on(Picker.Moved, "#steps")
     def _show_step(self) -> None:
-        at, simulated = self.steps.cursor, self.simulated
+        at, inspection = self.steps.cursor, self.inspection
         step = self.trace[at]
         claim = Text("Claimed: ") + plain(belief_words(step), "bold")
         claim += Text(f"   Score: {score_words(step)}" if step.score is not None else "")
-        if simulated:
+        if inspection and inspection.simulated:
             verdict = Text(" (differs)", "red") if at in self.wrong else Text(" (agrees)", "green")
-            claim += Text("   Simulator: ") + plain(simulated.beliefs[at] or "null", "bold") + verdict
-            self.query_one("#worlds Static", Static).update(worlds_view(simulated.worlds[at]))
-        if self.grid:
-            panel = self.query_one("#grid Static", Static)
-            panel.update(beliefs_view(self.grid, at, panel.content_size.width))
+            claim += Text("   Simulator: ") + plain(inspection.simulated[at] or "null", "bold") + verdict
         proposed = [self.result.steps[at], *(self.result.rejected[at] if self.result.rejected else ())]
         rivals = ", ".join(f"{belief_words(s)} {score_words(s)}".strip() for s in proposed if s.belief != step.belief)
         lines = [plain(f"{at + 1}. {step.text}") + plain(f"  {step.remark}" if step.remark else "", "italic"), claim]
-        if self.glosses:
-            lines.insert(1, plain(f"Read as{' (an estimate)' * (not simulated)}: {self.glosses[at]}", "italic"))
+        if inspection:
+            reading, panel = inspection.reading, self.query_one("#grid Static", Static)
+            panel.update(beliefs_view(inspection.grid, at, panel.content_size.width))
+            self.query_one("#worlds Static", Static).update(worlds_view(inspection.diagrams[at]))
+            read = plain(f"Read as{' (an estimate)' * reading.is_estimate}: {inspection.paraphrases[at]}", "italic")
+            decides = any(event.span.step == at for event in reading.answer.evidence)
+            lines.insert(1, read + Text("  ◆ the answer rests on this" * decides, "dim"))
         self.query_one("#detail", Static).update(
             Text("\n").join([*lines, plain(f"Also proposed: {rivals or 'nothing else'}", "dim")])
         )
