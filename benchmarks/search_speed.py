@@ -17,6 +17,7 @@ from doxa.agent.models.pool import shared_pool
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
 from doxa.simulator import Monitor, Problem, Result
+from doxa.simulator.reader import options
 from doxa.simulator.synthetic.writer import LabelledStory, write_story
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import SHIPPED
@@ -88,7 +89,7 @@ def plain_traces(settings: Settings, problem: Problem, compact: PooledPBM) -> li
     lm = shared_pool().get(settings.model, "generator", Monitor())
     if settings.generator == "free":
         return plain.free_traces(lm, problem, settings.n, settings.temperature)
-    return plain.guided_traces(lm, problem, compact.options(problem), settings.n, settings.temperature)
+    return plain.guided_traces(lm, problem, options(compact.read(problem)), settings.n, settings.temperature)
 
 
 def main() -> None:
@@ -110,7 +111,7 @@ def main() -> None:
         ways["Doxa, Best-of-N"] = voting.model_copy(update={"verifier": str(arguments.verifier), "search": "bon"})
     reasoners = {name: Reasoner(settings, Monitor()) for name, settings in ways.items()}
     compact = PooledPBM(SHIPPED, "cpu", Monitor())
-    compact.options(next(stories(3)).problem)
+    compact.read(next(stories(3)).problem)
     tally, peak = Tally(shared_pool().get(voting.model, "generator", Monitor()).model), product_peak()
     torch.manual_seed(0)
     for story in islice(stories(arguments.steps), arguments.questions):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.lexicon import NEVER_IN_A_NAME, NOUNS, head
 
 Verb = Literal[
     "learn", "read", "spy", "watch", "look", "wake", "stay", "sleep", "move", "return", "leave", "miss", "tell", "believe"
@@ -78,10 +79,12 @@ def corrected(words: str, step: int) -> Supposition:
     words = words.strip(" .!")
     if answer_key(words) in ("nothing", "no change", "nothing changes", "nothing happens"):
         return Supposition("move", denied=True, step=step)
-    # In "the reading room" or "in the open drawer", what looks like a verb is part of a name.
-    if (said := supposed(words, step)) and said.verb and answer_key(f"{said.person} x") != "x":
+    value = re.sub(r"(?i)^(?:in |on )?the ", "", words)
+    # In "the top left drawer", what looks like a verb is part of a name.
+    a_name = value != words and head(value) in NOUNS and NEVER_IN_A_NAME.isdisjoint(value.casefold().split())
+    if not a_name and (said := supposed(words, step)) and said.verb and answer_key(f"{said.person} x") != "x":
         return said
-    return Supposition("move", step=step, value=re.sub(r"(?i)^(?:in |on )?the ", "", words))
+    return Supposition("move", step=step, value=value)
 
 
 def _split(words: list[str], length: int, step: int | None) -> Supposition:

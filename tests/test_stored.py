@@ -21,6 +21,7 @@ from doxa.analysis.catalogue import command_of, resume
 from doxa.analysis.comparing import compare
 from doxa.analysis.runs import find_run, stored_runs
 from doxa.simulator import DoxaError, Monitor
+from doxa.simulator.supposition import Supposition
 from doxa.verifier.checkpoint import FILES, SHIPPED
 
 QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"
@@ -45,8 +46,13 @@ def test_chats():
     assert [step.belief for step in asked.answer.candidate(0).steps] == ["box", "box"]
     assert ("Ida thinks", "box", "jar") in [(c.whose, c.before, c.after) for c in supposed.changes]
     read, corrected = store.turns(prose.id)
-    assert (read.answer.result().estimate.answers()[-1], corrected.answer.answer) == ("teapot", "sugar bowl")
-    assert len(corrected.context.amendments) == 1
+    assert (read.answer.read().answer.text, corrected.answer.answer) == ("teapot", "sugar bowl")
+    assert corrected.context.suppositions == [Supposition("watch", "Noor", step=1)]
+    assert corrected.answer.reference().beliefs == tuple(step.belief for step in corrected.answer.steps)
+    _, (*_, why, again) = [
+        store.say(prose.id, said, Settings(generator="uniform"), Monitor()) for said in ("why", "again")
+    ][-1]
+    assert "sugar bowl" in why.reply and again.answer.answer == "sugar bowl"
 
     _, turns = store.say(plain.id, "back", Settings(generator="uniform"), Monitor())
     assert [turn.answer.answer for turn in turns] == ["box", "jar", "box"]
@@ -55,11 +61,11 @@ def test_chats():
 def test_a_newer_chat():
     with closing(sqlite3.connect(ChatStore().path)) as database, database:
         for row, blob in database.execute("SELECT rowid, checkpoint FROM checkpoints").fetchall():
-            (checkpoint := ormsgpack.unpackb(blob))["channel_values"]["format"] = 2
+            (checkpoint := ormsgpack.unpackb(blob))["channel_values"]["format"] = 3
             database.execute(
                 "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", (ormsgpack.packb(checkpoint), row)
             )
-    with pytest.raises(DoxaError, match=NEWER):
+    with pytest.raises(DoxaError, match="format 3, from a newer Doxa"):
         ChatStore().turns(ChatStore().listings()[0].id)
 
 

@@ -11,17 +11,24 @@ import pytest
 from doxa.agent import ask
 from doxa.agent.chat.examples import EXAMPLES
 from doxa.agent.chat.exports import to_json, to_markdown
+from doxa.agent.chat.graph import Exchange
 from doxa.agent.chat.planner import interpret
 from doxa.agent.chat.store import ChatStore
 from doxa.agent.chat.turns import Context, Turn
-from doxa.agent.records import AnswerRecord
+from doxa.agent.records import AnswerRecord, ReadingRecord
 from doxa.agent.settings import Settings
-from doxa.simulator import Cancelled, Convention, DoxaError, InputError, Monitor, solve
+from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, solve
+from doxa.simulator.logic.formula import Believes, CommonBelief
+from doxa.simulator.query import WHO, After, Before, Holds, Is, KnowsValue, Mistaken, ValueOf, When, Who
+from doxa.simulator.story import Fact, Span
 from doxa.simulator.text.sentences import split_sentences
 
 SETTINGS = Settings(generator="uniform")
 STORY = "Sally puts her marble in the basket and leaves. Anne moves the marble to the box. Sally comes back."
 QUESTION = "Where will Sally look for her marble?"
+
+
+KEY = Fact("key", "place")
 
 
 def talk(*messages, chat=None):
@@ -32,7 +39,7 @@ def talk(*messages, chat=None):
 
 def meanings(message, question=QUESTION, story=STORY):
     context = Context(story=split_sentences(story), question=question)
-    return interpret(message, context, [], Convention.EVERYDAY).plans
+    return interpret(message, context, [], Exchange([], SETTINGS, Monitor()).reading).plans
 
 
 @pytest.mark.parametrize("text", EXAMPLES.values(), ids=EXAMPLES)
@@ -128,7 +135,7 @@ def test_each_turn_is_one_checkpoint_of_plain_versioned_data():
     with closing(sqlite3.connect(ChatStore().path)) as database:
         blobs = [blob for (blob,) in database.execute("SELECT checkpoint FROM checkpoints")]
     # Without LangGraph's hooks, unpacking fails on anything that is stored by its class.
-    assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [1, 1]
+    assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [2, 2]
 
 
 def test_a_damaged_file_is_explained():
@@ -164,7 +171,23 @@ def test_a_stored_answer_comes_back_whole(chocolate):
     result = ask(chocolate, generator="uniform", search="bon", n=50)
     record = AnswerRecord.model_validate_json(AnswerRecord.of("Where?", result).model_dump_json())
     assert record.result().to_json() == result.to_json()
+    assert record.result().reading == result.reading
     assert tuple(map(record.candidate, range(len(record.candidates)))) == result.candidates
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        ValueOf(("Ann",), KEY, Before((Span(1, 4, 9), Span(2))), "room"),
+        Holds(CommonBelief(frozenset(["Ann", "Bob"]), Is(KEY, ("box",)) | ~Mistaken("Ann", KEY)), After((Span(0),))),
+        Who(~KnowsValue(WHO, KEY), "start"),
+        When(Believes("Bob", KnowsValue("Ann", KEY) & Is(KEY, ()))),
+    ],
+)
+def test_any_query_can_be_stored(query):
+    record = ReadingRecord.model_construct(story=solve(STORY, QUESTION).reading.story, query=query)
+    restored = ReadingRecord.model_validate_json(record.model_dump_json())
+    assert (restored.story, restored.query) == (record.story, query)
 
 
 def test_exports():

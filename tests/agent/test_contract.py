@@ -19,7 +19,7 @@ from doxa.agent.engines.vllm import gpu_share
 from doxa.agent.generators.protocol import Sampling
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import DEFAULT_MODEL, Settings
-from doxa.simulator import DoxaError, InputError, Monitor, Problem, TraceStep
+from doxa.simulator import DoxaError, InputError, Monitor, Problem, TraceStep, reader
 
 PROBLEM = Problem(("Ida puts the key in the box.", "Ulf moves the key to the jar."), "Where is the key?")
 PLACES = ["transformers", "vllm", "transformers serve", *os.environ.get("DOXA_TEST_SERVERS", "").split()]
@@ -62,7 +62,7 @@ def options(request):
 
 def proposer(options, temperature, distinct=False):
     tools = Reasoner(Settings(**options), Monitor()).tools
-    offered = tools.options(PROBLEM) if tools.options else ()
+    offered = reader.options(tools.readers[-1].read(PROBLEM)) if tools.readers else ()
     return tools.generator.proposer(PROBLEM, Sampling(0, temperature, distinct, offered))
 
 

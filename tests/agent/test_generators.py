@@ -17,7 +17,7 @@ SHORT = Problem(("Ida puts the key in the red box.",), "Where is the key?")
 
 
 def test_the_chocolate_story_on_the_real_model_without_the_reader(chocolate, chocolate_beliefs, monkeypatch):
-    monkeypatch.delattr("doxa.simulator.solver.read")
+    monkeypatch.delattr("doxa.simulator.grammar.reader.GrammarReader.read")
     result = ask(chocolate, verifier="pbm")
     assert [step.belief for step in result.steps] == chocolate_beliefs
     assert (result.answer, result.status) == ("table", "verified")

@@ -5,23 +5,26 @@ import pytest
 from doxa.agent import ask
 from doxa.agent.chat.graph import Exchange
 from doxa.agent.chat.store import ChatStore
+from doxa.agent.chat.turns import Change
 from doxa.agent.settings import Settings
 from doxa.simulator import InputError, Monitor
-from doxa.simulator.amending import Amendment
+from doxa.simulator.belief.diagram import diagrams
+from doxa.simulator.supposition import Supposition
 from doxa.simulator.text.questions import story_and_questions
 
 STORY = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "
-    "While she was out, Piet ate two and hid the rest in the coal scuttle."
+    "While she was out, Piet ate two and hid the rest in the coal bucket."
 )
+TEMPLATE = "Noemi puts her toffees in the sewing tin and leaves. Piet puts them in the coal bucket."
 QUESTION = "Where will Noemi look for her toffees?"
 FRENCH = "Sally met sa bille dans le panier et sort. Où Sally cherchera-t-elle sa bille?"
 
 
-def talk(*messages):
+def talk(*messages, **options):
     chat = None
     for message in messages:
-        chat, turns = ChatStore().say(chat, message, Settings(generator="uniform"), Monitor())
+        chat, turns = ChatStore().say(chat, message, Settings(generator="uniform", **options), Monitor())
     return turns
 
 
@@ -31,10 +34,10 @@ def test_why_and_what_if_are_estimates():
     )
     assert asked.answer.answer == unmoved.answer.answer == "sewing tin"
     assert "estimate" in why.reply and "Noemi missed step 2" in why.reply
-    assert (stayed.answer.answer, stayed.answer.status) == ("coal scuttle", "unverified")
+    assert (stayed.answer.answer, stayed.answer.status) == ("coal bucket", "unverified")
     assert "estimate" in stayed.reply and "estimate" in stayed.answer.reason
-    assert ("Noemi thinks", "coal scuttle") in [(change.whose, change.after) for change in stayed.changes]
-    assert piet.answer.answer == back.answer.answer == "coal scuttle"
+    assert ("Noemi thinks", "coal bucket") in [(change.whose, change.after) for change in stayed.changes]
+    assert piet.answer.answer == back.answer.answer == "coal bucket"
 
 
 @pytest.mark.parametrize("name", ["Mrs Okafor", "her mother"])
@@ -55,8 +58,40 @@ def test_a_correction_holds_for_later_questions():
 
 def test_a_change_about_someone_whom_a_later_reading_lacks_is_passed_over():
     (asked,) = talk(f"{STORY} {QUESTION}")
-    context = asked.context.model_copy(update={"amendments": [Amendment("sees", "Zed")]})
+    context = asked.context.model_copy(update={"suppositions": [Supposition("watch", "Zed")]})
     assert Exchange([], Settings(generator="uniform"), Monitor()).answer(context).answer == asked.answer.answer
+
+
+@pytest.mark.parametrize("story", [STORY, TEMPLATE])
+def test_why_and_the_trace_do_not_read_the_story_again(story, monkeypatch):
+    settings = Settings(generator="uniform")
+    chat, _ = ChatStore().say(None, f"{story} {QUESTION}", settings, Monitor())
+    monkeypatch.delattr("doxa.simulator.grammar.reader.GrammarReader.read")
+    monkeypatch.delattr("doxa.verifier.prose.reader.ProseReader.predict")
+    asked, why = ChatStore().say(chat, "Why?", settings, Monitor())[1]
+    assert "Noemi missed step 2" in why.reply
+    assert diagrams(asked.answer.reference())[-1].labels[:2] == ["coal bucket", "sewing tin"]
+    if story == STORY:
+        *_, stayed = ChatStore().say(chat, "What if Noemi had stayed?", settings, Monitor())[1]
+        assert stayed.answer.answer == "coal bucket"
+
+
+def test_a_what_if_changes_the_same_beliefs_in_prose_as_in_a_template():
+    prose, template = (talk(f"{story} {QUESTION}", "What if she had stayed?")[1] for story in (STORY, TEMPLATE))
+    assert (prose.answer.status, template.answer.status) == ("unverified", "exact")
+    assert (
+        prose.changes[0]
+        == template.changes[0]
+        == Change(whose="Noemi thinks", before="sewing tin", after="coal bucket")
+    )
+
+
+def test_under_the_pbm_nothing_comes_from_the_grammar(monkeypatch):
+    monkeypatch.delattr("doxa.simulator.grammar.sentences.parse")
+    story = "Ida puts the key in the box and leaves. Ulf moves it to the bucket. Where will Ida look?"
+    asked, why, stayed = talk(story, "Why?", "What if Ida had stayed?", verifier="pbm")
+    assert (asked.answer.answer, stayed.answer.answer, stayed.answer.status) == ("box", "bucket", "unverified")
+    assert "estimate" in why.reply and "Ida missed step 2" in why.reply
 
 
 def test_an_exact_reading_is_corrected_by_editing():
@@ -89,11 +124,11 @@ def test_several_questions(asked, questions):
 def test_two_questions_get_two_answers():
     text = f"{STORY} Where will Noemi look, and where are the toffees really?"
     (turn,) = talk(text)
-    assert [record.answer for record in turn.answers] == ["sewing tin", "coal scuttle"]
+    assert [record.answer for record in turn.answers] == ["sewing tin", "coal bucket"]
     output = ask(text, generator="uniform").to_json()
     assert output["answer"] == "sewing tin"
     assert [(each["question"], each["answer"]) for each in output["further"]] == [
-        ("Where are the toffees really?", "coal scuttle")
+        ("Where are the toffees really?", "coal bucket")
     ]
 
 

@@ -80,7 +80,7 @@ def test_steps_are_labelled_by_the_simulator_and_exported_for_trl(traces):
 @pytest.mark.parametrize("lora_rank", [4, 0])
 def test_tuning_learns_its_traces(training, pbm, tmp_path, lora_rank):
     run("train", tmp_path / "pbm", **training | {"lora_rank": lora_rank, "epochs": 12, "stories": 64})
-    verifier = PooledLmPBM(tmp_path / "pbm", lm_card(tmp_path / "pbm"), "cpu", pbm.read_tracked, Monitor())
+    verifier = PooledLmPBM(tmp_path / "pbm", lm_card(tmp_path / "pbm"), "cpu", pbm.tracker_scorer, Monitor())
     scores = {False: [], True: []}
     for story in language_model._corpus(verifier.card.settings).training:
         for label, score, _ in language_model._judged(verifier, story):
@@ -130,7 +130,7 @@ def test_two_processes_share_the_tuning(training, tuned, tmp_path):
 
 def test_shared_scoring_gives_the_plain_scores(tuned, pbm, chocolate, monkeypatch):
     monkeypatch.setattr(lm_scorer, "_GROUP", 7)
-    verifier = PooledLmPBM(tuned, lm_card(tuned), "cpu", pbm.read_tracked, Monitor())
+    verifier = PooledLmPBM(tuned, lm_card(tuned), "cpu", pbm.tracker_scorer, Monitor())
     problem = Problem.from_text(chocolate)
     for search in ("bon", "beam"):
         result = ask(chocolate, verifier=str(tuned), generator="uniform", search=search, n=32)
@@ -187,7 +187,7 @@ def test_verified_needs_a_threshold_no_rival_and_no_help_from_remarks(tuned, pbm
     problem = Problem.from_text("Ida puts the key in the box. Where is the key?", convention=convention)
     calibration = Calibration(threshold=0.9, edges=[0, 0.9], confidences=[0.5, 0.99], searches=1000)
     scorer = lm_scorer.LmScorer(
-        problem, lm_card(tuned), Believing(scores), lambda: pbm.read_tracked(problem), calibration
+        problem, lm_card(tuned), Believing(scores), lambda: pbm.tracker_scorer(problem), calibration
     )
     trace = [TraceStep(problem.steps[0], "box", 1.0, "Trust me.")]
     found = scorer.verdict(trace).objection

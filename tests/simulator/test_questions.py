@@ -38,6 +38,28 @@ def test_each_step_has_its_answer():
     assert [step.belief for step in solve(MISSED, KNOWS).steps] == [None, "yes", "yes", "no"]
 
 
+@pytest.mark.parametrize(
+    ("story", "question", "answer"),
+    [
+        ("Ben moves the ball from the box to the basket.", "Where was the ball at the beginning?", "box"),
+        ("Ben puts the ball in the box and moves it to the jar.", "Where was the ball at first?", "box"),
+        ("Ben moves the ball from the box to the basket.", "What was in the box at the start?", "ball"),
+        ("A pen is in the box, and a key is in the box.", "What was in the box at the start?", "pen and key"),
+    ],
+)
+def test_the_start_may_lie_within_the_first_sentence(story, question, answer):
+    assert solve(story, question).answer == answer
+
+
+def test_an_answer_names_the_steps_that_it_rests_on():
+    assert [solve(MISSED, asked).to_json()["evidence"] for asked in ("Where will Ann look?", KNOWS)] == [[1], [1, 3]]
+
+
+def test_a_questions_pronoun_leaves_no_mark_on_the_story():
+    story = "Ngozi puts the key in the box."
+    assert [solve(story, f"Where will {who} look?").answer for who in ("she", "he")] == ["box", "box"]
+
+
 def test_a_thing_goes_along_with_its_container():
     assert solve(CARRIED, "Which room is the key in?").answer == "den"
     assert solve(CARRIED, "Which room does Ann think the key is in?").answer == "kitchen"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from doxa.simulator import InputError, NotUnderstood, Problem, solve
 from doxa.simulator.synthetic.writer import write_story
-from doxa.simulator.text.sentences import split_sentences
+from doxa.simulator.text.sentences import is_english, split_sentences
 
 OPENING = "Mona puts her ring in the top drawer and goes outside. "
 ASKED = "Where will Mona look for the ring?"
@@ -219,3 +219,23 @@ def test_a_garbled_story_is_answered_or_refused_but_never_crashes(number, rng):
     with suppress(InputError):
         problem = Problem.from_text(" ".join(words), convention=story.convention)
         assert len(solve(" ".join(words), convention=story.convention).steps) == len(problem.steps)
+
+
+@pytest.mark.parametrize(
+    ("text", "english"),
+    [
+        ("Sally met sa bille dans le panier et sort. Où Sally cherchera-t-elle sa bille?", False),
+        ("Maxi legt die Schokolade in den Schrank und geht raus. Wo wird Maxi suchen?", False),
+        ("María pone la llave en el cajón. ¿Dónde buscará María la llave?", False),
+        ("小明把球放进篮子里,然后离开了。小明会去哪里找球?", False),
+        ("Маша кладёт мяч в коробку. Где мяч?", False),
+        ("Kasia chowa klucz do szuflady, potem wychodzi. Tomek przenosi klucz do torby. Gdzie Kasia poszuka?", False),
+        ("Дима puts the dulce de leche in the café. Where is it?", True),
+        ("Juan de la Cruz and El Greco hid la bamba in a box. Where is it?", True),
+        ("And Anne?", True),
+        ("edit 2: Zoë stays.", True),
+        ("Ида?", True),
+    ],
+)
+def test_language(text, english):
+    assert is_english(text) == english

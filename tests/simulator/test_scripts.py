@@ -16,9 +16,9 @@ ROOT = Path(__file__).parents[2]
 GOGGLES, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read_text("utf-8"), re.DOTALL)
 
 
-def told(source, variant):
+def told(source, letter):
     script = parse_script(source)
-    return tell(script, variant, script.facts[0])
+    return tell(script, letter, script.facts[0])
 
 
 def test_every_shipped_script_agrees_with_its_own_expectations():
@@ -49,8 +49,8 @@ def test_a_variant_is_plain_text_with_its_values_and_people():
 
 @pytest.mark.parametrize(("variant", "expected"), [("a", "1211"), ("c", "2222"), ("d", "3233"), ("f", "1212")])
 def test_marks_give_higher_order_beliefs(variant, expected):
-    account = told(GOGGLES, variant).account
-    assert "".join(account.beliefs(chain)[-1] for chain in ("A", "B", "AB", "BA")) == expected
+    labelled = told(GOGGLES, variant)
+    assert "".join(labelled.beliefs(chain)[-1] for chain in ("A", "B", "AB", "BA")) == expected
 
 
 def test_flashbacks_returns_and_empty_places():

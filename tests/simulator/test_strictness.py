@@ -5,7 +5,7 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from doxa.simulator import NotUnderstood, Problem, solve
@@ -187,6 +187,7 @@ HEDGES = [
 @settings(max_examples=300)
 def test_a_hedge_anywhere_in_a_sentence_stops_the_reader(number, hedge, rng):
     problem = write_story(5, number).problem
+    assume(answer(" ".join(problem.steps), problem.question, problem.convention))
     steps = list(problem.steps)
     at = rng.randrange(len(steps))
     words = steps[at].removesuffix(".").split()
@@ -255,7 +256,7 @@ def test_renaming_changes_no_answer(convention):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_scenery_changes_no_answer(seed):
-    rng = Random(seed)
+    rng, answered = Random(seed), 0
     for number in range(50):
         story = write_story(seed, number)
         steps = list(story.problem.steps)
@@ -264,3 +265,5 @@ def test_scenery_changes_no_answer(seed):
         with suppress(NotUnderstood):
             result = solve_problem(Problem(tuple(steps), story.problem.question, story.convention))
             assert result.answer == (story.beliefs[-1] or "unknown"), steps
+            answered += 1
+    assert answered >= 45

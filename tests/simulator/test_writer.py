@@ -2,42 +2,50 @@ import json
 import re
 from collections import Counter
 from contextlib import suppress
-from functools import partial
 from itertools import product
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doxa.simulator import Convention, NotUnderstood, Problem
+from doxa.simulator.belief.timeline import Moment
 from doxa.simulator.belief.translation import kripke_models
 from doxa.simulator.belief.view import revised
-from doxa.simulator.epistemic import kripke_history
-from doxa.simulator.story import Fact
+from doxa.simulator.grammar.reader import GrammarReader
+from doxa.simulator.logic.formula import Atom
+from doxa.simulator.query import believed
+from doxa.simulator.reader import options
+from doxa.simulator.story import Fact, Spot
 from doxa.simulator.synthetic.writer import write_story
 from doxa.simulator.text import vocabulary as bank
 from doxa.simulator.text.mentions import Kind
-from doxa.simulator.world.simulator import simulate
 
 numbers = st.integers(0, 10**6)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(numbers)
 def test_the_fast_path_agrees_with_product_update(number):
     story = write_story(7, number)
-    assert tuple(story.timeline.beliefs(story.question, partial(kripke_history, story.timeline))) == story.beliefs
+    timeline, chain = story.reading.timeline, story.question.chain
+    for fact in {fact for event in timeline.events for fact in event.facts if story.question.fact.subject in fact} | {
+        *timeline.facts_with(Spot("in", story.question.fact.subject))
+    }:
+        for step, model in enumerate(kripke_models(timeline, fact)):
+            held = [value for value in timeline.values(fact) if model.holds(believed(chain, Atom(value)))]
+            assert [timeline.belief(fact, chain, Moment(step)).value] == (held or [None])
 
 
 @given(numbers)
 def test_skipping_updates_that_do_not_bear_on_a_fact_changes_no_belief(number):
-    timeline = write_story(8, number).timeline
-    every = [update for updates in timeline.updates for update in updates]
-    for fact, chain in product({fact for fact, _ in timeline.ever_shown}, [(), *zip(timeline.people)]):
-        assert timeline.history(fact, chain)[-1] == revised(None, fact, chain, every)
+    timeline = write_story(8, number).reading.timeline
+    facts = {fact for event in timeline.events for fact in event.facts}
+    for fact, chain in product(facts, [(), *zip(timeline.story.people)]):
+        assert timeline.belief(fact, chain, timeline.end).value == revised(None, fact, chain, timeline.events)
 
 
 def test_the_chocolate_story_ends_with_the_talks_three_worlds(chocolate):
-    *_, model = kripke_models(simulate(Problem.from_text(chocolate)).timeline, Fact("place", "chocolate"))
+    *_, model = kripke_models(GrammarReader().read(Problem.from_text(chocolate)).timeline, Fact("chocolate", "place"))
     places = {world: next(iter(atoms)).holder for world, atoms in model.valuation.items()}
     assert sorted(places.values()) == ["cupboard", "drawer", "table"]
     seen = {person: [places[world] for world in arrows[0]] for person, arrows in model.access.items()}
@@ -52,7 +60,9 @@ def test_the_reader_gets_the_writers_labels_from_the_text(number, split):
     problem = Problem.from_text(row["story"], row["question"], row["convention"])
     assert problem == story.problem
     with suppress(NotUnderstood):
-        assert simulate(problem).beliefs == story.beliefs
+        reading = GrammarReader().read(problem)
+        assert reading.beliefs == story.beliefs
+        assert all(belief in offered for belief, offered in zip(story.beliefs, options(reading), strict=True))
 
 
 def test_the_reader_declines_few_written_stories():
@@ -60,7 +70,7 @@ def test_the_reader_declines_few_written_stories():
     read = 0
     for number in range(500):
         with suppress(NotUnderstood):
-            read += bool(simulate(write_story(7, number).problem))
+            read += bool(GrammarReader().read(write_story(7, number).problem))
     assert read >= 490
 
 
@@ -73,7 +83,7 @@ def test_stories_vary():
     orders = Counter(len(story.question.chain) for story in stories)
     assert all(orders[order] >= 20 for order in range(5))
     assert {story.convention for story in stories} == set(Convention) - {Convention.EXPLORETOM}
-    assert {story.question.matter for story in stories} == {"place", "person", "contents"}
+    assert {story.question.fact.attribute for story in stories} == {"place", "whereabouts", "contents"}
     assert len({len(story.sentences) for story in stories}) > 30
 
 

@@ -149,7 +149,7 @@ def test_a_newer_or_damaged_card_is_refused(tmp_path, name, read, text, cause):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("read", ["read_tracked", "read_prose"])
+@pytest.mark.parametrize("read", ["tracker_scorer", "prose_scorer"])
 def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm, read):
     folder, problem = shutil.copytree(SHIPPED, tmp_path / "copy"), Problem(("Ida has a key.",), "Where is the key?")
     (folder / CARD).write_bytes((folder / CARD).read_bytes().replace(b'_fingerprint": "', b'_fingerprint": "other'))

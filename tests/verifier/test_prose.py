@@ -4,6 +4,8 @@ import pytest
 
 from doxa.agent import ask
 from doxa.simulator import InputError, Problem
+from doxa.simulator.belief.explanation import BeliefGrid
+from doxa.simulator.reader import options
 from doxa.simulator.scripts.corpus import held_out_example
 
 SWEETS = (
@@ -67,15 +69,17 @@ def test_renaming_and_scenery_change_no_answer():
     results = answer(SWEETS, "Where will Noemi look?"), answer(other.lower(), "where will oluwaseun look")
     assert [result.answer for result in results] == ["sewing tin"] * 2
     assert results[0].status == "verified"
-    assert results[0].estimate.beliefs(["her brother"])[-1] == "coal scuttle"
+    assert BeliefGrid(results[0].reading).history(("her brother",))[-1] == "coal scuttle"
 
 
 def test_accuracy_on_fresh_questions_about_held_out_scripts(pbm):
     rights = []
     for number in range(80):
         example = held_out_example(99, number, testing=True)
-        scorer = pbm.read_prose(example.problem)
-        best = max(scorer.options[-1], key=lambda option: scorer.probability(option, -1))
+        scorer = pbm.prose_scorer(example.problem)
+        best = max(
+            options(scorer.reading, example.problem.choices)[-1], key=lambda option: scorer.probability(option, -1)
+        )
         rights.append(example.is_right(best or "unknown"))
     assert sum(rights) > 0.8 * len(rights)
 
@@ -121,3 +125,9 @@ def test_an_answer_that_is_no_option_is_not_verified():
 def test_a_question_too_long_to_read_is_refused():
     with pytest.raises(InputError, match="1,024"):
         answer(SWEETS, "Where will Noemi look?", choices=[f"the box with number {n} on it" for n in range(400)])
+
+
+def test_the_reader_gives_the_words_of_each_event(pbm):
+    story = pbm.prose_reader.read(Problem.from_text(SWEETS, "Where will Noemi look?")).story
+    spans = [event.span for event in story.events if event.kind == "change"]
+    assert [story.steps[step][start:end].strip() for step, start, end in spans] == ["sewing tin", "coal scuttle"]

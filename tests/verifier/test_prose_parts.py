@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.simulator import Cancelled, Monitor, Problem
-from doxa.simulator.annotation import Account, Awareness, PersonLabel, ValueKind, ValueLabel
+from doxa.simulator.annotation import Annotation, Awareness, PersonLabel, QuestionType, ValueKind, ValueLabel
 from doxa.simulator.scripts.corpus import draw_examples, sources
 from doxa.verifier.prose import network as network_module
 from doxa.verifier.prose import trainer as training
@@ -37,52 +37,58 @@ def test_the_backbone_is_that_of_transformers(encoder):
     torch.testing.assert_close(found[mask], expected[mask], atol=1e-3, rtol=0)
 
 
+def beliefs(labels, chain, at_start=False):
+    asks = QuestionType.FIRST if at_start else QuestionType.VALUE
+    return Annotation(STEPS, tuple(labels), chain=chain, question_type=asks).reading([""] * STEPS).beliefs
+
+
 def ways(chances, value, chain):
     """Each way in which one value can turn out, with its probability."""
     people = sorted(set(chain))
     step = int(chances.steps[value])
     yield None, 1 - float(chances.exists[value])
-    uptakes = [PersonLabel(role, when) for role in Awareness for when in range(step, STEPS)]
-    for standing, *taken in product(ValueKind, *[uptakes] * len(people)):
-        odds = [chances.exists[value], chances.standings[value, standing]]
+    labels = [PersonLabel(role, when) for role in Awareness for when in range(step, STEPS)]
+    for kind, *taken in product(ValueKind, *[labels] * len(people)):
+        odds = [chances.exists[value], chances.kinds[value, kind]]
         for who, (role, when) in zip(people, taken, strict=True):
             odds += [chances.roles[who, value, role], chances.times[who, value, when]]
-        yield ValueLabel(str(value), standing, step, dict(zip(people, taken, strict=True))), prod(map(float, odds))
+        yield ValueLabel(str(value), kind, step, dict(zip(people, taken, strict=True))), prod(map(float, odds))
 
 
 @given(st.integers(0, 10**6), st.sampled_from([(), (0,), (0, 0), (1, 0), (0, 1, 0)]), st.booleans())
-def test_soft_updates_average_the_simulators(seed, chain, at_start):
+def test_soft_updates_average_the_engines(seed, chain, at_start):
     rng = torch.Generator().manual_seed(seed)
     steps = torch.tensor([*sorted(torch.randint(STEPS, (VALUES,), generator=rng).tolist()), 0])
     times = torch.rand(PEOPLE, VALUES + 1, STEPS, generator=rng) * (torch.arange(STEPS) >= steps[:, None])
     exists = torch.rand(VALUES + 1, generator=rng) * torch.tensor([1, 1, 0])
-    standings = torch.randn(VALUES + 1, len(ValueKind), generator=rng).softmax(-1)
+    kinds = torch.randn(VALUES + 1, len(ValueKind), generator=rng).softmax(-1)
     roles = torch.randn(PEOPLE, VALUES + 1, len(Awareness), generator=rng).softmax(-1)
-    chances = Chances(exists, steps, standings, roles, times / times.sum(-1, keepdim=True))
+    chances = Chances(exists, steps, kinds, roles, times / times.sum(-1, keepdim=True))
 
     outcomes = []
     for value in range(VALUES):
         alike = {}
-        for news, odds in ways(chances, value, chain):
-            effect = news and (news.reaches(chain), news.kind)
-            alike[effect] = news, odds + alike.get(effect, (None, 0))[1]
+        for label, odds in ways(chances, value, chain):
+            effect = label and (tuple(beliefs([label], chain)), label.kind)
+            alike[effect] = label, odds + alike.get(effect, (None, 0))[1]
         outcomes.append(alike.values())
     expected = torch.zeros(STEPS, VALUES + 1)
     for world in product(*outcomes):
-        account = Account(STEPS, tuple(news for news, _ in world if news))
-        for step, belief in enumerate(account.beliefs(chain, at_start)):
+        for step, belief in enumerate(beliefs([label for label, _ in world if label], chain, at_start)):
             expected[step, int(belief or VALUES)] += prod(odds for _, odds in world)
     torch.testing.assert_close(chances.sources(chain, at_start), expected, atol=1e-4, rtol=0)
 
 
-def test_a_lessons_tokens_are_the_marked_words(encoder):
+def test_an_examples_tokens_are_the_marked_words(encoder):
     for number, source in enumerate(sources("train")[::40]):
         (example,) = draw_examples(Random(number), source, 0, 1)
         taught = targets_of(Random(0), example, encoder.tokenizer)
         text = " ".join(example.variant.steps)
-        for tokens, (start, end, _), news in zip(taught.spans.values, example.variant.spans, taught.news, strict=False):
+        for tokens, (start, end, _), label in zip(
+            taught.spans.values, example.variant.spans, taught.labels, strict=False
+        ):
             assert text[start:end].strip("\"'.,!?") in taught.passage.words(tokens)
-            assert taught.passage.steps[tokens.start] == news.step
+            assert taught.passage.steps[tokens.start] == label.step
 
 
 @torch.no_grad()

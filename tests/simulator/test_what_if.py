@@ -6,13 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.simulator import Convention, InputError, Problem
-from doxa.simulator.belief import explanation
-from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs
-from doxa.simulator.rewriting import rewrites
+from doxa.simulator.belief.diagram import Diagram, diagrams
+from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs, why
+from doxa.simulator.edit import edited
+from doxa.simulator.grammar.reader import GrammarReader
+from doxa.simulator.reader import Reading
+from doxa.simulator.supposition import supposed
 from doxa.simulator.synthetic.writer import write_story
 from doxa.simulator.text.sentences import split_sentences
-from doxa.simulator.world.simulator import simulate
-from doxa.simulator.worlds import Worlds, worlds_by_step
+from doxa.simulator.what_if import revisions
 
 SALLY = (
     "Sally puts her marble in the basket and goes outside. "
@@ -21,16 +23,17 @@ SALLY = (
 PUT, HIDE = "Sally puts her marble in the basket", "Anne takes it out and hides it in the"
 
 
-def explained(simulation):
-    return explanation(simulation, [step.text for step in simulation.reading.steps])
-
-
 def simulated(story, question=None):
-    return simulate(Problem.from_text(story, question))
+    return GrammarReader().read(Problem.from_text(story, question))
 
 
-def rewritten(story, supposition):
-    return [" ".join(way.steps) for way in rewrites(split_sentences(story), supposition, Convention.EVERYDAY)]
+def retold(story, supposition):
+    return [edited(story, way.edits).steps for way in revisions(Reading(story, None), supposed(supposition))]
+
+
+def rewritten(text, supposition):
+    story = GrammarReader().story(split_sentences(text), Convention.EVERYDAY)
+    return list(map(" ".join, retold(story, supposition)))
 
 
 @pytest.mark.parametrize(
@@ -66,7 +69,9 @@ def test_only_the_one_person_of_a_group_stays():
 
 def test_each_of_two_departures_is_offered_and_nonsense_is_not():
     assert len(rewritten("Al puts the pen in the cup. Al leaves. Al returns. Al leaves.", "Al had stayed")) == 2
-    assert rewritten(SALLY, "Sally had wings") == rewritten(SALLY, "Zed had stayed") == []
+    assert rewritten(SALLY, "Sally had wings") == []
+    with pytest.raises(InputError, match="Sally, Anne"):
+        rewritten(SALLY, "Zed had stayed")
 
 
 @given(st.integers(0, 999), st.randoms(use_true_random=False))
@@ -74,10 +79,10 @@ def test_a_rewritten_story_is_answered_or_refused_and_can_be_explained(number, r
     story = write_story(6, number)
     deed = rng.choice(["had stayed", "hadn't moved it", "had been watching", "had come back earlier", "never told Al"])
     with suppress(InputError):
-        before = simulate(story.problem)
-        for way in rewrites(story.problem.steps, f"{rng.choice(story.timeline.people)} {deed}", story.convention):
-            after = simulate(Problem.from_steps(way.steps, story.problem.question, story.convention))
-            assert explained(after)
+        before = GrammarReader().read(story.problem)
+        for steps in retold(before.story, f"{rng.choice(before.story.people)} {deed}"):
+            after = GrammarReader().read(Problem.from_steps(steps, story.problem.question, story.convention))
+            assert why(after)
             assert before.beliefs[-1] == after.beliefs[-1] or changed_beliefs(before, after)
 
 
@@ -89,12 +94,12 @@ def test_which_beliefs_changed():
 
 
 def test_why_names_the_forming_step_and_those_missed(chocolate):
-    formed, missed = explained(simulated(chocolate)).splitlines()
+    formed, missed = why(simulated(chocolate)).splitlines()
     assert "formed at step 4" in formed
     assert missed.startswith("Mary missed step 6")
-    assert "Anne thinks Sally missed step 2" in explained(simulated(SALLY, "Where does Anne think Sally will look?"))
+    assert "Anne thinks Sally missed step 2" in why(simulated(SALLY, "Where does Anne think Sally will look?"))
     doubted = SALLY + " Anne tells Sally that it is in the jar. Sally doesn't believe Anne."
-    assert "Sally was not swayed by step 4" in explained(simulated(doubted, "Where will Sally look?"))
+    assert "Sally was not swayed by step 4" in why(simulated(doubted, "Where will Sally look?"))
 
 
 def test_the_grid_marks_false_beliefs(chocolate):
@@ -106,8 +111,8 @@ def test_the_grid_marks_false_beliefs(chocolate):
 
 def test_following_the_arrows_gives_the_answer():
     stories = [write_story(4, number, convention=Convention.HITOM) for number in range(60)]
-    for story in (s for s in stories if s.question.matter != "contents" and not s.question.at_start):
-        worlds, here = worlds_by_step(simulate(story.problem))[-1], 0
+    for story in (s for s in stories if s.question.fact.attribute != "contents" and s.question.at == "end"):
+        worlds, here = diagrams(GrammarReader().read(story.problem))[-1], 0
         for person in story.question.chain:
             (here,) = (
                 target for (source, target), people in worlds.arrows.items() if source == here and person in people
@@ -116,7 +121,7 @@ def test_following_the_arrows_gives_the_answer():
 
 
 def test_exports_keep_names_as_text():
-    worlds = Worlds(['<b>"box"', "jar"], {(0, 1): ["A&B"], (1, 1): ["A&B"]})
+    worlds = Diagram(['<b>"box"', "jar"], {(0, 1): ["A&B"], (1, 1): ["A&B"]})
     texts = [node.text for node in ElementTree.fromstring(worlds.to_svg()).iter("{http://www.w3.org/2000/svg}text")]
     assert texts == ["A&B", "A&B", '<b>"box" (actual)', "jar"]
     assert r'w0 [label="<b>\"box\"", peripheries=2];' in worlds.to_dot()
