@@ -14,7 +14,7 @@ from doxa.simulator.scripts.script import parse_script
 from doxa.simulator.scripts.telling import tell
 
 ROOT = Path(__file__).parents[2]
-GOGGLES, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read_text("utf-8"), re.DOTALL)
+OCARINA, KILN = re.findall(r"```text\n(.*?)```", (ROOT / "docs/scripts.md").read_text("utf-8"), re.DOTALL)
 
 
 def told(source, variant):
@@ -23,7 +23,7 @@ def told(source, variant):
 
 
 def test_every_shipped_script_agrees_with_its_own_expectations():
-    scripts = [GOGGLES, KILN, *sources("train"), *sources("held-out")]
+    scripts = [OCARINA, KILN, *sources("train"), *sources("held-out")]
     assert len(scripts) > 2000
     assert [(source.splitlines()[0], fault) for source in scripts for fault in faults(source)] == []
 
@@ -39,18 +39,18 @@ def test_no_held_out_story_is_among_the_scripts():
 
 
 def test_a_variant_is_plain_text_with_its_values_and_people():
-    telling = told(GOGGLES, "b")
+    telling = told(OCARINA, "b")
     text = " ".join(telling.steps)
-    assert telling.steps[3] == "Feeling guilty, the boy rings her to own up."
-    assert [text[start:end] for start, end, _ in telling.spans] == ["top drawer", "laundry basket"]
-    assert [text[start:end] for start, end, who in telling.people if who == "B"] == ["Her brother", "the boy"]
+    assert telling.steps[3] == "Ashamed, the lad radios her and confesses."
+    assert [text[start:end] for start, end, _ in telling.spans] == ["accordion case", "butter churn"]
+    assert [text[start:end] for start, end, who in telling.people if who == "B"] == ["Her nephew", "the lad"]
     assert telling.account.beliefs(["A"]) == ["1", "1", "1", "2", "2"]
     assert telling.account.beliefs([]) == ["1", "1", "2", "2", "2"]
 
 
 @pytest.mark.parametrize(("variant", "expected"), [("a", "1211"), ("c", "2222"), ("d", "3233"), ("f", "1212")])
 def test_marks_give_higher_order_beliefs(variant, expected):
-    account = told(GOGGLES, variant).account
+    account = told(OCARINA, variant).account
     assert "".join(account.beliefs(chain)[-1] for chain in ("A", "B", "AB", "BA")) == expected
 
 
@@ -72,18 +72,18 @@ def test_flashbacks_returns_and_empty_places():
     [
         ("a=1", "a=2", "by the marks A believes 1"),
         ("{2 A now}", "{2 C now}", "nobody in the cast"),
-        ("[shed]{3", "[shed{3", "stray"),
+        ("[dovecote]{3", "[dovecote{3", "stray"),
         ("{2 A}", "{7 A}", "no words"),
-        ("{Priya}", "{Nobody}", "not one of the cast"),
+        ("{Zelia}", "{Nobody}", "not one of the cast"),
         (" f=1", "", "lacks variant f"),
     ],
 )
 def test_a_fault_is_named(old, new, message):
-    assert message in " ".join(faults(GOGGLES.replace(old, new)))
+    assert message in " ".join(faults(OCARINA.replace(old, new)))
 
 
 def test_the_checker_fails_on_a_faulty_file(tmp_path):
-    (path := tmp_path / "scripts.txt").write_text(KILN + GOGGLES.replace("a=1", "a=2"))
+    (path := tmp_path / "scripts.txt").write_text(KILN + OCARINA.replace("a=1", "a=2"))
     done = subprocess.run([sys.executable, "-m", "doxa.simulator.scripts", path], capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "2 scripts, 1 faults")
 
@@ -97,10 +97,10 @@ def test_varying_a_script_changes_no_belief():
 
 
 def test_joining_drops_only_a_subject_that_is_the_same():
-    text = "Priya puts it in the [box]{1 A}. She leaves.{2 A} The boy grins. Priya returns."
-    told = {joined(text, parse_script(GOGGLES), seed, rate=1) for seed in range(60)}
-    assert "Priya puts it in the [box]{1 A} and leaves.{2 A} The boy grins; Priya returns." in told
-    assert all("Priya returns" in each for each in told)
+    text = "Zelia puts it in the [box]{1 A}. She leaves.{2 A} The lad grins. Zelia returns."
+    told = {joined(text, parse_script(OCARINA), seed, rate=1) for seed in range(60)}
+    assert "Zelia puts it in the [box]{1 A} and leaves.{2 A} The lad grins; Zelia returns." in told
+    assert all("Zelia returns" in each for each in told)
 
 
 def test_composed_scripts_have_no_faults():
@@ -108,8 +108,8 @@ def test_composed_scripts_have_no_faults():
 
 
 def test_clues_are_the_steps_that_tell_variants_apart():
-    tales = draw_tales(Random(0), GOGGLES, 0, 6, vary=False)
-    (rung,) = (tale for tale in tales if "rings" in " ".join(tale.telling.steps))
+    tales = draw_tales(Random(0), OCARINA, 0, 6, vary=False)
+    (rung,) = (tale for tale in tales if "radios" in " ".join(tale.telling.steps))
     assert rung.clues("A", 2) == [None, None, None, True, None]
 
 
