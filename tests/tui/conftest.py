@@ -1,7 +1,10 @@
 import asyncio
+import gc
+import time
 
 import pytest
-from textual.events import Paste
+from textual.events import Key, Paste
+from textual.keys import _character_to_key
 
 from doxa.tui.app import DoxaApp
 
@@ -19,15 +22,22 @@ class User:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
+    async def types(self, text):
+        """Key by key, as fast as the app takes them. `press` waits for it to go idle after each."""
+        for character in text:
+            self.app.post_message(Key(_character_to_key(character), character))
+        await self.pilot.pause()
+
     async def paste(self, text):
         self.app.post_message(Paste(text))
         await self.pilot.pause()
 
     async def sees(self, text):
-        for _ in range(1200):
+        # Each look takes time from the job that is awaited, so they grow rarer.
+        for looks in range(1, 130):
             if text in self.screen:
                 return
-            await self.pilot.pause(0.05)
+            await self.pilot.pause(min(0.03 * looks, 0.5))
         pytest.fail(f"{text!r} is not on the screen:\n{self.screen}")
 
     async def settles(self):
@@ -36,9 +46,24 @@ class User:
         await self.pilot.pause(0.1)
 
     async def says(self, text, typed=False):
-        await (self.press(*text) if typed else self.paste(text))
+        await (self.types(text) if typed else self.paste(text))
         await self.press("enter")
         await self.settles()
+
+
+@pytest.fixture(autouse=True)
+def idle_means_the_apps_own_thread(monkeypatch):
+    """Textual's pilot waits for the whole process to go idle, which is two seconds a key while a job runs."""
+    monkeypatch.setattr("textual._wait.process_time", time.thread_time)
+
+
+@pytest.fixture(autouse=True)
+def rare_collections():
+    """As `run_app` has them, or the collector keeps walking all that torch and transformers import."""
+    before = gc.get_threshold()
+    gc.set_threshold(5_000, 20, 1_000)
+    yield
+    gc.set_threshold(*before)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from doxa.agent.saved import saved_defaults, saved_theme
 from doxa.analysis import catalogue
 from doxa.analysis.runs import stored_runs
 from doxa.simulator.support.options import Options
+from doxa.tui.jobs import Job
 
 STORY = "Sally puts her marble in the basket.\nSally leaves.\nAnne moves the marble to the box.\nSally comes back."
 QUESTION = "Where will Sally look for her marble?"
@@ -106,15 +107,15 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
     async def script(user):
         await user.press("f3")
         await user.sees("doxa bench hitom")
-        await user.press("tab", "tab", "2", "0", "tab", "tab", *"none")
-        await user.sees("doxa bench hitom --limit 20 --verifier none --generator uniform")
+        await user.press("tab", "tab", "8", "tab", "tab", *"none")
+        await user.sees("doxa bench hitom --limit 8 --verifier none --generator uniform")
         await user.press("ctrl+r", "f2")
         await user.says(f"{STORY} {QUESTION}")
         await user.press("f4")
-        await user.sees("% of 20")
+        await user.sees("% of 8")
         await user.sees("By order, % right")
         await user.press("enter")
-        await user.sees("wrong of 20")
+        await user.sees("wrong of 8")
         await user.press("enter")
         await user.sees("Simulator:")
         await user.press("w")
@@ -124,25 +125,34 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
     session(script)
 
 
-def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session):
+def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session, monkeypatch):
+    note = Job._note
+
+    def stall_once_begun(job, report):
+        note(job, report)
+        if getattr(report, "done", 0):
+            job.monitor.stop.wait(60)
+
     async def script(user):
         await user.press("f3")
         await user.sees("doxa bench")
         await user.press("enter", "down", "enter")
         await user.sees("doxa synth")
-        await user.press("tab", *"3000", "ctrl+r")
-        await user.sees(" left")
-        await user.press("f8")
-        await user.settles()
+        with monkeypatch.context() as patch:
+            patch.setattr(Job, "_note", stall_once_begun)
+            await user.press("tab", *"210", "ctrl+r")
+            await user.sees(" left")
+            await user.press("f8")
+            await user.settles()
         user.app.clear_notifications()
         await user.press("f4")
         await user.sees("unfinished")
         await user.press("r")
-        await user.sees("n: 3000")
+        await user.sees("n: 210")
 
     session(script)
     (run,) = stored_runs()
-    assert sum(1 for _ in run.rows()) == 3000
+    assert sum(1 for _ in run.rows()) == 210
 
 
 def test_a_mask_is_switched_on_and_offered_to_analyses_and_its_answers_are_marked(session, home, tiny, tiny_mask):
@@ -289,7 +299,8 @@ def test_help_palette_theme_and_settings(session):
     async def script(user):
         await user.press("question_mark")
         await user.sees("Statuses")
-        await user.press("escape", "ctrl+p", *"light or")
+        await user.press("escape", "ctrl+p")
+        await user.types("light or")
         await user.sees("Switch the theme")
         await user.settles()
         await user.press("enter")
@@ -346,7 +357,8 @@ def test_a_server_is_set_in_the_settings_and_answers_the_chat(session, mock_serv
         await user.sees(server.url.removeprefix("http://"))
         await user.says("Ida puts the key in the box. Where is the key?")
         await user.sees("box  [exact]")
-        await user.press("ctrl+p", *"Loaded")
+        await user.press("ctrl+p")
+        await user.types("Loaded")
         await user.settles()
         await user.press("enter")
         await user.sees("GB)")

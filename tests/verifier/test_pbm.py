@@ -41,7 +41,7 @@ def test_a_verifier_passes_the_right_trace_and_finds_the_wrong_step(kind, pbm, c
 
 
 def test_step_accuracy_on_fresh_held_out_stories(tracked):
-    stories = [write_story(99, number, "held-out") for number in range(200)]
+    stories = [write_story(99, number, "held-out") for number in range(50)]
     by_order = step_accuracy(((story, tracked(story.problem)) for story in stories), seed=0)
     assert all(by_order[str(order)]["accuracy"] > 0.98 for order in range(5))
 

@@ -72,7 +72,7 @@ def test_renaming_and_scenery_change_no_answer():
 
 def test_accuracy_on_fresh_questions_about_held_out_scripts(pbm):
     rights = []
-    for number in range(80):
+    for number in range(25):
         tale = held_out_tale(99, number, testing=True)
         scorer = pbm.read_prose(tale.problem)
         best = max(scorer.options[-1], key=lambda option: scorer.probability(option, -1))

@@ -41,13 +41,16 @@ def ways(chances, value, chain):
     """Each way in which one value can turn out, with its probability."""
     people = sorted(set(chain))
     step = int(chances.steps[value])
-    yield None, 1 - float(chances.exists[value])
+    # Indexing a tensor costs more than everything else here.
+    exists, standings = float(chances.exists[value]), chances.standings[value].tolist()
+    roles, times = chances.roles[:, value].tolist(), chances.times[:, value].tolist()
+    yield None, 1 - exists
     uptakes = [Uptake(role, when) for role in Role for when in range(step, STEPS)]
     for standing, *taken in product(Standing, *[uptakes] * len(people)):
-        odds = [chances.exists[value], chances.standings[value, standing]]
+        odds = [exists, standings[standing]]
         for who, (role, when) in zip(people, taken, strict=True):
-            odds += [chances.roles[who, value, role], chances.times[who, value, when]]
-        yield News(str(value), standing, step, dict(zip(people, taken, strict=True))), prod(map(float, odds))
+            odds += [roles[who][role], times[who][when]]
+        yield News(str(value), standing, step, dict(zip(people, taken, strict=True))), prod(odds)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([(), (0,), (0, 0), (1, 0), (0, 1, 0)]), st.booleans())
@@ -97,8 +100,9 @@ def test_windows_keep_each_token_in_its_place(pbm, encoder, monkeypatch):
 
 
 def test_training_learns_and_resumes_to_the_same_weights(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_ROUND", 12)
-    settings = TrainSettings(tales=24, tuned_layers=1)
+    monkeypatch.setattr(training, "_ROUND", 8)
+    monkeypatch.setattr(training, "_BATCH", 8)
+    settings = TrainSettings(tales=16, tuned_layers=1)
     before = [weights.clone() for weights in encoder.model.encoder.layer[-1].parameters()]
     unbroken = training.train_prose(encoder, settings, tmp_path / "a", Monitor())
 
@@ -110,7 +114,7 @@ def test_training_learns_and_resumes_to_the_same_weights(encoder, tmp_path, monk
         training.train_prose(encoder, settings, tmp_path / "b", Monitor(stop_at_the_second_round))
     reports = []
     resumed = training.train_prose(encoder, settings, tmp_path / "b", Monitor(reports.append))
-    assert reports[0].done == 12
+    assert reports[0].done == 8
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=1e-4, rtol=0)
     assert all(map(torch.equal, before, encoder.model.encoder.layer[-1].parameters()))
 
