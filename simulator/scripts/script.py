@@ -24,7 +24,7 @@ class ScriptFact:
     asks: str
     """Such as "Where" or "What time"."""
     clause: str
-    """Such as "the goggles are"."""
+    """Such as "the keys are"."""
     thing: str | None
     questions: list[tuple[str, str]] = field(default_factory=list)
     """Each with its sort: "", "first" or "other"."""

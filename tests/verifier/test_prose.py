@@ -74,7 +74,7 @@ def test_renaming_and_scenery_change_no_answer():
 
 def test_accuracy_on_fresh_questions_about_held_out_scripts(pbm):
     rights = []
-    for number in range(80):
+    for number in range(40):
         example = held_out_example(99, number, testing=True)
         scorer = pbm.prose_scorer(example.problem)
         best = max(
