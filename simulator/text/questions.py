@@ -14,7 +14,7 @@ _OPENS_YES_OR_NO = re.compile(
 )
 _UNFINISHED = re.compile(r"(?:\b(?:the|of|that it is)(?: ?(?:\.\.\.|…))?|___\.?)$")
 _BELIEF_VERB = r"(?:thinks?|believes?|expects?|supposes?|assumes?|knows?|looks?|search(?:es)?)"
-BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?= (?:will |would |really )?{_BELIEF_VERB}\b)")
+BELIEVER = re.compile(rf"(?<=\s)([^\W\d_][\w-]+)(?: will| would| really)?(?= {_BELIEF_VERB}\b)")
 _AUXILIARY = r"(?:does|do|did|is|are|was|were|will|would)"
 _JOINT = re.compile(rf"(?i),? and (?=(?:where|what|who|which \w+) (?:{_AUXILIARY}|knows)\b)|, and (?={_AUXILIARY}\b)")
 _OF_THE_LAST = re.compile(r"(?i)(?:true or false|yes or no|(?:is (?:that|this) )?(?:true|right|correct))\?")
@@ -84,7 +84,7 @@ def as_in_story(phrase: str, story: Sequence[str]) -> str | None:
 def believers(question: str) -> list[str]:
     """The people of the question's chain, with their titles."""
     spans = (
-        re.search(rf"{_TITLE}{re.escape(found[1])}$", question[: found.end()]) for found in BELIEVER.finditer(question)
+        re.search(rf"{_TITLE}{re.escape(found[1])}$", question[: found.end(1)]) for found in BELIEVER.finditer(question)
     )
     return [span[0] for span in spans if span]
 

@@ -60,6 +60,7 @@ def test_each_example_has_an_exact_false_belief(text):
         ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),
         ("Where were the marbles in the beginning?", "And Anne?", ["Where does Anne think the marbles are?"]),
         ("Where was the marble at the start?", "And really?", ["Where is the marble really?"]),
+        ("Where does Anne really think it is?", "And Sally?", ["Where does Sally really think it is?"]),
         (QUESTION, "And Zed?", []),
         (None, "And Anne?", []),
         (QUESTION, "hello", []),
