@@ -30,7 +30,7 @@ def open_local(settings: ModelChoice, monitor: Monitor) -> "LocalEngine":
 
 
 class LocalEngine(Engine):
-    """What one call's prompts share with the last call's is not read again. So each thread needs its own session."""
+    """Keeps what one call's prompts share with the next call's. So threads share it only through their own sessions."""
 
     # Batching changes the rounding, so the model repeats its answers exactly only on one question at a time.
     prefers_parallel = False

@@ -24,9 +24,9 @@ class FreeGenerator:
         session = self.engine.session(self.monitor, sampling.seed, sampling.temperature)
         if not self.engine.continues:
             return _ChatProposer(session, problem, self.instructions)
-        return (_ChainProposer if isinstance(session, ChainWriter) else _StepProposer)(
-            session, problem, self.instructions
-        )
+        if isinstance(session, ChainWriter):
+            return _ChainProposer(session, problem, self.instructions)
+        return _StepProposer(session, problem, self.instructions)
 
 
 class _StepProposer:

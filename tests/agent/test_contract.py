@@ -1,7 +1,8 @@
-"""What every generator must do, on the real default model wherever it runs.
+"""What every generator must do, on every engine.
 
-`transformers serve` is started here. vLLM is tested where it is installed, and so is each server whose address
-is in DOXA_TEST_SERVERS.
+`transformers serve` is started here. It and the local engine are held to the contract on a tiny model, and then
+each write a step on the real one. vLLM is tested on the real model where it is installed, and so is each server
+whose address is in DOXA_TEST_SERVERS.
 """
 
 import os
@@ -13,6 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import torch
+import transformers
 
 from doxa.agent.engines.server import Server
 from doxa.agent.engines.vllm import gpu_share
@@ -26,11 +29,25 @@ PLACES = ["transformers", "vllm", "transformers serve", *os.environ.get("DOXA_TE
 
 
 @pytest.fixture(scope="module")
+def tiny_model(lm, tmp_path_factory):
+    """Random weights, with the real model's tokenizer and chat template."""
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(lm.tokenizer), initializer_range=1.0, **sizes)
+    folder = tmp_path_factory.mktemp("model")
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    lm.tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
 def served(lm, tmp_path_factory):
+    """It loads whichever model a request names."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = str(free.getsockname()[1])
-    command = [Path(sys.executable).with_name("transformers"), "serve", DEFAULT_MODEL, "--dtype", "float32"]
+    command = [Path(sys.executable).with_name("transformers"), "serve", "--dtype", "float32"]
     log = tmp_path_factory.mktemp("server") / "log"
     with log.open("wb") as output:
         process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", port], stdout=output, stderr=output)
@@ -51,13 +68,18 @@ def served(lm, tmp_path_factory):
 @pytest.fixture(
     params=[("uniform", "transformers"), *((kind, at) for at in PLACES for kind in ("guided", "free"))], ids=str
 )
-def options(request):
+def options(request, tiny_model):
     kind, place = request.param
     if place == "vllm" and not find_spec("vllm"):
         pytest.skip("needs vLLM: make install-gpu")
+    model = tiny_model if place.startswith("transformers") else DEFAULT_MODEL
+    return {"generator": kind, "model": model} | located(place, request)
+
+
+def located(place, request):
     if place in ("transformers", "vllm"):
-        return {"generator": kind, "backend": place}
-    return {"generator": kind, "server": request.getfixturevalue("served") if place == "transformers serve" else place}
+        return {"backend": place}
+    return {"server": request.getfixturevalue("served") if place == "transformers serve" else place}
 
 
 def proposer(options, temperature, distinct=False):
@@ -90,6 +112,18 @@ def test_a_search_gives_whole_traces_and_counts_their_tokens(options, search):
     assert all(tuple(step.text for step in candidate.steps) == PROBLEM.steps for candidate in result.candidates)
     assert result.status == "unverified" or result.answer == "jar"
     assert (result.tokens.prompt > 0) == (result.tokens.generated > 0) == (options["generator"] != "uniform")
+
+
+@pytest.mark.parametrize("kind", ["guided", "free"])
+@pytest.mark.parametrize("place", ["transformers", "transformers serve"])
+def test_the_real_model_writes_a_step(kind, place, request):
+    problem = Problem(PROBLEM.steps[:1], PROBLEM.question)
+    settings = Settings(generator=kind, search="bon", n=1, temperature=0, verifier="pbm", **located(place, request))
+    result = Reasoner(settings, Monitor()).answer(problem)
+    (step,) = result.steps
+    assert step.parsed or step.remark
+    assert result.status == "unverified" or result.answer == "box"
+    assert min(result.tokens.prompt, result.tokens.generated) > 0
 
 
 def test_a_question_beyond_beliefs_gets_a_served_models_own_view(served):

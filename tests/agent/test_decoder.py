@@ -32,7 +32,7 @@ class TwoTokens:
 
 
 @pytest.fixture(scope="module")
-def tiny():
+def toy():
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=4, initializer_range=0.3, **sizes))
@@ -44,13 +44,13 @@ def job(lm, context, count, temperature):
 
 
 @pytest.mark.parametrize("temperature", [0.5, 1.5])
-def test_merged_samples_have_the_models_distribution(tiny, temperature):
+def test_merged_samples_have_the_models_distribution(toy, temperature):
     contexts, count = [(1, 2, 3), (1, 0)], 6000
-    drawn = decode(tiny, [job(tiny, context, count, temperature) for context in contexts], Monitor())
+    drawn = decode(toy, [job(toy, context, count, temperature) for context in contexts], Monitor())
     for context, finished in zip(contexts, drawn, strict=True):
-        first, *second = (
-            plain_logits(tiny.model, [context, *((*context, t) for t in range(4))]) / temperature
-        ).softmax(1)
+        first, *second = (plain_logits(toy.model, [context, *((*context, t) for t in range(4))]) / temperature).softmax(
+            1
+        )
         shares = torch.zeros(4, 4)
         for draft, draws in finished:
             shares[draft.tokens[-2:]] += draws / count
@@ -58,12 +58,12 @@ def test_merged_samples_have_the_models_distribution(tiny, temperature):
         torch.testing.assert_close(shares, first[:, None] * torch.stack(second), atol=0.025, rtol=0)
 
 
-def test_rows_are_limited_by_memory(tiny, monkeypatch):
+def test_rows_are_limited_by_memory(toy, monkeypatch):
     token_bytes, held = 2 * 2 * 16 * 4, []
     monkeypatch.setattr(decoder, "_CACHE_BYTES", 5 * 2 * token_bytes)
     opened = decoder.open_rows
     monkeypatch.setattr(decoder, "open_rows", lambda *given: held.append(given[2]) or opened(*given))
-    decode(tiny, [job(tiny, (1, 2), 12, 1.0)], Monitor())
+    decode(toy, [job(toy, (1, 2), 12, 1.0)], Monitor())
     assert held == [4, 4, 4]
 
 
@@ -74,13 +74,25 @@ def test_whole_free_traces_are_those_of_generate_and_of_single_steps(lm):
     assert writer.propose([trace[:1]], [2]) == [{trace[1]: 2}]
 
 
-def test_guided_beliefs_are_drawn_as_constrained_generate_draws_them(lm):
+def test_free_traces_of_several_threads_are_those_of_one(pooled):
+    generator = FreeGenerator(LocalEngine(pooled("llama")), Monitor(), instructions="Go.")
+
+    def traces(sentence):
+        return generator.proposer(replace(STORY, steps=(sentence,)), Sampling(0, 0, False)).complete(2)
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(traces, STORY.steps)) == list(map(traces, STORY.steps))
+
+
+def test_guided_beliefs_are_drawn_as_constrained_generate_draws_them(pooled):
+    lm = pooled("llama")
     problem, options = replace(STORY, steps=STORY.steps[:1]), [[None, "box", "key"]]
     generator = GuidedGenerator(LocalEngine(lm), Monitor())
     (fast,) = generator.proposer(problem, Sampling(0, 1.0, False, options)).propose([()], [4000])
     torch.manual_seed(0)
-    slow = Counter(trace[0] for trace in plain.guided_traces(lm, problem, options, 30, 1.0))
-    assert all(abs(fast.get(step, 0) / 4000 - slow[step] / 30) < 0.2 for step in {*fast, *slow})
+    slow = Counter(trace[0] for trace in plain.guided_traces(lm, problem, options, 300, 1.0))
+    assert all(abs(fast.get(step, 0) / 4000 - slow[step] / 300) < 0.1 for step in {*fast, *slow})
+    assert len(slow) > 1
 
 
 def test_calls_from_several_threads_share_a_batch():

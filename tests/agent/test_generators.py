@@ -1,17 +1,21 @@
+from dataclasses import replace
+
 import plain
 import pytest
 import torch
 
 from doxa.agent import ask
 from doxa.agent.engines.local import LocalEngine
+from doxa.agent.engines.protocol import Request
 from doxa.agent.generators import prompts
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
+from doxa.agent.generators.opinion import opine
 from doxa.agent.generators.parser import parse_choice, parse_step, parse_trace
 from doxa.agent.generators.protocol import Sampling
-from doxa.agent.generators.uniform import Chooser
+from doxa.agent.generators.uniform import Chooser, UniformGenerator
 from doxa.agent.models.token_tree import plain_logits
-from doxa.simulator import InputError, Monitor, NotUnderstood, Problem
+from doxa.simulator import InputError, Monitor, NotUnderstood, Problem, TraceStep
 
 SHORT = Problem(("Ida puts the key in the red box.",), "Where is the key?")
 
@@ -148,7 +152,62 @@ def test_parsing_a_choice(written, belief):
 
 
 @pytest.mark.parametrize("generator", ["guided", "free"])
-def test_a_prompt_longer_than_the_context_is_refused(generator):
+def test_a_story_longer_than_the_context_is_refused_before_its_first_step(generator, pooled):
+    problem = Problem(SHORT.steps * 120, SHORT.question)
+    made = {"guided": GuidedGenerator, "free": FreeGenerator}[generator](LocalEngine(pooled("llama")), Monitor())
+    with pytest.raises(InputError, match="limit of 1,024"):
+        made.proposer(problem, Sampling(0, 0, False, [[None, "red box"]] * 120))
+
+
+def test_a_prompt_longer_than_the_real_models_context_is_refused():
     story = "Ida moves the key from the wooden chest to the metal locker. " * 700
     with pytest.raises(InputError, match="limit of 8,192"):
-        ask(story, "Where is the key?", generator=generator, verifier="none")
+        ask(story, "Where is the key?", generator="free", verifier="none")
+
+
+def test_a_generator_that_chooses_needs_options():
+    with pytest.raises(ValueError, match=r"Sampling\.options"):
+        UniformGenerator().proposer(SHORT, Sampling(0, 0, False))
+
+
+def test_guided_reads_the_story_once_for_all_steps_and_traces(pooled):
+    lm, problem = pooled("llama"), Problem(SHORT.steps * 4, SHORT.question)
+    proposer = GuidedGenerator(LocalEngine(lm), Monitor()).proposer(
+        problem, Sampling(0, 1, False, [["box", "jar"]] * 4)
+    )
+    for step in range(4):
+        proposer.propose([[TraceStep(SHORT.steps[0], None)] * step] * 3, [5] * 3)
+    cue = len(lm.encode(prompts.guided_cue(None)))
+    assert 0 <= proposer.usage.prompt - len(plain.guided_prompt(lm, problem, 3, None)) <= 3 * cue
+
+
+def test_the_local_engine_keeps_to_a_requests_seed_length_and_stop(pooled):
+    engine, request = LocalEngine(pooled("llama")), Request(["Hello"], 12, n=3, temperature=1, seed=1)
+    first, again, other = engine.write([request, request, replace(request, seed=2)], Monitor())
+    assert first == again != other
+    assert ([each.cut for each in first.completions], first.usage.generated) == ([True] * 3, 36)
+    greedy = replace(request, n=1, temperature=0)
+    whole = engine.write([greedy], Monitor())[0].completions[0].text
+    stop = next(letter for letter in whole[4:] if letter.isascii())
+    (stopped,) = engine.write([replace(greedy, stop=[stop])], Monitor())[0].completions
+    assert (stopped.text, stopped.ending[0], stopped.cut) == (whole.partition(stop)[0], stop, False)
+
+
+@pytest.mark.parametrize("choices", [(), ("box", "red jar", "tin")])
+def test_a_local_opinion_is_that_of_plain_passes(pooled, choices):
+    lm, problem = pooled("llama"), replace(SHORT, choices=choices)
+    opinion = opine(LocalEngine(lm), Monitor(), problem)
+
+    def greedy(tokens):
+        output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=72, do_sample=False)
+        return lm.tokenizer.decode(output[0, len(tokens) :], skip_special_tokens=True).lstrip()
+
+    def likelihood(choice):
+        spelling = lm.encode(f" {choice}")
+        chances = plain_logits(lm.model, [cued + spelling[:at] for at in range(len(spelling))]).log_softmax(-1)
+        return chances[range(len(spelling)), spelling].mean()
+
+    opening = lm.encode_opening(prompts.opinion_turns(problem), prompts.OPINION_PREFILL)
+    cued = opening + lm.encode(f" {opinion.reasoning}") + lm.encode(prompts.OPINION_CUE)
+    assert opinion.reasoning and greedy(opening).startswith(opinion.reasoning)
+    assert opinion.answer == max(choices, key=likelihood) if choices else greedy(cued).startswith(opinion.answer)
