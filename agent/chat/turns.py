@@ -1,4 +1,7 @@
-"""What a conversation stores. It is written as plain JSON values, and validated when read."""
+"""What a conversation stores. It is written as plain JSON values, and validated when read.
+
+LangGraph would store a pydantic object by its class name, and silently return an empty one after a rename.
+"""
 
 from typing import Any, Literal
 from uuid import uuid4

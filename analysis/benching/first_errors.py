@@ -8,7 +8,7 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.world import actions as events
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.world.simulation import simulate
 from doxa.verifier.protocol import wrong_steps
 
 _KINDS: dict[type, str] = {

@@ -11,7 +11,7 @@ from doxa.analysis.reports.plots import drawing
 from doxa.simulator.belief.explanation import BeliefGrid
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.limits import refuse_over
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.world.simulation import simulate
 from doxa.verifier.protocol import wrong_steps
 
 _MOST_LINES = 300

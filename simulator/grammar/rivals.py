@@ -16,8 +16,8 @@ from doxa.simulator.text import lexicon
 from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import Action, Step, people_in
 from doxa.simulator.world.hindsight import named_rooms
-from doxa.simulator.world.simulation import Simulation
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.world.rules import Rules
+from doxa.simulator.world.simulation import simulate
 from doxa.simulator.world.variants import Lingering, Observant, Retracing
 
 _MOST_REORDERINGS, _MOST_OPENINGS = 16, 3
@@ -89,7 +89,7 @@ def _everyday_rivals(parsed: ParsedStory) -> Iterator[tuple[Story | None, str]]:
 
 
 def _played(
-    steps: Sequence[Step], convention: Convention, how: type[Simulation] | None = None, opening: str | None = None
+    steps: Sequence[Step], convention: Convention, how: type[Rules] | None = None, opening: str | None = None
 ) -> Story | None:
     """A rival that cannot be played is no reading."""
     try:

@@ -17,7 +17,7 @@ from doxa.simulator.story import Entity, Gap, Span, Story
 from doxa.simulator.support.errors import NotUnderstood, Unclear
 from doxa.simulator.text import lexicon
 from doxa.simulator.world.actions import Action, Aside, Place, Step, paraphrase
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.world.simulation import simulate
 
 _BACKGROUND = frozenset(["away", "asleep", "distracted", "be in", "stay", "scenery"])
 _MOST_CLAUSES = 5_000

@@ -18,7 +18,7 @@ from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.text.mentions import Sentence
 from doxa.simulator.text.vocabulary import Bank, Split, bank
 from doxa.simulator.world.actions import Carry, Label, Place, Step, Tell
-from doxa.simulator.world.simulator import simulate
+from doxa.simulator.world.simulation import simulate
 
 _CONVENTIONS = {Convention.EVERYDAY: 4.5, Convention.HITOM: 3.5, Convention.TOMI: 2}
 _PLOTS: dict[Convention, dict[Callable[[Random, Bank, Convention], Plot], float]] = {

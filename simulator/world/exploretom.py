@@ -6,13 +6,13 @@ from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import people_in
 from doxa.simulator.world.hindsight import Occurrence
 from doxa.simulator.world.perception import witnessed
-from doxa.simulator.world.simulation import Simulation
+from doxa.simulator.world.rules import Rules
 
 HEARD = "heard of it"
 """The value of a topic of talk."""
 
 
-class ExploreToMSimulation(Simulation):
+class ExploreToMRules(Rules):
     def _perform(self, occurrence: Occurrence) -> None:
         action = occurrence.action
         if isinstance(action, act.Place | act.Carry) and self.scene.held.get(action.thing):

@@ -7,12 +7,12 @@ from doxa.simulator.story import Fact, Spot, Value
 from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import people_in
 from doxa.simulator.world.hindsight import Occurrence
-from doxa.simulator.world.simulation import Simulation
+from doxa.simulator.world.rules import Rules
 
 _LONGEST_RUN = 16
 
 
-class Observant(Simulation):
+class Observant(Rules):
     """People also notice what stands in the room or is held, and what else is in a container that they reach into."""
 
     _last_reach: tuple[str, list[str], int] | None = None
@@ -44,7 +44,7 @@ class Observant(Simulation):
             self._look_around(room)
 
 
-class Retracing(Simulation):
+class Retracing(Rules):
     """To come back is to return to the last room, wherever things were last handled."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Retracing(Simulation):
         super()._enter(act.Enter(action.people, action.room or last, action.returning))
 
 
-class Lingering(Simulation):
+class Lingering(Rules):
     """Someone who was watching, or didn't notice, did so for the whole run of actions and not only the last."""
 
     def __init__(
