@@ -1,5 +1,7 @@
 """Data sets, run folders and the analyses."""
 
-import lazy_loader
+# Not lazy: `bench`, `sparsity`, `rsa` and `gelp` are folders too, and Python binds a folder's name here when it is
+# first imported. `api` imports all four, so the functions are bound last and stay.
+from doxa.analysis.api import bench, gelp, gelp_grid, rsa, sparsity
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["bench", "gelp", "gelp_grid", "rsa", "sparsity"]

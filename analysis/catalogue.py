@@ -8,12 +8,13 @@ from typing import Any
 
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import ModelChoice
-from doxa.analysis.good_enough.settings import GelpSettings, GridSettings
-from doxa.analysis.lesions.settings import SparsitySettings
-from doxa.analysis.projection.settings import RsaSettings
+from doxa.analysis.bench.settings import BenchSettings
+from doxa.analysis.gelp.settings import GelpSettings, GridSettings
+from doxa.analysis.report.sections import Section
+from doxa.analysis.rsa.settings import RsaSettings
 from doxa.analysis.runs import Run, check_destination
-from doxa.analysis.sections import Section
-from doxa.analysis.settings import BenchSettings, SynthSettings
+from doxa.analysis.sparsity.settings import SparsitySettings
+from doxa.analysis.train.settings import SynthSettings
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.options import Options, command_line
 from doxa.simulator.support.progress import Monitor, Notice, Progress
@@ -29,8 +30,8 @@ class Analysis:
     """Imported only when it runs. It takes settings, a folder or None, and a monitor."""
     sections: str | None = None
     """The function that lays out its summary, where that is more than tables of scores."""
-    changes: str | None = None
-    """The function that compares its runs. It takes them and a folder for plots."""
+    comparer: str | None = None
+    """Its `Comparer`, for `doxa runs compare`."""
 
     def defaults(self, given: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The user's defaults for asking, less the two that an analysis chooses for itself, and a preset's."""
@@ -58,45 +59,41 @@ ANALYSES = {
             "bench",
             "Answer and score a set of questions.",
             BenchSettings,
-            "doxa.analysis.benching.running:run_bench",
-            changes="doxa.analysis.benching.changes:changes",
+            "doxa.analysis.bench.run:run_bench",
+            comparer="doxa.analysis.bench.report:COMPARER",
         ),
-        Analysis(
-            "synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.training.synthesis:run_synth"
-        ),
-        Analysis(
-            "train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.training.compact:run_train"
-        ),
+        Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.train.synth:run_synth"),
+        Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.train.run:run_train"),
         Analysis(
             "sparsity",
             "Find and perturb the ToM-sensitive weights.",
             SparsitySettings,
-            "doxa.analysis.lesions.running:run_sparsity",
-            "doxa.analysis.lesions.sections:sections",
-            "doxa.analysis.lesions.changes:changes",
+            "doxa.analysis.sparsity.run:run_sparsity",
+            "doxa.analysis.sparsity.report:sections",
+            "doxa.analysis.sparsity.report:COMPARER",
         ),
         Analysis(
             "rsa",
             "Compare projection ratings with RSA and people.",
             RsaSettings,
-            "doxa.analysis.projection.running:run_rsa",
-            "doxa.analysis.projection.sections:sections",
-            "doxa.analysis.projection.changes:changes",
+            "doxa.analysis.rsa.run:run_rsa",
+            "doxa.analysis.rsa.report:sections",
+            "doxa.analysis.rsa.report:COMPARER",
         ),
         Analysis(
             "gelp",
             "Compare entailment judgements with people's.",
             GelpSettings,
-            "doxa.analysis.good_enough.running:run_gelp",
-            "doxa.analysis.good_enough.sections:sections",
-            "doxa.analysis.good_enough.changes:changes",
+            "doxa.analysis.gelp.run:run_gelp",
+            "doxa.analysis.gelp.report:sections",
+            "doxa.analysis.gelp.report:COMPARER",
         ),
         Analysis(
             "gelp grid",
             "Tune encoders on NLI, and score each on GELP.",
             GridSettings,
-            "doxa.analysis.good_enough.grid:run_grid",
-            "doxa.analysis.good_enough.sections:grid_sections",
+            "doxa.analysis.gelp.grid:run_grid",
+            "doxa.analysis.gelp.report:grid_sections",
         ),
     )
 }

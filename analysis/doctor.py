@@ -14,7 +14,7 @@ from doxa.agent.engines.choosing import open_server
 from doxa.agent.models.hub import check_hub, local_folder
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
-from doxa.analysis.datasets import all_data
+from doxa.analysis.data.named import all_data
 from doxa.analysis.runs import Run, stored_runs
 from doxa.simulator.support.errors import DoxaError, explained
 from doxa.simulator.support.files import data_home, doxa_home

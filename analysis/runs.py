@@ -5,12 +5,16 @@ import os
 import platform
 import re
 import secrets
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
+from threading import Event
 from typing import Any, BinaryIO, TypeVar
 
 from filelock import FileLock, Timeout
@@ -148,6 +152,50 @@ class ActiveRun(Run):
         self.manifest.items_bytes = os.fstat(self._items.fileno()).st_size
         _write_manifest(self.folder, self.manifest)
         return self.outcome()
+
+
+class Workers:
+    """Fill a run with several items at once, so that a server or a batch is kept full."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._job = monitor
+        self.monitor = replace(monitor.notices_only(), stop=Event())
+        """For the work itself. It is stopped when the job is, or when any item fails."""
+
+    def fill(self, run: ActiveRun, work: Callable[[T], Row], due: Iterable[T], width: int, progress: Progress) -> None:
+        """Stores a row for each item that is due, `width` at a time. `progress` is how far the run is before them."""
+        self._job.emit(progress)
+        with closing(self._rows(work, due, width)) as rows:
+            for done, row in enumerate(rows, progress.done + 1):
+                run.append(row)
+                # A cancel waits, so that the rows still to come are stored.
+                with suppress(Cancelled):
+                    self._job.emit(replace(progress, done=done))
+
+    def _rows(self, work: Callable[[T], Row], items: Iterable[T], width: int) -> Generator[Row, None, None]:
+        """Rows as they finish. Before a failure or a cancel is raised, all that did finish are given."""
+        waiting = iter(items)
+        running: list[Future[Row]] = []
+        failure: BaseException | None = None
+        with ThreadPoolExecutor(width, "items") as threads:
+            try:
+                while running := running + [threads.submit(work, i) for i in islice(waiting, width - len(running))]:
+                    try:
+                        done = wait(running, 0.05, FIRST_COMPLETED).done
+                        self._job.check()
+                    except (Cancelled, KeyboardInterrupt) as stopped:
+                        failure = stopped
+                        break
+                    if failure := next(filter(None, (future.exception() for future in done)), None):
+                        break
+                    yield from (future.result() for future in running if future in done)
+                    running = [future for future in running if future not in done]
+            finally:
+                if running:
+                    self.monitor.stop.set()
+        yield from (future.result() for future in running if not future.exception())
+        if failure:
+            raise failure
 
 
 def find_run(name: str) -> Run:

@@ -5,9 +5,9 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from doxa.analysis import bench
+from doxa.analysis.api import bench
 from doxa.analysis.runs import Run
-from doxa.analysis.scores import score
+from doxa.analysis.statistics import score
 from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.tui.commands.console import console_monitor
 

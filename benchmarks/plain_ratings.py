@@ -10,10 +10,9 @@ import torch
 from doxa.agent.models.pool import shared_pool
 from doxa.agent.respondents import LocalRespondent
 from doxa.agent.settings import DEFAULT_MODEL
-from doxa.analysis.projection.asking import request
-from doxa.analysis.projection.instructions import Instructions
-from doxa.analysis.projection.published import published_study
-from doxa.analysis.projection.rating import CUE, ExpectedRatings, written_ratings
+from doxa.analysis.rsa.files import published_study
+from doxa.analysis.rsa.ratings import CUE, ExpectedRatings, request, written_ratings
+from doxa.analysis.rsa.study import Instructions
 from doxa.simulator import Monitor
 
 

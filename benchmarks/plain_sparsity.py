@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoModelForCausalLM
 
-from doxa.analysis.lesions.probes import MOST_TOKENS, REPETITIONS, TEMPERATURE, TOP_P, first_word
+from doxa.analysis.sparsity.probes import MOST_TOKENS, REPETITIONS, TEMPERATURE, TOP_P, first_word
 
 
 @torch.no_grad()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from doxa.analysis import bench
+from doxa.analysis.api import bench
 from doxa.analysis.runs import Run
-from doxa.analysis.scores import score
+from doxa.analysis.statistics import score
 from doxa.tui.commands.console import console_monitor
 
 STORIES = Path(__file__).parent / "stories"

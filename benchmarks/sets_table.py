@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from doxa.analysis import bench
-from doxa.analysis.benching.grading import ALONE, UNAIDED
-from doxa.analysis.sections import percent, percent_within
-from doxa.analysis.sets.named import NAMED_SETS
+from doxa.analysis.api import bench
+from doxa.analysis.bench.grades import ALONE, UNAIDED
+from doxa.analysis.data.named import NAMED_SETS
+from doxa.analysis.report.sections import percent, percent_within
 from doxa.tui.commands.console import console_monitor
 
 LARGER = ("hitom", "bigtom-action", "kosinski", "irony")

@@ -184,7 +184,7 @@ def tiny(tmp_path_factory, lm):
     import torch
     import transformers
 
-    from doxa.analysis.lesions.stories import written_items
+    from doxa.analysis.sparsity.stories import written_items
 
     tokenizer = lm.tokenizer.train_new_from_iterator(
         [f"{i.story} {i.question}" for i in written_items("train", 9, 0)], 700

@@ -17,9 +17,9 @@ from doxa.agent.chat.store import ChatStore
 from doxa.agent.mask_cards import CARD_KEY, MASK, mask_card
 from doxa.agent.saved import saved_defaults, saved_theme
 from doxa.agent.settings import Settings
-from doxa.analysis.benching.graded import graded_items, stored_answer
+from doxa.analysis.bench.rows import graded_items, stored_answer
 from doxa.analysis.catalogue import command_of, resume
-from doxa.analysis.comparing import compare
+from doxa.analysis.report.comparison import compare
 from doxa.analysis.runs import find_run, stored_runs
 from doxa.simulator import DoxaError, Monitor
 from doxa.verifier.checkpoint import FILES, SHIPPED

@@ -9,9 +9,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from doxa.analysis.auditing import run_audit
+from doxa.analysis.audit import AuditSettings, run_audit
 from doxa.analysis.catalogue import ANALYSES, Analysis
-from doxa.analysis.settings import AuditSettings
 from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
 from doxa.tui.commands.asking import ask, solve
 from doxa.tui.commands.console import console_monitor

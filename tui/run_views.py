@@ -6,11 +6,10 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from doxa.analysis.auditing import Audit
+from doxa.analysis.audit import Audit
 from doxa.analysis.catalogue import sections_of
+from doxa.analysis.report.sections import Section, plain_facts, score_tables
 from doxa.analysis.runs import Run
-from doxa.analysis.sections import Section
-from doxa.analysis.tables import plain_facts, score_tables
 from doxa.tui.rendering import plain, trace_table
 
 _UNREAD_SHOWN, _ROWS_SHOWN = 5, 25

@@ -13,7 +13,7 @@ from doxa.agent.engines.replies import without_thinking
 from doxa.agent.engines.server import Server
 from doxa.agent.serving import base_url
 from doxa.agent.settings import Settings
-from doxa.analysis import bench
+from doxa.analysis.api import bench
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import Run
 from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, Notice

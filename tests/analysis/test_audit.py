@@ -1,7 +1,6 @@
 import pytest
 
-from doxa.analysis.auditing import run_audit
-from doxa.analysis.settings import AuditSettings
+from doxa.analysis.audit import AuditSettings, run_audit
 from doxa.simulator import InputError, Monitor
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from doxa.analysis.sets.named import NAMED_SETS
+from doxa.analysis.data.named import NAMED_SETS
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from doxa.analysis.benching.graded import Graded, graded_items, stored_answer
+from doxa.analysis.bench.rows import Graded, graded_items, stored_answer
 from doxa.analysis.runs import Run
 from doxa.tui.jobs import Job
 from doxa.tui.rendering import plain

@@ -15,8 +15,8 @@ from textual_plotext import PlotextPlot
 
 from doxa.agent.mask_cards import MASK
 from doxa.analysis.catalogue import command_of
+from doxa.analysis.report.sections import ScoreTable, score_tables
 from doxa.analysis.runs import Run, stored_runs
-from doxa.analysis.tables import ScoreTable, score_tables
 from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.jobs import Job

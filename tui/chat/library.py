@@ -13,7 +13,7 @@ from textual.widgets import Footer
 
 from doxa.agent.chat.exports import to_json, to_markdown
 from doxa.agent.chat.records import Turn
-from doxa.analysis.reports.exporting import as_text
+from doxa.analysis.report.export import as_text
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job

@@ -13,7 +13,7 @@ from doxa.agent.api import answer
 from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.saved import saved_defaults
 from doxa.agent.settings import Settings
-from doxa.analysis.reports.exporting import TRACE_ENDINGS, export, new_file, trace_formats
+from doxa.analysis.report.export import TRACE_ENDINGS, export, new_file, trace_formats
 from doxa.simulator.convention import Convention
 from doxa.simulator.messages import answer_each, problems_in
 from doxa.simulator.problem import Problem

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from doxa.analysis.datasets import all_data, fetch
+from doxa.analysis.data.datasets import fetch
+from doxa.analysis.data.named import all_data
 from doxa.simulator.support.files import data_home
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson

@@ -66,7 +66,7 @@ def compare_runs(
 ) -> None:
     """Put runs in one table. Two also get a paired test, and the items that changed."""
     found = [find_run(name) for name in names]
-    from doxa.analysis.comparing import compare
+    from doxa.analysis.report.comparison import compare
 
     comparison = compare(found, out)
     if as_json:

@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from doxa.agent.chat.records import AnswerRecord
-from doxa.analysis.reports.exporting import as_text, trace_formats
+from doxa.analysis.report.export import as_text, trace_formats
 from doxa.simulator.glosses import NO_NEWS, estimated_glosses, simulated_glosses
 from doxa.simulator.inspection import BeliefGrid, matter_words
 from doxa.simulator.solver import simulate

@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Static
 
-from doxa.analysis.reports.exporting import Writer, export
+from doxa.analysis.report.export import Writer, export
 from doxa.simulator.support.errors import DoxaError, explained
 from doxa.tui.rendering import plain, printable
 

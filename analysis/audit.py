@@ -1,0 +1,63 @@
+"""`doxa audit`: the gold labels that the simulator contradicts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from doxa.analysis.data.datasets import DATA_HELP, LIMIT_HELP, load_dataset
+from doxa.analysis.data.items import Item
+from doxa.simulator.convention import Convention
+from doxa.simulator.result import Result
+from doxa.simulator.solver import solve_problem
+from doxa.simulator.support.errors import InputError, NotUnderstood
+from doxa.simulator.support.options import Options
+from doxa.simulator.support.progress import Monitor
+
+
+class AuditSettings(Options):
+    data: str = Field(min_length=1, description=DATA_HELP)
+    limit: int | None = Field(None, ge=1, description=LIMIT_HELP)
+    convention: Convention | None = Field(None, description="What people perceive. Default: the set's own")
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    n: int
+    disputed: list[tuple[Item, Result]]
+    unread: list[tuple[Item, str]]
+    """With the reason. These are neither agreed nor disputed."""
+    unlabelled: int
+
+    def counts(self) -> dict[str, Any]:
+        read = self.n - self.unlabelled - len(self.unread)
+        orders = Counter(item.order for item, _ in self.disputed if item.order is not None)
+        by_order = {str(order): orders[order] for order in sorted(orders)}
+        counts = {"n": self.n, "read": read, "agree": read - len(self.disputed), "unlabelled": self.unlabelled}
+        return counts | {"disputed_by_order": by_order}
+
+    def to_json(self) -> dict[str, Any]:
+        disputed = [
+            {"id": item.id, "question": item.question, "gold": item.gold, "answer": result.answer, "order": item.order}
+            | {"steps": [{"text": step.text, "belief": step.belief} for step in result.steps]}
+            for item, result in self.disputed
+        ]
+        return self.counts() | {"disputed": disputed, "unread": [{"id": i.id, "reason": why} for i, why in self.unread]}
+
+
+def run_audit(settings: AuditSettings, monitor: Monitor) -> Audit:
+    items = load_dataset(settings.data, settings.limit, monitor).items
+    labelled = [item for item in items if item.gold is not None]
+    if not labelled:
+        raise InputError(f'{settings.data} has no labels to audit. Add a column "answer".')
+    disputed, unread = [], []
+    for item in monitor.track("Auditing", labelled):
+        try:
+            result = solve_problem(item.problem(settings.convention))
+        except InputError as error:
+            unread.append((item, error.cause if isinstance(error, NotUnderstood) else str(error)))
+        else:
+            if not item.is_right(result.answer):
+                disputed.append((item, result))
+    return Audit(len(items), disputed, unread, len(items) - len(labelled))

@@ -1,0 +1,1 @@
+"""Where questions come from: the named sets, and users' own files."""

@@ -1,1 +1,0 @@
-"""What results are turned into: plots, spreadsheets, pages and slides."""
