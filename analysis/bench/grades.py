@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 
 from doxa.agent.chat.records import AnswerRecord
 from doxa.agent.reasoner import Reasoner
+from doxa.analysis.bench.curves import curves
 from doxa.analysis.bench.first_errors import GoldTrace
-from doxa.analysis.bench.scaling import curves
 from doxa.analysis.bench.settings import BenchSettings
 from doxa.analysis.data.items import Item
 from doxa.analysis.runs import Row

@@ -12,7 +12,7 @@ from typing import Any
 from matplotlib.ticker import NullLocator, PercentFormatter
 from statsmodels.stats.contingency_tables import mcnemar
 
-from doxa.analysis.bench.scaling import CEILING, VOTE
+from doxa.analysis.bench.curves import CEILING, VOTE
 from doxa.analysis.bench.settings import BenchSettings
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.data.tables import column_key

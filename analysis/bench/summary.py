@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from doxa.analysis.bench.scaling import sizes
+from doxa.analysis.bench.curves import sizes
 from doxa.analysis.data.tables import column_key
 from doxa.analysis.runs import Row
 from doxa.analysis.statistics import clustered_score

@@ -25,7 +25,6 @@ _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff]|(?:```|//|#).*)*")
 _FENCE = re.compile(r"(?m)\A\s*```\w*$|^```\s*\Z")
 
 _Line = Sequence[Any]
-
 Cells = Mapping[str, Any]
 """By `column_key`."""
 

@@ -11,13 +11,10 @@ BINS = 10
 POLAR, PRIOR = "polar", "prior"
 """In place of a verb: the bare question, and the task of rating the content's prior."""
 
-PEOPLE = "people"
+PEOPLE, RSA, MODEL = "people", "rsa", "model"
+"""Names of raters and predictors. `MODEL` is the user's."""
 
 Key = TypeVar("Key", bound=Hashable)
-
-RSA = "rsa"
-MODEL = "model"
-"""The user's, among the predictors."""
 
 
 class Fact(NamedTuple):

@@ -16,7 +16,7 @@ from doxa.agent.mask_cards import MASK
 from doxa.agent.models.pool import PooledModel
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
-from doxa.analysis.bench.scaling import curves, sizes
+from doxa.analysis.bench.curves import curves, sizes
 from doxa.analysis.data.datasets import synthetic_item
 from doxa.analysis.data.items import Item
 from doxa.analysis.runs import ActiveRun, Row
