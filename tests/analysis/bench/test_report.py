@@ -16,7 +16,7 @@ from doxa.agent.search.beams import Branch, select
 from doxa.agent.settings import Settings
 from doxa.analysis import runs
 from doxa.analysis.api import bench
-from doxa.analysis.bench.scaling import CEILING, VOTE, curves
+from doxa.analysis.bench.curves import CEILING, VOTE, curves
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.data.items import Item
 from doxa.analysis.report.comparison import compare
@@ -87,6 +87,7 @@ def test_a_score_stands_beside_its_baselines_and_its_first_errors(questions):
     assert outcome["selection"][VOTE]["accuracy"] == 0.5
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_users_text_stays_text_in_the_page_and_the_sheet(questions):
     folder = Path(bench(questions, generator=Realist(), verifier=LikesBoxes(), by=["Age"], n=8, search="bon")["run"])
     page = (folder / "report.html").read_text(encoding="utf-8")
@@ -112,6 +113,7 @@ def test_ask_takes_a_users_generator_and_verifier():
         ask(STORY.format("Ida"), "Where is the key?", verifier=object())
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_a_pool_is_scored_again_without_generating_and_the_runs_compared(questions, monkeypatch):
     voted = Run(Path(bench(questions, generator=Realist(), verifier="none", search="vote", n=8)["run"]))
     monkeypatch.delattr(Realist, "propose")

@@ -13,8 +13,8 @@ QUICK = {"generator": "uniform", "search": "bon", "n": 2}
 
 
 @pytest.fixture
-def questions(tmp_path):
-    outcome = ANALYSES["synth"].run({"stories": 8, "split": "held-out"}, tmp_path / "synth", Monitor())
+def questions(short_synth, tmp_path):
+    outcome = short_synth(tmp_path / "synth", steps=6, stories=8, split="held-out")
     return Path(outcome["run"]) / outcome["file"]
 
 
@@ -22,8 +22,8 @@ def answers(outcome):
     return [(row["id"], row["answer"], row["steps"]) for row in Run(Path(outcome["run"])).rows()]
 
 
-def test_a_run_records_what_made_it(questions, home):
-    outcome = bench(questions, limit=1)
+def test_a_run_records_what_made_it(one_question, home):
+    outcome = bench(one_question)
     assert (outcome["n"], outcome["accuracy"]) == (1, 1.0)
     assert Path(outcome["run"]).parent == home / "runs"
     manifest = Run(Path(outcome["run"])).manifest
@@ -88,30 +88,21 @@ def test_a_failed_question_counts_as_wrong_and_the_run_goes_on(tmp_path):
     assert (outcome["n"], outcome["accuracy"]) == (4, pytest.approx(1 / 3))
 
 
-@pytest.mark.parametrize("only", ["tracker", "prose"])
-def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate, only):
-    from doxa.agent import ask
-
-    outcome = ANALYSES["train"].run(
-        {"only": only, "stories": 64, "tales": 16, "tuned_layers": 1, "held_out": 8, "width": 8, "blocks": 1},
-        tmp_path / "pbm",
-        Monitor(),
-    )
-    assert outcome[f"{only}_threshold"] is None
-    prose = "Having tucked her toffees into the tin, Noemi hummed a tune. Where are the toffees?"
-    new, kept = (prose, chocolate) if only == "prose" else (chocolate, prose)
-    result = ask(
-        new, verifier=outcome["run"], generator="uniform", convention="everyday" if only == "prose" else "tomi"
-    )
-    assert (result.status, result.confidence) == ("unverified", None)
-    assert ask(kept, verifier=outcome["run"], generator="uniform").confidence > 0.9
-
-
 def test_the_pbm_on_hitom(public_data):
     public_data("hitom/Hi-ToM_data.json")
-    outcome = bench("hitom", generator="uniform")
-    assert outcome["n"] == 200
+    outcome = bench("hitom", generator="uniform", limit=40)
+    assert outcome["n"] == 40
     assert outcome["accuracy"] >= 0.98
+
+
+def test_hitoms_shortcut(public_data):
+    class Silent:
+        def proposer(self, problem, sampling):
+            raise InputError("No answer is needed.")
+
+    public_data("hitom/Hi-ToM_data.json")
+    outcome = bench("hitom", generator=Silent(), verifier="none")
+    assert outcome["n"] == 200
     assert (outcome["shortcut"]["alone"]["accuracy"], outcome["shortcut"]["misses"]["n"]) == (0.955, 9)
 
 

@@ -15,15 +15,20 @@ from doxa.simulator.text.answers import answer_key
     ("name", "file", "size", "right"),
     [
         ("hitom", "hitom/Hi-ToM_data.json", 200, 200),
-        ("hitom-all", "hitom/Hi-ToM_data.json", 600, 583),
         ("tomi", "tomi/corrected_test_balanced.jsonl", 1000, 999),
     ],
 )
 def test_the_simulator_alone(public_data, name, file, size, right):
+    """The audit's test has `hitom-all`."""
     public_data(file)
     items = load_dataset(name, None, Monitor()).items
     grades = [answer_key(solve_problem(item.problem()).answer) == answer_key(item.gold) for item in items]
     assert (len(grades), sum(grades)) == (size, right)
+
+
+@pytest.mark.parametrize(("name", "folder"), [("hitom", "hitom"), ("hitom-all", "hitom"), ("tomi", "tomi")])
+def test_a_sample_has_several_orders(public_data, name, folder):
+    public_data(folder)
     assert len({item.order for item in load_dataset(name, 30, Monitor()).items}) >= 3
 
 

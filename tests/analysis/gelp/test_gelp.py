@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, BertConfig, BertModel
+from transformers import AutoTokenizer, BertConfig, BertModel
 
+from doxa.agent.models.hub import model_folder
 from doxa.analysis.api import gelp, gelp_grid
 from doxa.analysis.catalogue import resume
 from doxa.analysis.gelp import grid
@@ -45,6 +46,7 @@ def items(tmp_path):
     return tmp_path / "items.csv"
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_the_baselines_have_the_recomputed_scores(pairs):
     outcome = gelp(baselines=True)
     assert (outcome["n"], outcome["human_accuracy"], outcome["human_errors"]) == (7680, 6653 / 7680, 1027)
@@ -97,12 +99,9 @@ def test_responses_may_have_a_row_each(tmp_path):
 def test_a_classifiers_labels_are_read_from_its_config(items, tmp_path):
     outcome = gelp(model=NLI, items=items)
     assert (outcome["accuracy"], outcome["matching"], outcome["on_human_errors"]) == (1, 7 / 8, 0)
-    model = AutoModelForSequenceClassification.from_pretrained(NLI)
-    model.config.id2label = dict(enumerate(["ENTAILMENT", "contradiction", "neutral"]))
-    for name in ("swapped", "unnamed"):
-        model.save_pretrained(tmp_path / name)
-        AutoTokenizer.from_pretrained(NLI).save_pretrained(tmp_path / name)
-        model.config.id2label = dict(enumerate("abc"))
+    for name, labels in {"swapped": ["ENTAILMENT", "contradiction", "neutral"], "unnamed": "abc"}.items():
+        config = shutil.copytree(model_folder(NLI, Monitor()), tmp_path / name) / "config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | {"id2label": dict(enumerate(labels))}))
     assert gelp(model=str(tmp_path / "swapped"), items=items)["accuracy"] == 0
     with pytest.raises(InputError, match="will not guess"):
         gelp(model=str(tmp_path / "unnamed"), items=items)
@@ -139,6 +138,7 @@ def test_a_served_reply_that_is_neither_counts_as_wrong(items, mock_server):
     assert (outcome["unparsed"], outcome["accuracy"], outcome["matching"]) == (2, 0.75, 0.75)
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_a_lesioned_model_is_compared_item_by_item(pairs, tiny, tiny_mask):
     runs = [Run(Path(gelp(model=tiny("llama"), limit=48, mask=mask)["run"])) for mask in (None, tiny_mask)]
     before, after = ([row["p"] for row in run.rows()] for run in runs)
@@ -155,6 +155,7 @@ def test_the_public_nli_files_are_all_read(public_data):
     assert (len(examples), len(held_out), sum(example.entailed for example in examples[8330:])) == (10760, 1000, 613)
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_a_grid_learns_skips_what_is_missing_and_resumes_to_the_same_weights(items, tmp_path, monkeypatch):
     tokenizer = AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}

@@ -25,7 +25,7 @@ from doxa.simulator.support.errors import Cancelled
 from doxa.simulator.support.progress import Progress
 
 AUTHORS = 0.4649897, 3.9735678, 0.4804739
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+EXAMPLES = Path(__file__).parents[3] / "docs" / "examples"
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +92,7 @@ def test_a_models_rating_becomes_a_prior_with_that_mean(rating):
     assert prior_of_rating(rating) @ (VALUES - 0.05) == pytest.approx(rating)
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_the_poster_is_reproduced_from_the_authors_files(published):
     outcome, gpts = rsa(recorded=True), ["gpt-4", "gpt-4o", "gpt-3.5-turbo"]
     assert (outcome["n"], outcome["converged"]) == (520, True)
@@ -138,7 +139,8 @@ def test_a_reply_that_is_no_rating_is_never_made_one(reply, cut, rating):
 
 def test_batched_ratings_are_those_of_one_prompt_at_a_time(lm, own):
     study = load_study(RsaSettings.checked(own), Monitor())
-    requests = [request(cell, study, Instructions()) for cell in list(study.prompts)[:4]]
+    brief = Instructions("Reply with a number from 0 to 1.", "How likely is it?", "How sure is the speaker?")
+    requests = [request(cell, study, brief) for cell in list(study.prompts)[:4]]
     respondent = LocalRespondent(lm, Monitor())
     batched = [row["rating"] for row in ExpectedRatings(respondent)(requests)]
     assert batched == pytest.approx([plain_ratings.expected(lm, each) for each in requests], abs=1e-4)
@@ -175,6 +177,7 @@ def test_a_wrong_study_is_refused_before_any_model_loads(own, home, change, reme
     assert not home.exists()
 
 
+@pytest.mark.usefixtures("real_plots")
 def test_a_served_model_is_asked_as_the_authors_asked_and_its_non_ratings_are_counted(own, mock_server):
     def reply(body, number):
         asked = body["messages"][-1]["content"]

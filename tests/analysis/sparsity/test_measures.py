@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from functools import cache
 from random import Random
 
 import plain_sparsity
@@ -66,14 +67,15 @@ def test_the_written_stories_have_the_same_design_and_their_splits_share_no_answ
 def test_samples_and_margins_are_those_of_decoding_each_prompt_alone(lm):
     asked = list(map(probes.Probe.of, written_items("held-out", 1, 0)))[14:18]
     found = probes.score_probes(lm, asked, 0, Monitor())
+    logits_after = cache(lambda prompt, tokens: plain_logits(lm.model, [[*lm.encode(prompt), *tokens]]))
     for probe, row in zip(asked, found, strict=True):
         for again in range(2):
-            tokens, luck = lm.encode(probe.prompt), Random(derived_seed(0, probe.id, again))
-            for _ in range(probes.MOST_TOKENS):
-                kept = TopPLogitsWarper(0.9)(None, plain_logits(lm.model, [tokens]) / 0.6)[0]
+            tokens, luck = (), Random(derived_seed(0, probe.id, again))
+            while len(tokens) < probes.MOST_TOKENS and len(lm.tokenizer.decode(list(tokens)).split()) < 2:
+                kept = TopPLogitsWarper(0.9)(None, logits_after(probe.prompt, tokens) / 0.6)[0]
                 chances, order = kept.softmax(0).sort(descending=True)
-                tokens.append(int(order[torch.searchsorted(chances.cumsum(0), luck.random())]))
-            assert row["right"][again] == (probes.first_word(lm.tokenizer.decode(tokens[-5:])) == probe.right)
+                tokens += (int(order[torch.searchsorted(chances.cumsum(0), luck.random())]),)
+            assert row["right"][again] == (probes.first_word(lm.tokenizer.decode(list(tokens))) == probe.right)
         likelihoods = [plain_sparsity.likelihood(lm, probe.prompt, word) for word in (probe.right, probe.wrong)]
         assert row["margin"] == pytest.approx(likelihoods[0] - likelihoods[1], abs=1e-3)
     assert {right for row in found for right in row["right"][:2]} == {True, False}

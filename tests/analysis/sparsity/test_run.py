@@ -1,7 +1,9 @@
 """Whole runs: on tiny models of each family, and a small one on the default model."""
 
 import json
+import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,8 @@ from doxa.analysis.api import bench, sparsity
 from doxa.analysis.catalogue import resume
 from doxa.analysis.data.kosinski import kosinski_items
 from doxa.analysis.runs import Run
+from doxa.analysis.sparsity import run as sparsity_run
+from doxa.analysis.sparsity import settings as sparsity_settings
 from doxa.analysis.sparsity.report import findings
 from doxa.analysis.sparsity.settings import OPTIONAL_STAGES, SparsitySettings
 from doxa.analysis.sparsity.texts import gather_texts
@@ -38,8 +42,32 @@ def small(public_data, tmp_path):
     return {name: tmp_path / file for name, file in files.items()} | sizes
 
 
+@pytest.fixture
+def shorten(monkeypatch):
+    """Cuts what no option can: the stories' length, the cells of each scenario, and the preset's other sizes."""
+
+    def cut(cells, irony=1, **sizes):
+        def ends(items, groups=""):
+            return [replace(item, story=item.story[-30:]) for item in items if re.search(groups, item.group)]
+
+        def gathered(*arguments):
+            texts = gather_texts(*arguments)
+            choosing, scored = ends(texts.choosing, "false belief-0$"), ends(texts.scored, cells)
+            return replace(texts, choosing=choosing, scored=scored, irony=ends(texts.irony[:irony]))
+
+        least = {"choosing_scenarios": 1, "lengths": (2, 5), "passages": 1, "watched_texts": 1, "rescue_steps": 4}
+        monkeypatch.setitem(sparsity_settings._SIZES, "quick", replace(SparsitySettings().sizes, **least | sizes))
+        monkeypatch.setattr(sparsity_run, "gather_texts", gathered)
+
+    return cut
+
+
 @pytest.mark.parametrize("architecture", ["qwen3", "gpt2", "jamba"])
-def test_every_stage_runs_or_says_why_not(tiny, small, architecture):
+@pytest.mark.usefixtures("real_plots")
+def test_every_stage_runs_or_says_why_not(tiny, small, shorten, architecture):
+    # One run keeps the preset's own sizes.
+    if architecture != "qwen3":
+        shorten(cells="-ab$")
     slow = ["rescue"] + ["localization"] * (architecture == "jamba")
     outcome = sparsity(model=tiny(architecture), kappa=[0.02], skip=slow, **small)
     folder, rotary = Path(outcome["run"]), architecture == "qwen3"
@@ -56,7 +84,9 @@ def test_every_stage_runs_or_says_why_not(tiny, small, architecture):
     assert ("no rotary position embedding" in page) != rotary
 
 
-def test_a_run_that_is_stopped_in_each_stage_ends_as_an_unbroken_one(tiny, small, tmp_path):
+def test_a_run_that_is_stopped_in_each_stage_ends_as_an_unbroken_one(tiny, small, shorten, tmp_path):
+    # A stage is stopped at its fourth unit of work, so these keep four.
+    shorten(cells="false-belief-ab$", irony=8, choosing_scenarios=2, watched_texts=4)
     options, seen = small | {"model": tiny("llama"), "kappa": [0.01, 0.02], "skip": ["rescue"], "memory": 4e-5}, []
 
     def stop_once_in_each(report):
@@ -77,7 +107,10 @@ def test_a_run_that_is_stopped_in_each_stage_ends_as_an_unbroken_one(tiny, small
     assert len(ids) == len(set(ids))
 
 
-def test_the_default_model_is_lesioned_only_for_those_who_ask(lm, small, tmp_path):
+@pytest.mark.usefixtures("real_plots")
+def test_the_default_model_is_lesioned_only_for_those_who_ask(lm, small, shorten, one_question, tmp_path):
+    shorten(cells="transfer.*false-belief-ab$")
+
     def attempts(**options):
         result = ask(QUESTION, search="vote", n=64, verifier="none", **options)
         return result.lesion, {tuple(step.belief for step in each.steps): each.count for each in result.candidates}
@@ -92,7 +125,7 @@ def test_the_default_model_is_lesioned_only_for_those_who_ask(lm, small, tmp_pat
     assert (lesion, counts == before[1]) == (f"{outcome['masked']:,} weights, κ = 0.002", False)
     assert attempts() == before == (None, before[1])
     assert ask(QUESTION, mask=outcome["run"]).status != "exact"
-    benched = Run(Path(bench("synthetic", limit=1, mask=outcome["run"], baselines=False)["run"]))
+    benched = Run(Path(bench(one_question, mask=outcome["run"], baselines=False)["run"]))
     assert benched.manifest.sources["mask"]["masked"] == outcome["masked"]
     save_defaults(Settings(mask=tmp_path, n=5))
     assert "mask" not in saved_defaults()

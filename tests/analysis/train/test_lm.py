@@ -29,9 +29,6 @@ from doxa.verifier.calibration import Calibration
 from doxa.verifier.lm import scorer as lm_scorer
 from doxa.verifier.lm.card import lm_card
 
-SHORT_STORIES = 14
-"""A seed whose first two stories have at most four steps."""
-
 
 def run(analysis, out, monitor=None, **values):
     return ANALYSES[analysis].run(values, out, monitor or Monitor())
@@ -42,9 +39,9 @@ def weights(folder):
 
 
 @pytest.fixture(scope="module")
-def traces(tmp_path_factory):
+def traces(short_synth, tmp_path_factory):
     folder = tmp_path_factory.mktemp("traces")
-    run("synth", folder, stories=15, traces=2, generator="uniform", convention="everyday")
+    short_synth(folder, steps=6, stories=15, traces=2, generator="uniform", convention="everyday")
     return folder
 
 
@@ -142,23 +139,21 @@ def test_shared_scoring_gives_the_plain_scores(tuned, pbm, chocolate, monkeypatc
         assert 0 < result.tokens.scored < whole_traces
 
 
-def test_the_real_model_writes_traces_and_is_tuned_on_them(lm, tmp_path):
-    written = run("synth", tmp_path / "traces", stories=2, seed=SHORT_STORIES, traces=1)
+def test_the_real_model_writes_traces_and_is_tuned_on_them(lm, short_synth, one_question, tmp_path):
+    written = short_synth(tmp_path / "traces", steps=3, stories=2, traces=1)
     assert written["tokens"]["generated"] > 0
     before = lm.model.model.layers[0].mlp.up_proj.weight.clone()
     run("train", tmp_path / "pbm", base=DEFAULT_MODEL, data=tmp_path / "traces", epochs=2, batch=1)
     assert torch.equal(before, lm.model.model.layers[0].mlp.up_proj.weight)
-    (tmp_path / "one.jsonl").write_text(
-        json.dumps({"story": "Ida puts the key in the box.", "question": "Where is it?"})
-    )
-    outcome = bench(tmp_path / "one.jsonl", preset="paper", verifier=str(tmp_path / "pbm"), n=2)
+    outcome = bench(one_question, preset="paper", verifier=str(tmp_path / "pbm"), n=2)
     (row,) = Run(Path(outcome["run"])).rows()
     assert (row["traces"], row["status"]) == (2, "unverified")
     assert 0 < row["steps"][0]["score"] < 1
     assert command_of(Run(Path(outcome["run"]))).endswith("--preset paper -n 2")
 
 
-def test_enough_held_out_stories_are_searched_for_a_threshold(training, tmp_path, monkeypatch):
+def test_enough_held_out_stories_are_searched_for_a_threshold(training, short_writer, tmp_path, monkeypatch):
+    monkeypatch.setattr(lm_training, "write_story", short_writer(6))
     monkeypatch.setattr(lm_training, "_FEWEST_TO_CALIBRATE", 2)
     run("train", tmp_path / "pbm", **training)
     calibration = lm_card(tmp_path / "pbm").calibration

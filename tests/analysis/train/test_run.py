@@ -1,0 +1,22 @@
+import pytest
+
+from doxa.agent import ask
+from doxa.analysis.catalogue import ANALYSES
+from doxa.simulator import Monitor
+
+
+@pytest.mark.parametrize("only", ["tracker", "prose"])
+def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate, only):
+    outcome = ANALYSES["train"].run(
+        {"only": only, "stories": 64, "tales": 16, "tuned_layers": 1, "held_out": 8, "width": 8, "blocks": 1},
+        tmp_path / "pbm",
+        Monitor(),
+    )
+    assert outcome[f"{only}_threshold"] is None
+    prose = "Having tucked her toffees into the tin, Noemi hummed a tune. Where are the toffees?"
+    new, kept = (prose, chocolate) if only == "prose" else (chocolate, prose)
+    result = ask(
+        new, verifier=outcome["run"], generator="uniform", convention="everyday" if only == "prose" else "tomi"
+    )
+    assert (result.status, result.confidence) == ("unverified", None)
+    assert ask(kept, verifier=outcome["run"], generator="uniform").confidence > 0.9
