@@ -48,6 +48,10 @@ class ReadingRecord(BaseModel):
     story: Story
     query: Annotated[Any, PlainValidator(_restored), PlainSerializer(_stored)]
 
+    @classmethod
+    def of(cls, reading: Reading) -> "ReadingRecord":
+        return cls.model_construct(story=reading.story, query=reading.query)
+
 
 class StepRecord(BaseModel):
     text: str = ""
@@ -104,7 +108,7 @@ class AnswerRecord(BaseModel):
             for c in result.candidates
         ]
         proposals = [StepRecord(belief=s.belief, score=s.score, remark=s.remark, parsed=s.parsed) for s in numbers]
-        reading = result.reading and ReadingRecord(story=result.reading.story, query=result.reading.query)
+        reading = result.reading and ReadingRecord.of(result.reading)
         return cls(question=question, proposals=proposals, candidates=candidates, reading=reading, **result.to_json())
 
     def problem(self) -> Problem:

@@ -107,7 +107,7 @@ class Event:
     """An observation shows what is so. A report is late news of what was so, and a claim may be false."""
     facts: Facts
     """None takes a belief away and gives no other, as when the expected place is found empty."""
-    audience: Audience = Audience()
+    audience: Audience
     speaker: str | None = None
     emptied: frozenset[Spot] = frozenset()
     """Spots that are seen to hold nothing besides what `facts` puts there."""

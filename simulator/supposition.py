@@ -8,7 +8,8 @@ from doxa.simulator.text.answers import answer_key
 from doxa.simulator.text.lexicon import NEVER_IN_A_NAME, NOUNS, head
 
 Verb = Literal[
-    "learn", "read", "spy", "watch", "look", "wake", "stay", "sleep", "move", "return", "leave", "miss", "tell", "believe"
+    "learn", "read", "spy", "watch", "look", "wake", "stay", "sleep", "move", "return", "leave", "miss",
+    "tell", "believe",
 ]  # fmt: skip
 
 _SEEING = r"(?:s(?:ee|een|ees|aw)|watch\w*|notic\w+|hear\w*|overhear\w*|witness\w*|looking)"

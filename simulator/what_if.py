@@ -110,7 +110,7 @@ class _Editor:
             for at in (targets[-1], *self._reports(targets[-1])):
                 yield SetValue(at, self.fact, value) if value else Drop(at)
         elif value and self.step is not None:
-            yield Add(Event(Span(self.step), self._time(self.step), "change", {self.fact: value}))
+            yield Add(Event(Span(self.step), self._time(self.step), "change", {self.fact: value}, Audience()))
 
     def _given(self) -> list[int]:
         return [at for at, e in self.events.items() if e.span.step == self.step and e.kind in ("change", "claim")]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from doxa.analysis.datasets import load_dataset
+from doxa.analysis.data.datasets import load_dataset
 from doxa.simulator import Monitor
 
 ROOT = Path(__file__).parent.parent

@@ -14,11 +14,12 @@ from safetensors.numpy import load_file, save_file
 
 from doxa.agent import ask
 from doxa.agent.chat.store import ChatStore
+from doxa.agent.chat.turns import Turn, migrated
 from doxa.agent.models.mask_card import CARD_KEY, MASK, mask_card
 from doxa.agent.settings import Settings, saved_defaults, saved_theme
-from doxa.analysis.benching.graded import graded_items, stored_answer
+from doxa.analysis.bench.rows import graded_items, stored_answer
 from doxa.analysis.catalogue import command_of, resume
-from doxa.analysis.comparing import compare
+from doxa.analysis.report.comparison import compare
 from doxa.analysis.runs import find_run, stored_runs
 from doxa.simulator import DoxaError, Monitor
 from doxa.simulator.supposition import Supposition
@@ -49,9 +50,8 @@ def test_chats():
     assert (read.answer.read().answer.text, corrected.answer.answer) == ("teapot", "sugar bowl")
     assert corrected.context.suppositions == [Supposition("watch", "Noor", step=1)]
     assert corrected.answer.reference().beliefs == tuple(step.belief for step in corrected.answer.steps)
-    _, (*_, why, again) = [
-        store.say(prose.id, said, Settings(generator="uniform"), Monitor()) for said in ("why", "again")
-    ][-1]
+    for message in ("why", "again"):
+        *_, why, again = store.say(prose.id, message, Settings(generator="uniform"), Monitor())[1]
     assert "sugar bowl" in why.reply and again.answer.answer == "sugar bowl"
 
     _, turns = store.say(plain.id, "back", Settings(generator="uniform"), Monitor())
@@ -149,3 +149,27 @@ def test_settings(home):
     (home / "settings.toml").write_text("format = 2", encoding="utf-8")
     with pytest.raises(DoxaError, match=NEWER):
         saved_defaults()
+
+
+def test_chats_of_format_2(home):
+    shutil.copy(Path(__file__).parent / "stored/format-2/chats.sqlite", home)
+    store = ChatStore()
+    prose, plain = (store.turns(listing.id) for listing in store.listings())
+    assert [[turn.answer.read().answer.text for turn in turns] for turns in (plain, prose)] == [
+        ["Ulf", "Ida and Ulf"],
+        ["teapot", "sugar bowl"],
+    ]
+    assert [turns[0].answer.read().story.reader for turns in (plain, prose)] == ["grammar", "prose"]
+    assert prose[-1].context.suppositions[0].verb == "spy"
+
+
+@pytest.mark.parametrize(
+    ("kind", "supposition"),
+    [("spies", ("spy", False)), ("is told", ("learn", False)), ("misses", ("miss", False)), ("unsaid", ("tell", True))],
+)
+def test_each_kind_of_amendment_becomes_a_supposition(kind, supposition):
+    context = {"story": ["One."], "amendments": [{"kind": kind, "person": "Ida", "step": None, "value": None}]}
+    stored = {"said": "", "context": context, "options": [{"action": "amend", "context": context}]}
+    turn = Turn.model_validate(migrated(stored, 1))
+    verb, denied = supposition
+    assert turn.context.suppositions == turn.options[0].context.suppositions == [Supposition(verb, "Ida", denied)]

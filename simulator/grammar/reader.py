@@ -16,7 +16,7 @@ from doxa.simulator.support.errors import NotUnderstood, Unclear
 
 class GrammarReader:
     def read(self, problem: Problem) -> Reading:
-        """Raises `NotUnderstood` unless it reads every sentence and the question, and no fair reading answers otherwise."""
+        """Raises `NotUnderstood` unless it reads all of the text, and no fair reading gives another answer."""
         parsed, reading = _read(problem, "in")
         if parsed.guesses and _read(problem, "on")[1].beliefs != reading.beliefs:
             why = 'the answer depends on whether that is in plain view; say "in" or "on"'

@@ -219,7 +219,7 @@ class Rules(Presence):
         for occurrence in self.inbox.pop(person):
             assert isinstance(occurrence.action, act.Tell)
             witnesses, access, _ = everyday_audience(occurrence.action, occurrence.asides, self.scene, self.past)
-            # Only the reader takes it in now. The sender formed their view when sending, and may have learnt more since.
+            # Only this person takes it in now. The sender did so when sending, and may have learnt more since.
             own = tuple(each for each in access if each.chain[0] == person)
             others = exceptions(sorted(witnesses - {person}), "unaware")
             self._claim(occurrence.action, Audience(witnesses, own + others))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import ormsgpack
 import pytest
@@ -186,7 +187,7 @@ def test_a_stored_answer_comes_back_whole(chocolate):
     ],
 )
 def test_any_query_can_be_stored(query):
-    record = ReadingRecord.model_construct(story=solve(STORY, QUESTION).reading.story, query=query)
+    record = ReadingRecord.of(replace(solve(STORY, QUESTION).reading, query=query))
     restored = ReadingRecord.model_validate_json(record.model_dump_json())
     assert (restored.story, restored.query) == (record.story, query)
 

@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from doxa.agent.records import AnswerRecord
-from doxa.analysis.reports.exporting import as_text, trace_formats
+from doxa.analysis.report.export import as_text, trace_formats
 from doxa.simulator.belief.diagram import Diagram, diagrams, pictured_fact
 from doxa.simulator.belief.explanation import BeliefGrid, fact_words, paraphrases
 from doxa.simulator.reader import Reading
