@@ -29,7 +29,9 @@ def promised(pattern):
 def test_the_python_names_arguments_and_attributes():
     for subject, attributes in promised(r"doxa\..*"):
         path, called, listed = subject.removesuffix(")").partition("(")
-        value = resolve_name(path)
+        # As `from package import name` finds it: `bench` is a function, and a folder too.
+        package, _, name = path.rpartition(".")
+        value = getattr(resolve_name(package), name, None) or resolve_name(path)
         assert set(attributes) <= {*dir(value), *getattr(value, "__dataclass_fields__", ())}, subject
         if called:
             arguments, signature = listed.split(", "), inspect.signature(value)

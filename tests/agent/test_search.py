@@ -2,9 +2,11 @@
 
 import pytest
 
+from doxa.agent import ask
 from doxa.agent.search.graph import SearchState, Toolkit, search, search_graph
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, InputError, Monitor, Problem, StepChosen, TraceStep
+from doxa.simulator.grammar.reader import GrammarReader
 from doxa.verifier import Verdict
 
 PROBLEM = Problem(("One.", "Two."), "Where?")
@@ -41,7 +43,8 @@ class Scripted:
 def run(tree, problem=PROBLEM, listener=None, **options):
     scripted, settings = Scripted(tree, problem), Settings(**{"verifier": "pbm"} | options)
     verifier = None if settings.verifier == "none" else scripted
-    return search(problem, Toolkit(settings, scripted, verifier, Monitor(listener)))
+    readers = [GrammarReader()] if settings.verifier == "auto" else []
+    return search(problem, Toolkit(settings, scripted, verifier, Monitor(listener), readers=readers))
 
 
 RIVALS = {
@@ -121,8 +124,17 @@ def test_only_auto_lets_the_simulator_overrule_the_search():
     result = run(tree, problem, verifier="auto")
     assert (result.answer, result.status, result.search_answer) == ("box", "exact", "jar")
     assert "jar" in result.reason
-    result = run(tree, problem, verifier="pbm")
+    scripted = Scripted(tree, problem)
+    assert ask(*problem.steps, problem.question, generator=scripted).answer == "box"
+    result = ask(*problem.steps, problem.question, generator=scripted, verifier="pbm")
     assert (result.answer, result.simulated) == ("jar", None)
+
+
+def test_the_options_come_from_the_story_and_not_from_the_verifier():
+    story = "Ida puts the key in the box and leaves. Ulf moves it to the jar."
+    result = ask(story, "Where will Ida look?", generator="uniform", verifier="exact")
+    assert [{step.belief for step in rivals} for rivals in result.rejected] == [{None}, {None, "jar"}]
+    assert (result.search_answer, result.tokens.scored) == ("box", 0)
 
 
 def test_an_answer_outside_the_choices_is_never_marked():

@@ -19,7 +19,7 @@ from doxa.verifier.tracker.trainer import example, step_accuracy
 def tracked(pbm):
     """The tracker's own scorer, whichever network the story would go to."""
     network, encoder = pbm.tracker
-    return lambda problem: network.read(problem, encoder)
+    return lambda problem: network.scorer(problem, encoder)
 
 
 def scored_trace(scorer, problem, beliefs):

@@ -22,7 +22,7 @@ from doxa.analysis.rsa.study import PUBLISHED_VERBS, Cell, Instructions, Trial
 from doxa.analysis.runs import Run
 from doxa.simulator import InputError, Monitor
 from doxa.simulator.support.errors import Cancelled
-from doxa.simulator.support.progress import Monitor, Progress
+from doxa.simulator.support.progress import Progress
 
 AUTHORS = 0.4649897, 3.9735678, 0.4804739
 EXAMPLES = Path(__file__).parents[3] / "docs" / "examples"
