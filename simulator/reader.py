@@ -35,6 +35,11 @@ class Reading:
     def answer(self) -> Answer:
         return answer(self.timeline, self.query) if self.query else Answer(None)
 
+    @property
+    def evidence(self) -> list[int]:
+        """The steps that the answer rests on."""
+        return sorted({event.span.step for event in self.answer.evidence})
+
     @cached_property
     def beliefs(self) -> tuple[str | None, ...]:
         """The answer after each step. The grammar gives none where that is in doubt."""

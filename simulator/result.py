@@ -100,11 +100,6 @@ class Result:
     reading: Reading | None = field(default=None, repr=False)
     """The story and the question as they were read. Explanations, pictures and what-ifs start from this."""
 
-    @property
-    def evidence(self) -> list[int]:
-        """The steps that the reading's answer rests on, counted from 0."""
-        return sorted({event.span.step for event in self.reading.answer.evidence}) if self.reading else []
-
     def to_json(self) -> dict[str, Any]:
         return {
             "answer": self.answer,
@@ -115,7 +110,7 @@ class Result:
             "convention": self.convention.value,
             "steps": [asdict(step) for step in self.steps],
             "simulated": None if self.simulated is None else list(self.simulated),
-            "evidence": self.evidence,
+            "evidence": self.reading.evidence if self.reading else [],
             "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
             "distinct": self.distinct,

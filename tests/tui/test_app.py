@@ -340,6 +340,11 @@ def test_see_and_correct_how_prose_was_read(session, no_model, size):
         await user.sees("Beliefs (an estimate)")
         await user.sees("Read as (an estimate): really coal scuttle, known to Piet")
         assert "✗sewing tin" in user.screen
+        assert "Kripke model (an estimate)" in user.screen and "Noemi ─▶ (w1 sewing tin)" in user.screen
+        assert "◆ evidence" not in user.screen
+        await user.press("home")
+        await user.sees("◆ evidence")
+        await user.press("end")
         await user.press("f")
         await user.says("Noemi saw it")
         await user.sees("coal scuttle  [unverified]")

@@ -56,7 +56,7 @@ class TraceScreen(Screen[str]):
         Binding("c", "candidates", "Candidates"),
         Binding("g", "widen_grid", show=False),
         Binding("e", "edit", "Edit"),
-        Binding("f", "fix", "Fix reading"),
+        Binding("f", "fix", "Fix"),
         Binding("x", "export", "Export"),
         Binding("k", "export_worlds", "Kripke"),
     ]
@@ -190,9 +190,11 @@ class TraceScreen(Screen[str]):
             reading, panel = inspection.reading, self.query_one("#grid Static", Static)
             panel.update(beliefs_view(inspection.grid, at, panel.content_size.width))
             self.query_one("#worlds Static", Static).update(worlds_view(inspection.diagrams[at]))
-            read = plain(f"Read as{' (an estimate)' * reading.is_estimate}: {inspection.paraphrases[at]}", "italic")
-            decides = any(event.span.step == at for event in reading.answer.evidence)
-            lines.insert(1, read + Text("  ◆ the answer rests on this" * decides, "dim"))
+            if at in reading.evidence:
+                claim.append("   ◆ evidence", "dim")
+            lines.insert(
+                1, plain(f"Read as{' (an estimate)' * reading.is_estimate}: {inspection.paraphrases[at]}", "italic")
+            )
         self.query_one("#detail", Static).update(
             Text("\n").join([*lines, plain(f"Also proposed: {rivals or 'nothing else'}", "dim")])
         )
