@@ -16,7 +16,7 @@ from doxa.agent.models.lm_pbm import PooledLmPBM
 from doxa.agent.models.mask_card import mask_card
 from doxa.agent.models.pbm import PooledPBM, compact_folder
 from doxa.agent.parts import Parts, record_of
-from doxa.agent.search.graph import Toolkit, search
+from doxa.agent.search.loop import Toolkit, search
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem

@@ -14,6 +14,7 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
 from doxa.simulator.result import Candidate, Result, Status, TraceStep, Usage
 from doxa.simulator.story import Fact, Span, Story
+from doxa.simulator.support.errors import DoxaError
 
 _QUERY_PARTS: dict[str, Any] = {
     "value of": q.ValueOf, "holds": q.Holds, "who": q.Who, "when": q.When, "before": q.Before, "after": q.After,
@@ -44,13 +45,22 @@ def _restored(stored: Any) -> Any:
     return tuple(map(_restored, stored)) if isinstance(stored, list) else stored
 
 
-class ReadingRecord(BaseModel):
+class _ReadingRecord(BaseModel):
     story: Story
     query: Annotated[Any, PlainValidator(_restored), PlainSerializer(_stored)]
 
-    @classmethod
-    def of(cls, reading: Reading) -> "ReadingRecord":
-        return cls.model_construct(story=reading.story, query=reading.query)
+
+def reading_to_json(reading: Reading) -> dict[str, Any]:
+    record = _ReadingRecord.model_construct(story=reading.story, query=reading.query)
+    return record.model_dump(mode="json", exclude_defaults=True)
+
+
+def reading_from_json(stored: dict[str, Any]) -> Reading:
+    try:
+        record = _ReadingRecord.model_validate(stored)
+    except ValueError:
+        raise DoxaError("This answer's stored reading is damaged. Ask the question again.") from None
+    return Reading(record.story, record.query)
 
 
 class StepRecord(BaseModel):
@@ -93,7 +103,9 @@ class AnswerRecord(BaseModel):
     proposals: list[StepRecord] = []
     candidates: list[CandidateRecord] = []
     estimate: dict[str, Any] | None = None
-    reading: ReadingRecord | None = None
+    evidence: list[int] = []
+    reading: dict[str, Any] | None = None
+    """Large for a long story, so only `read` validates it."""
 
     @field_validator("estimate")
     @classmethod
@@ -108,14 +120,14 @@ class AnswerRecord(BaseModel):
             for c in result.candidates
         ]
         proposals = [StepRecord(belief=s.belief, score=s.score, remark=s.remark, parsed=s.parsed) for s in numbers]
-        reading = result.reading and ReadingRecord.of(result.reading)
+        reading = result.reading and reading_to_json(result.reading)
         return cls(question=question, proposals=proposals, candidates=candidates, reading=reading, **result.to_json())
 
     def problem(self) -> Problem:
         return Problem(tuple(step.text for step in self.steps), self.question, self.convention)
 
     def result(self) -> Result:
-        """Without the candidates, which `candidate` builds one at a time."""
+        """Without the candidates and the reading, which `candidate` and `read` build."""
         rejected = zip(self.steps, self.rejected, strict=False)
         return Result(
             **self.model_dump(include={"answer", "status", "convention", "confidence", "reason", "search_answer"}),
@@ -129,13 +141,13 @@ class AnswerRecord(BaseModel):
             lesion=self.lesion,
             rejected=tuple(tuple(rival.step(step.text) for rival in rivals) for step, rivals in rejected),
             estimate=Annotation.from_json(self.estimate) if self.estimate else None,
-            reading=self.read(),
+            evidence=tuple(self.evidence),
         )
 
     def read(self) -> Reading | None:
         """The reading that the answer came with. Format 1 stored only the prose network's, as its `estimate`."""
         if self.reading:
-            return Reading(self.reading.story, self.reading.query)
+            return reading_from_json(self.reading)
         steps = [step.text for step in self.steps]
         return Annotation.from_json(self.estimate).reading(steps, self.convention) if self.estimate else None
 

@@ -99,6 +99,11 @@ class Result:
     """The mask that was on the model, in words."""
     reading: Reading | None = field(default=None, repr=False)
     """The story and the question as they were read. Explanations, pictures and what-ifs start from this."""
+    evidence: tuple[int, ...] = ()
+    """The steps that the reading's answer rests on, counted from 0."""
+
+    def with_reading(self, reading: Reading | None) -> "Result":
+        return replace(self, reading=reading, evidence=tuple(reading.evidence) if reading else ())
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -110,7 +115,7 @@ class Result:
             "convention": self.convention.value,
             "steps": [asdict(step) for step in self.steps],
             "simulated": None if self.simulated is None else list(self.simulated),
-            "evidence": self.reading.evidence if self.reading else [],
+            "evidence": list(self.evidence),
             "rejected": [[{"belief": s.belief, "score": s.score} for s in rivals] for rivals in self.rejected],
             "traces": self.traces,
             "distinct": self.distinct,

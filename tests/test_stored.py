@@ -22,7 +22,7 @@ from doxa.analysis.catalogue import command_of, resume
 from doxa.analysis.report.comparison import compare
 from doxa.analysis.runs import find_run, stored_runs
 from doxa.simulator import DoxaError, Monitor
-from doxa.simulator.supposition import Supposition
+from doxa.simulator.what_if.supposition import Supposition
 from doxa.verifier.checkpoint import FILES, SHIPPED
 
 QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"
@@ -160,7 +160,7 @@ def test_chats_of_format_2(home):
         ["teapot", "sugar bowl"],
     ]
     assert [turns[0].answer.read().story.reader for turns in (plain, prose)] == ["grammar", "prose"]
-    assert prose[-1].context.suppositions[0].verb == "spy"
+    assert [(each.verb, each.secretly) for each in prose[-1].context.suppositions] == [("watch", True)]
 
 
 @pytest.mark.parametrize(

@@ -21,16 +21,16 @@ from doxa.agent.records import AnswerRecord
 from doxa.agent.settings import Settings
 from doxa.simulator.belief.explanation import changed_beliefs, paraphrases, why
 from doxa.simulator.convention import Convention
-from doxa.simulator.edit import edited
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import TRACKER, Reading
 from doxa.simulator.result import Result, Status, TraceStep
 from doxa.simulator.support.errors import InputError, NotUnderstood, quoted
 from doxa.simulator.support.progress import Monitor
-from doxa.simulator.supposition import Supposition
 from doxa.simulator.text.answers import UNKNOWN, answer_key
-from doxa.simulator.what_if import revisions
+from doxa.simulator.what_if.edit import edited
+from doxa.simulator.what_if.revisions import revisions
+from doxa.simulator.what_if.supposition import Supposition
 
 _AN_ESTIMATE = "This is an estimate, from the prose network's reading of the story."
 _BACK = 'Say "back" to return.'
@@ -102,7 +102,7 @@ def _from_reading(reading: Reading) -> Result:
     steps = tuple(map(TraceStep, reading.story.steps, reading.beliefs))
     reason = "This is an estimate, from the prose network's reading with your changes."
     text = reading.answer.text or UNKNOWN
-    return Result(text, Status.UNVERIFIED, reading.story.convention, steps, reason=reason, reading=reading)
+    return Result(text, Status.UNVERIFIED, reading.story.convention, steps, reason=reason).with_reading(reading)
 
 
 def understand(state: ChatState, runtime: Runtime[Exchange]) -> dict[str, Any]:

@@ -5,11 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from doxa.agent.chat.turns import Context, Plan
-from doxa.simulator.edit import edited
 from doxa.simulator.problem import check_story
 from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import quoted
-from doxa.simulator.supposition import Supposition, corrected, supposed
 from doxa.simulator.text import lexicon
 from doxa.simulator.text.questions import (
     about_person,
@@ -21,8 +19,11 @@ from doxa.simulator.text.questions import (
     story_and_questions,
 )
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english, split_sentences
-from doxa.simulator.what_if import revisions, values_of
+from doxa.simulator.what_if.edit import edited
+from doxa.simulator.what_if.revisions import people_called, revisions, values_of
+from doxa.simulator.what_if.supposition import Supposition, corrected, supposed
 
+QUESTION_FIRST = "I read such a story with a question in mind, so that comes first."
 START = 'Start with a story, such as "Sally puts her marble in the basket and leaves. Anne moves it to the box."'
 ASK = 'Ask a question, such as "Where does Sally think the marble is?"'
 EDIT = 'You can change a step yourself, as in "edit 2: Sally stays."'
@@ -82,7 +83,7 @@ def _about_the_story(message: str, bare: str, context: Context, read: Read) -> M
     if fix := _FIX.fullmatch(message):
         if not 1 <= int(fix["number"]) <= len(context.story):
             return Meaning(guidance=f"The story has steps 1 to {len(context.story)}.")
-        return _revising(corrected(fix["text"], int(fix["number"]) - 1), context, context.original, read)
+        return _fix(fix["text"], int(fix["number"]) - 1, context, read)
     if len(sentences := split_sentences(message)) <= 2 and (what_if := _WHAT_IF.fullmatch(sentences[0])):
         if sentences[1:] and is_question(sentences[1]):
             context = context.model_copy(update={"question": sentences[1]})
@@ -138,34 +139,46 @@ def _edit(number: int, sentences: list[str], context: Context) -> Meaning:
     return Meaning([Plan(action="branch", context=branch, label=f"Edit step {number}")])
 
 
-def _what_if(words: str, also: bool, context: Context, read: Read) -> Meaning:
-    """A what-if takes the place of the one before, unless it is added with "and"."""
-    base = context
-    if context.supposing and not also:
-        undone = {"suppositions": context.suppositions[:-1]} if context.suppositions else {"story": context.original}
-        base = context.model_copy(update=undone)
-    return _revising(supposed(words), base, context.original if also or base.suppositions else None, read)
-
-
-def _revising(supposition: Supposition | None, base: Context, original: list[str] | None, read: Read) -> Meaning:
-    """Every what-if and correction comes through here, whoever read the story."""
-    if (reading := read(base)) is None:
-        return Meaning(guidance=f"I read such a story with a question in mind, so that comes first. {ASK}")
-    correction = supposition is not None and supposition.step is not None
-    if correction and not reading.is_estimate:
+def _fix(words: str, step: int, context: Context, read: Read) -> Meaning:
+    if (reading := read(context)) is None:
+        return Meaning(guidance=f"{QUESTION_FIRST} {ASK}")
+    if not reading.is_estimate:
         return Meaning(guidance=f"That answer rests on no estimate that I could change. {EDIT}")
+    correction = corrected(words, step, lambda name: bool(people_called(reading, name)))
+    return _revising(reading, correction, context.model_copy(update={"supposing": False}))
+
+
+def _what_if(words: str, also: bool, context: Context, read: Read) -> Meaning:
+    """A what-if takes the place of those before it, unless it is added with "and". Corrections stay."""
+    changes: dict[str, object] = {"supposing": True}
+    if context.supposing and not also:
+        corrections = [each for each in context.suppositions if each.step is not None]
+        changes |= {"suppositions": corrections} if context.suppositions else {"story": context.original}
+    base = context.model_copy(update=changes)
+    if (reading := read(base)) is None:
+        return Meaning(guidance=f"{QUESTION_FIRST} {ASK}")
+    # The grammar may have declined only the last question. The story can then be retold all the same.
+    if reading.is_estimate and (told := read(base.model_copy(update={"question": None}))):
+        reading = replace(told, query=reading.query)
+    if not (also or reading.is_estimate):
+        base = base.model_copy(update={"original": None})
+    return _revising(reading, supposed(words), base)
+
+
+def _revising(reading: Reading, supposition: Supposition | None, base: Context) -> Meaning:
+    """Every what-if and correction comes through here, whoever read the story."""
     if supposition is None or not (ways := revisions(reading, supposition)):
         return Meaning(guidance=f"I cannot tell which step that would change. {EDIT}")
-    branch = base.model_copy(update={"original": original or base.story, "supposing": not correction})
     plans = []
     for way in ways:
+        changes: dict[str, object] = {"original": base.original or base.story}
         if (story := edited(reading.story, way.edits)).steps != reading.story.steps:
-            changes: dict[str, object] = {"story": list(story.steps)}
+            changes["story"] = list(story.steps)
         elif reading.is_estimate and story != reading.story:
-            changes = {"suppositions": [*base.suppositions, replace(supposition, among=values_of(reading))]}
+            changes["suppositions"] = [*base.suppositions, replace(supposition, among=values_of(reading))]
         else:
             continue
-        plans.append(Plan(action="branch", context=branch.model_copy(update=changes), label=way.description))
+        plans.append(Plan(action="branch", context=base.model_copy(update=changes), label=way.description))
     return Meaning(plans) if plans else Meaning(guidance=f"That changes nothing in how I read the story. {EDIT}")
 
 

@@ -9,7 +9,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from doxa.agent.records import AnswerRecord
-from doxa.simulator.supposition import Supposition
+from doxa.simulator.what_if.supposition import Supposition
 
 FORMAT = 2
 

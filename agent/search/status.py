@@ -22,7 +22,9 @@ def conclude(
     option = matching_choice(steps[-1].belief, problem.choices)
     found = option or steps[-1].belief or UNKNOWN
     simulated = reading.beliefs if reading and not reading.is_estimate else None
-    result = Result(found, Status.UNVERIFIED, problem.convention, steps, None, None, found, simulated, reading=reading)
+    result = Result(found, Status.UNVERIFIED, problem.convention, steps, None, None, found, simulated).with_reading(
+        reading
+    )
     if reading and simulated and (exact := chosen_option(reading, problem.choices)):
         same = answer_key(exact) == answer_key(found)
         reason = None if same else f"The search picked {quoted(found)}, which the simulator overrules."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 from doxa.agent.reasoner import Reasoner
-from doxa.agent.records import AnswerRecord, ReadingRecord
+from doxa.agent.records import AnswerRecord, reading_to_json
 from doxa.analysis.bench.curves import curves
 from doxa.analysis.bench.first_errors import GoldTrace
 from doxa.analysis.bench.settings import BenchSettings
@@ -41,7 +41,7 @@ def _outcome(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     result = reasoner.answer(problem)
     row: Row = result.to_json() | {"seconds": round(time.perf_counter() - started, 3), "length": len(problem.steps)}
     if result.reading and result.reading.query:
-        row["reading"] = ReadingRecord.of(result.reading).model_dump(mode="json", exclude_defaults=True)
+        row["reading"] = reading_to_json(result.reading)
     beside: dict[str, Result] = {}
     failed: Row = {}
     for name, answer in _baselines(result, reasoner).items() if settings.baselines and item.gold is not None else ():

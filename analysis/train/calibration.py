@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from doxa.agent.generators.uniform import UniformGenerator
-from doxa.agent.search.graph import Toolkit, search
+from doxa.agent.search.loop import Toolkit, search
 from doxa.agent.settings import Settings
 from doxa.analysis.runs import ActiveRun
 from doxa.analysis.statistics import score

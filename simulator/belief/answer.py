@@ -65,11 +65,13 @@ def _time(timeline: Timeline, query: Query, step: int) -> float:
         found = _answer_at(timeline, query, Moment(step, time))
         if found.doubt:
             raise Unclear(found.doubt)
-        # A first placing has no "before", so the question cannot be about it.
-        if found.text or len(query.at.spans) == 1:
+        # A first placing has no "before", so a question about reality cannot be about it.
+        if found.text or (query.chain and len(query.at.spans) == 1):
             times[found.text or ""] = time
-    if len(times) != 1:
-        raise Unclear("that happens more than once" if times else "the story does not say how things stood then")
+    if not times:
+        raise Unclear(f"the story does not say how things stood with the {query.fact.subject} then")
+    if len(times) > 1:
+        raise Unclear("that happens more than once")
     return times.popitem()[1]
 
 

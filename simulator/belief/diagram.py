@@ -1,6 +1,7 @@
 """The Kripke model of a story as a picture: worlds, and arrows to what each person thinks possible."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from doxa.simulator.belief.translation import kripke_models
@@ -78,7 +79,12 @@ def pictured_fact(reading: Reading) -> Fact:
 
 def diagrams(reading: Reading) -> list[Diagram]:
     """One for each step."""
-    return [_diagram(model) for model in kripke_models(reading.timeline, pictured_fact(reading))]
+    found: list[Diagram] = []
+    # Most steps leave the model as it is.
+    for _, same in groupby(kripke_models(reading.timeline, pictured_fact(reading)), key=id):
+        models = list(same)
+        found += [_diagram(models[0])] * len(models)
+    return found
 
 
 def world_label(atoms: Valuation) -> str:

@@ -24,22 +24,31 @@ def chosen_option(reading: Reading, choices: Sequence[str]) -> str | None:
     if isinstance(query, Who):
         fitting = [choice for choice in choices if _names(choice) == _names(answer or "")]
         return fitting[0] if len(fitting) == 1 else None
-    # "Under the box" is not "in the box". A gap means that the story did not say which.
-    spots = (event.facts.get(query.fact) for event in reversed(reading.answer.evidence) if not reading.story.gaps)
-    relation = next((spot.relation for spot in spots if isinstance(spot, Spot) and spot.holder == answer), None)
+    relations = _relations(reading, query)
     for pattern in (rf"(?:{_PREPOSITION} )?(?P<named>.+)", *_restatements(query)):
         options = [re.fullmatch(pattern, choice.rstrip(".! "), re.IGNORECASE | re.DOTALL) for choice in choices]
         said = [(choice, match.groupdict()) for choice, match in zip(choices, options, strict=True) if match]
-        fitting = [choice for choice, slots in said if _says(slots, answer, relation)]
+        fitting = [choice for choice, slots in said if _says(slots, answer, relations)]
         bare = len(fitting) == 1 and matching_choice(answer, fitting) is not None
         if len(fitting) == 1 and (bare or all(option and _is_a_name(option["named"]) for option in options)):
             return fitting[0]
     return None
 
 
-def _says(slots: dict[str, str | None], answer: str | None, relation: str | None) -> bool:
+def _relations(reading: Reading, query: Query) -> set[str]:
+    """How the thing may stand to its place, since "under the box" is not "in the box". Empty if it has no place."""
+    answer, gaps = reading.answer.text, {gap.span.step for gap in reading.story.gaps}
+    for event in reversed(reading.answer.evidence):
+        if isinstance(spot := event.facts.get(query.fact), Spot) and spot.holder == answer and spot.relation != "at":
+            return {"in", "on"} if event.span.step in gaps else {spot.relation}
+    if answer is None or query.fact.attribute == "contents" or isinstance(query, Holds):
+        return set()
+    return {"in", "on"} if lexicon.head(answer) in lexicon.OUTDOORS else {"in"}
+
+
+def _says(slots: dict[str, str | None], answer: str | None, relations: set[str]) -> bool:
     preposition = (slots.get("relation") or "").casefold()
-    fits = not (relation and preposition) or RELATIONS.get(preposition, preposition) == relation
+    fits = not (relations and preposition) or RELATIONS.get(preposition, preposition) in relations
     return fits and answer_key(slots["named"]) == answer_key(answer)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from doxa.simulator.belief.beliefs import UNNAMED_ROOM, Beliefs
+from doxa.simulator.belief.timeline import Moment
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.sentences import ParsedStory
 from doxa.simulator.problem import Problem
@@ -13,6 +14,7 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.story import Fact, Spot, Story
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.text import lexicon
+from doxa.simulator.text.answers import NOTHING
 from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import Action, Step, people_in
 from doxa.simulator.world.hindsight import named_rooms
@@ -38,6 +40,8 @@ def check_rivals(problem: Problem, parsed: ParsedStory, reading: Reading) -> Non
     asks_room = isinstance(query, ValueOf) and (query.fact.attribute, query.detail) == ("place", "room")
     if asks_room and _room_is_assumed(parsed, reading.answer.text):
         raise NotUnderstood(problem.question, "the story does not say which room that is")
+    if query.at == "start" and query.fact.attribute == "contents" and _start_is_unclear(reading, query.fact):
+        raise NotUnderstood(problem.question, f"the story does not say what the {query.fact.subject} held at the start")
     if convention is not Convention.EVERYDAY or not minds:
         return
     if why := next(_unsure_minds(minds, parsed, reading, query.fact), None):
@@ -141,6 +145,18 @@ def _room_is_assumed(parsed: ParsedStory, room: str | None) -> bool:
     actions = [action for step in parsed.steps for action in step.actions]
     stated = any(isinstance(action, act.Place) and room in (action.spot.holder, action.room) for action in actions)
     return room is not None and not stated and not people_in(actions[0])
+
+
+def _start_is_unclear(reading: Reading, contents: Fact) -> bool:
+    """The first thing in a container may have come from elsewhere, or be only part of what one sentence puts there."""
+    timeline, inside = reading.timeline, Spot("in", contents.subject)
+    first = next((event for event in timeline.events if event.is_real and inside in event.facts.values()), None)
+    if first is None:
+        return False
+    earlier = Moment(first.span.step, first.time - 0.5)
+    moved = any(timeline.belief(fact, (), earlier).value for fact, spot in first.facts.items() if spot == inside)
+    after = Beliefs(timeline, (), Moment(first.span.step), []).words(contents)
+    return moved or after not in (reading.answer.text, NOTHING)
 
 
 def _rooms_maybe_returned_to(actions: Sequence[Action]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from doxa.agent.chat.graph import Exchange
 from doxa.agent.chat.planner import interpret
 from doxa.agent.chat.store import ChatStore
 from doxa.agent.chat.turns import Context, Turn
-from doxa.agent.records import AnswerRecord, ReadingRecord
+from doxa.agent.records import AnswerRecord, reading_from_json, reading_to_json
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, solve
 from doxa.simulator.logic.formula import Believes, CommonBelief
@@ -173,7 +173,7 @@ def test_a_stored_answer_comes_back_whole(chocolate):
     result = ask(chocolate, generator="uniform", search="bon", n=50)
     record = AnswerRecord.model_validate_json(AnswerRecord.of("Where?", result).model_dump_json())
     assert record.result().to_json() == result.to_json()
-    assert record.result().reading == result.reading
+    assert record.read() == result.reading
     assert tuple(map(record.candidate, range(len(record.candidates)))) == result.candidates
 
 
@@ -187,9 +187,20 @@ def test_a_stored_answer_comes_back_whole(chocolate):
     ],
 )
 def test_any_query_can_be_stored(query):
-    record = ReadingRecord.of(replace(solve(STORY, QUESTION).reading, query=query))
-    restored = ReadingRecord.model_validate_json(record.model_dump_json())
-    assert (restored.story, restored.query) == (record.story, query)
+    reading = replace(solve(STORY, QUESTION).reading, query=query)
+    assert reading_from_json(json.loads(json.dumps(reading_to_json(reading)))) == reading
+
+
+def test_a_damaged_reading_is_explained():
+    stored = reading_to_json(solve(STORY, QUESTION).reading) | {"query": {"perhaps": []}}
+    with pytest.raises(DoxaError, match="damaged"):
+        reading_from_json(stored)
+
+
+def test_a_question_that_the_grammar_declines_does_not_stop_a_what_if_from_retelling():
+    *_, stayed, asked = talk(f"{STORY} Why is Anne mean?", "What if Sally had stayed?", QUESTION)[1]
+    assert stayed.context.story[0] == "Sally puts her marble in the basket."
+    assert (asked.answer.answer, asked.answer.status) == ("box", "exact")
 
 
 def test_exports():

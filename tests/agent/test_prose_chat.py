@@ -9,8 +9,8 @@ from doxa.agent.chat.turns import Change
 from doxa.agent.settings import Settings
 from doxa.simulator import InputError, Monitor
 from doxa.simulator.belief.diagram import diagrams
-from doxa.simulator.supposition import Supposition
 from doxa.simulator.text.questions import story_and_questions
+from doxa.simulator.what_if.supposition import Supposition
 
 STORY = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "
@@ -45,6 +45,13 @@ def test_a_what_if_takes_any_of_the_story_s_names_for_someone(name):
     story = "Her mother, Mrs Okafor, left the pie on the sill and went out. Tess hid it in the larder."
     asked, seen = talk(f"{story} Where will Mrs Okafor look for the pie?", f"What if {name} had seen it?")
     assert (asked.answer.answer, seen.answer.answer) == ("sill", "larder")
+
+
+def test_back_undoes_an_edit_and_a_what_if_together():
+    first, *_, back = talk(
+        f"{STORY} {QUESTION}", "edit 2: Piet shoved them in the coal bucket.", "What if she had stayed?", "back"
+    )
+    assert back.context == first.context
 
 
 def test_a_correction_holds_for_later_questions():

@@ -3,7 +3,7 @@
 import pytest
 
 from doxa.agent import ask
-from doxa.agent.search.graph import SearchState, Toolkit, search, search_graph
+from doxa.agent.search.loop import SearchState, Toolkit, search, search_graph
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, InputError, Monitor, Problem, StepChosen, TraceStep
 from doxa.simulator.grammar.reader import GrammarReader

@@ -9,11 +9,11 @@ from doxa.simulator import InputError, Problem
 from doxa.simulator.annotation import Annotation, Awareness, PersonLabel, QuestionType, ValueKind, ValueLabel
 from doxa.simulator.belief.diagram import diagrams
 from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs, paraphrases, why
-from doxa.simulator.edit import edited
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.reader import options
-from doxa.simulator.supposition import corrected, supposed
-from doxa.simulator.what_if import revisions
+from doxa.simulator.what_if.edit import edited
+from doxa.simulator.what_if.revisions import people_called, revisions
+from doxa.simulator.what_if.supposition import corrected, supposed
 
 STEPS = ["Ida left the key in the box.", "Off she went.", "Her uncle hid it in the jar.", "He rang Vera."]
 IN_BOX = ValueLabel(
@@ -60,6 +60,9 @@ def test_each_sort_of_question(changes, answers):
         ("Ida had stayed", "jar jar jar jar"),
         ("she hadn't left", "jar jar jar jar"),
         ("Ida had been watching through the window", "jar jar box jar"),
+        ("Ida had stayed behind", "jar jar jar jar"),
+        ("her uncle had left it alone", "box box box ?"),
+        ("her uncle had secretly told Ida", "jar jar jar jar"),
         ("Ida had been told", "jar jar jar jar"),
         ("her uncle had told Ida", "jar jar jar jar"),
         ("the uncle had not moved it", "box box box ?"),
@@ -83,15 +86,20 @@ def test_suppositions(supposition, expected):
         (2, "the reading room", "reading room box box reading room"),
         (2, "the little sleeping bag", "little sleeping bag box box little sleeping bag"),
         (2, "the old open drawer", "old open drawer box box old open drawer"),
+        (2, "the fire exit", "fire exit box box fire exit"),
+        (2, "the tax return", "tax return box box tax return"),
         (3, "Ida secretly saw it", "jar jar box jar"),
+        (2, "Ida was secretly there", "jar jar box jar"),
+        (2, "Ida peeked in", "jar jar box jar"),
+        (2, "Ida watched", "jar jar jar jar"),
     ],
 )
 def test_corrections(step, words, expected):
-    assert finals(revised(READING, corrected(words, step))) == expected
+    assert finals(revised(READING, corrected(words, step, lambda name: bool(people_called(READING, name))))) == expected
 
 
 def test_a_corrected_value_stays_out_of_the_reading_of_another_fact():
-    fix = replace(corrected("the flour bin", 2), among=("tuesday", "friday"))
+    fix = replace(corrected("the flour bin", 2, bool), among=("tuesday", "friday"))
     assert revised(READING, fix) == READING
     assert finals(revised(READING, replace(fix, among=("jar", "shed")))).startswith("flour bin")
 

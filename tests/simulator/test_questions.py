@@ -82,6 +82,10 @@ def test_a_thing_goes_along_with_its_container():
         ("Ann puts the key in the box.", "Which room is the key in?"),
         ("The key is in the box. Ann enters the den.", "Which room is the key in?"),
         (START + "Bob puts the key in his pocket and goes to the den.", "Which room is the key in?"),
+        (MISSED, "What was in the jar at the start?"),
+        (START + "Bob puts the key in the jar and moves it to the bag.", "What was in the jar at the start?"),
+        ("Ann puts a key in the box and Bob puts a pen in the box.", "What was in the box at the start?"),
+        (START + "Bob moves the pen to the jar.", "Where was the pen before Bob moved it to the jar?"),
         (CARRIED + "Ann returns.", "Which room does Ann think the key is in?"),
     ],
 )
@@ -122,3 +126,18 @@ def test_an_option_that_restates_the_question(question, wrong, right):
 def test_an_option_that_says_something_else_is_never_exact(frame):
     with pytest.raises(InputError, match="choices"):
         solve(MISSED, "Where will Ann look for the key?", choices=[frame.format("box"), frame.format("jar")])
+
+
+@pytest.mark.parametrize(
+    ("story", "question", "option"),
+    [
+        (START + "Bob moves the pen to the plinth.", "Where is the key?", "under the box"),
+        (START + "Bob moves the key to the plinth.", "Where is the key?", "under the plinth"),
+        (START, "Which room is the key in?", "under the kitchen"),
+        (START, "Where is Ann?", "on the kitchen"),
+    ],
+)
+def test_an_option_with_another_preposition_is_never_exact(story, question, option):
+    assert solve(story, question, choices=[f"in {option.split(' ', 1)[1]}", "in the jar"]).answer != "in the jar"
+    with pytest.raises(InputError, match="choices"):
+        solve(story, question, choices=[option, "in the jar"])

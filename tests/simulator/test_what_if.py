@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from doxa.simulator import Convention, InputError, Problem
 from doxa.simulator.belief.diagram import Diagram, diagrams
 from doxa.simulator.belief.explanation import BeliefGrid, changed_beliefs, why
-from doxa.simulator.edit import edited
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.reader import Reading
-from doxa.simulator.supposition import supposed
 from doxa.simulator.synthetic.writer import write_story
 from doxa.simulator.text.sentences import split_sentences
-from doxa.simulator.what_if import revisions
+from doxa.simulator.what_if.edit import edited
+from doxa.simulator.what_if.revisions import revisions
+from doxa.simulator.what_if.supposition import supposed
 
 SALLY = (
     "Sally puts her marble in the basket and goes outside. "
@@ -53,6 +53,43 @@ def rewritten(text, supposition):
 )
 def test_a_supposition_rewrites_the_story(supposition, story):
     assert rewritten(SALLY, supposition) == [story]
+
+
+@pytest.mark.parametrize(
+    "supposition",
+    [
+        *(
+            f"Sally had {done}"
+            for done in ("heard a noise", "looked behind the box", "hearing aids", "been watching TV")
+        ),
+        *(f"Sally had stayed {where}" for where in ("outside", "away", "asleep", "in the garden")),
+        *(f"Anne hadn't {done}" for done in ("touched the lamp", "changed her mind")),
+    ],
+)
+def test_a_supposition_about_something_else_changes_nothing(supposition):
+    assert rewritten(SALLY, supposition) == []
+
+
+@pytest.mark.parametrize(
+    ("supposition", "same_as"),
+    [
+        ("Sally had stayed behind with Anne", "Sally had stayed"),
+        ("Sally had been in the room", "Sally had stayed"),
+        ("Sally had not gone outside", "Sally had stayed"),
+        ("Anne hadn't moved the marble to the box", "Anne had not moved it"),
+        ("Anne had left it alone", "Anne had not moved it"),
+        ("Sally had seen Anne move the marble", "Sally had been watching"),
+        ("Sally had seen Anne hide it", "Sally had been watching"),
+        ("Sally had looked through the window", "Sally had been watching"),
+    ],
+)
+def test_other_wordings_of_one_supposition(supposition, same_as):
+    assert rewritten(SALLY, supposition) == rewritten(SALLY, same_as) != []
+
+
+def test_nobody_stays_in_the_room_that_they_went_to():
+    story = "Al and Bo are in the den. Al puts the pen in the cup. Al goes to the attic."
+    assert [len(rewritten(story, f"Al had stayed in the {room}")) for room in ("den", "attic")] == [1, 0]
 
 
 def test_an_earlier_return_is_moved_not_doubled():

@@ -1,11 +1,12 @@
 """A what-if or a correction in the user's words: "Sally had stayed", "Anne didn't see it"."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from doxa.simulator.text.answers import answer_key
-from doxa.simulator.text.lexicon import NEVER_IN_A_NAME, NOUNS, head
+from doxa.simulator.text.lexicon import NEVER_IN_A_NAME
 
 Verb = Literal[
     "learn", "read", "spy", "watch", "look", "wake", "stay", "sleep", "move", "return", "leave", "miss",
@@ -16,17 +17,16 @@ _SEEING = r"(?:s(?:ee|een|ees|aw)|watch\w*|notic\w+|hear\w*|overhear\w*|witness\
 _VERBS: dict[Verb, str] = {
     "learn": r"(?:told|informed)$|f(?:ou|i)nds? out|learn\w*",
     "read": r"reads?",
-    "spy": rf"secretly {_SEEING}|sp(?:ied|ies|ying)|(?:secretly look|peek)\w+$|"
-    rf"(?:{_SEEING}|looked|peek\w+)\b.*\b(?:secret\w*|unseen|unnoticed|through|behind|window)",
-    "watch": _SEEING,
+    "spy": r"sp(?:ied|ies|ying)",
+    "watch": rf"{_SEEING}|(?:look|peek)\w+(?=$| through the (?:window|keyhole|door))",
     "look": r"look\w*|open\w*|peek\w*",
     "wake": r"(?:stay\w* )?awake|pa(?:id|ying) attention",
-    "stay": r"stay\w*|remain\w*|there|present|in the room",
-    "sleep": r"(?:f[ae]ll\w* |g[eo]t\w* )?(?:asleep|distracted)|sle\w+|doz\w+|\w+ (?:a nap|to sleep)",
+    "stay": r"(?:stay|remain)\w*\b(?! (?:away|out|outside|asleep)\b)|there|present|in the room",
+    "sleep": r"(?:f[ae]ll\w* |g[eo]t\w* |stay\w* )?(?:asleep|distracted)|sle\w+|doz\w+|\w+ (?:a nap|to sleep)",
     "move": r"mov\w+|puts?|hid\w*|t(?:akes?|aken|ook)|plac\w+|carr\w+|chang\w+|swap\w*|touch\w*|switch\w*|"
     r"le(?:ft|aves?) (?:it|them)",
     "return": r"c[ao]mes?|return\w*|enter\w*|(?:g[eo]\w*|went) back",
-    "leave": r"le(?:ft|aves?)|exit\w*|go(?:es|ne)?|went|away|out",
+    "leave": r"le(?:ft|aves?)|exit\w*|go(?:es|ne)?|went|(?:stay\w* )?(?:away|out|outside)",
     "miss": r"miss(?:e[sd])?",
     "tell": r"t(?:ells?|old)|lie[ds]?|sa(?:ys?|id)|call\w*|r[aiu]ng|phon\w+|text\w*|claim\w*|whisper\w*|announc\w+",
     "believe": r"believ\w+",
@@ -37,7 +37,8 @@ _CLAUSE = re.compile(
     r"(?:have )?(?P<predicate>.+?)(?: (?P<tail>instead|earlier|sooner|in time))?"
 )
 _GOAL = re.compile(r"(?i).* (?:in|into|to|on|onto) (?:the |an? |his |her )?(?P<value>.+)")
-_HEARER = re.compile(r"\S+ (?P<person>[^\s,]+(?: [A-Z]\w+)?)(?: the truth| about .*| so| where .*)?")
+_HEARER = re.compile(r"(?:secretly )?\S+ (?P<person>[^\s,]+(?: [A-Z]\w+)?)(?: the truth| about .*| so| where .*)?")
+_SECRECY = re.compile(r"(?i)\b(?:secret(?:ly)?|peek\w*|unseen|unnoticed|through|window|(?<!stayed )behind)\b")
 _NAME = re.compile(r"(?i)(?:(?:the|dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.? )?\S+")
 _LONGEST_NAME = 4
 
@@ -60,6 +61,15 @@ class Supposition:
     """The values of the fact that this was said of. It moves nothing in a reading of another fact."""
 
     @property
+    def secretly(self) -> bool:
+        return self.verb == "spy" or bool(_SECRECY.search(self.predicate))
+
+    @property
+    def complement(self) -> str:
+        """The words after the verb."""
+        return _verb(self.predicate)[1]
+
+    @property
     def hearer(self) -> str | None:
         told = _HEARER.fullmatch(self.predicate)
         return told["person"] if told else None
@@ -75,15 +85,15 @@ def supposed(words: str, step: int | None = None) -> Supposition | None:
     return _split(parts, length, step) if name and (length := len(name[0].split())) < len(parts) else None
 
 
-def corrected(words: str, step: int) -> Supposition:
+def corrected(words: str, step: int, is_person: Callable[[str], bool]) -> Supposition:
     """As `supposed`, or "no change" if the step changes nothing, or else the value that it gives."""
     words = words.strip(" .!")
     if answer_key(words) in ("nothing", "no change", "nothing changes", "nothing happens"):
         return Supposition("move", denied=True, step=step)
-    value = re.sub(r"(?i)^(?:in |on )?the ", "", words)
-    # In "the top left drawer", what looks like a verb is part of a name.
-    a_name = value != words and head(value) in NOUNS and NEVER_IN_A_NAME.isdisjoint(value.casefold().split())
-    if not a_name and (said := supposed(words, step)) and said.verb and answer_key(f"{said.person} x") != "x":
+    said, value = supposed(words, step), re.sub(r"(?i)^(?:in |on )?the ", "", words)
+    # In "the fire exit", what looks like a verb is part of a name.
+    may_be_a_name = NEVER_IN_A_NAME.isdisjoint(value.casefold().split()) and not (said and said.denied)
+    if said and said.verb and (is_person(said.person or "") or not may_be_a_name):
         return said
     return Supposition("move", step=step, value=value)
 
@@ -91,9 +101,18 @@ def corrected(words: str, step: int) -> Supposition:
 def _split(words: list[str], length: int, step: int | None) -> Supposition:
     clause = _CLAUSE.fullmatch(" ".join(words[length:]))
     assert clause, "any words are a predicate"
-    predicate = clause["predicate"]
-    bare = re.sub(r"(?i)^(?:been|was|were|is) ", "", predicate)
-    verb = next((verb for verb, start in _VERBS.items() if re.match(rf"(?i)(?:secretly )?(?:{start})\b", bare)), None)
+    predicate, denied = clause["predicate"], bool(clause["denied"] or clause["hadnt"])
+    verb, complement = _verb(predicate)
+    if verb == "move" and complement == "alone":
+        predicate, denied = "moved it", not denied
     goal = _GOAL.fullmatch(predicate) if verb == "move" else None
-    denied, instead = bool(clause["denied"] or clause["hadnt"]), bool(clause["had"] or clause["tail"] == "instead")
+    instead = bool(clause["had"] or clause["tail"] == "instead")
     return Supposition(verb, " ".join(words[:length]), denied, predicate, instead, step, goal and goal["value"])
+
+
+def _verb(predicate: str) -> tuple[Verb | None, str]:
+    """With the words after it."""
+    for verb, start in _VERBS.items():
+        if found := re.match(rf"(?i)(?:(?:been|was|were|is) )?(?:secretly )?(?:{start})\b", predicate):
+            return verb, predicate[found.end() :].strip()
+    return None, predicate

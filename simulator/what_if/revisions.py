@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from doxa.simulator.belief.view import reaches
-from doxa.simulator.edit import Add, Drop, Edit, Revision, SetAudience, SetValue
-from doxa.simulator.grammar.revision import retellings
 from doxa.simulator.reader import Reading
 from doxa.simulator.story import Access, Audience, Event, Fact, Span
 from doxa.simulator.support.errors import InputError, quoted
-from doxa.simulator.supposition import Supposition, Verb
 from doxa.simulator.text.answers import answer_key
+from doxa.simulator.what_if.edit import Add, Drop, Edit, Revision, SetAudience, SetValue
+from doxa.simulator.what_if.retelling import retellings
+from doxa.simulator.what_if.supposition import Supposition, Verb
 
 _NOTICING: frozenset[Verb] = frozenset(["spy", "watch", "look", "wake", "stay"])
 _LEARNING: frozenset[Verb] = frozenset(["learn", "read"])
@@ -54,8 +54,8 @@ def _event_edits(reading: Reading, supposition: Supposition) -> list[Edit] | Non
         return list(editor.misses(person))
     if verb in _LEARNING:
         return list(editor.learns(person))
-    if verb in _NOTICING | _MISSING:
-        return list(editor.sees(person, secretly=verb == "spy"))
+    if verb in _NOTICING | _MISSING or (verb == "return" and supposition.secretly):
+        return list(editor.sees(person, supposition.secretly))
     return None
 
 
@@ -141,16 +141,20 @@ def _without(audience: Audience, person: str) -> Audience:
     return Audience(audience.witnesses - {person}, access, audience.already_knew - {person})
 
 
-def _person(reading: Reading, words: str | None) -> str:
+def people_called(reading: Reading, words: str) -> set[str]:
     """By any of the story's names for them. A pronoun is the question's believer."""
-    if words is None:
-        return ""
     key = answer_key(words)
     if key in ("she", "he", "they", "her", "him", "them") and reading.query and reading.query.chain:
-        return reading.query.chain[-1]
+        return {reading.query.chain[-1]}
     people = (entity for entity in reading.story.entities if entity.kind == "person")
     names = [(answer_key(name), person.name) for person in people for name in (person.name, *person.aliases)]
     same = {person for name, person in names if name == key}
-    if len(found := same or {person for name, person in names if f" {key} " in f" {name} "}) != 1:
+    return same or {person for name, person in names if f" {key} " in f" {name} " and key not in ("the", "a")}
+
+
+def _person(reading: Reading, words: str | None) -> str:
+    if words is None:
+        return ""
+    if len(found := people_called(reading, words)) != 1:
         raise InputError(f"I cannot tell who {quoted(words)} is. Use one of: {', '.join(reading.story.people)}.")
     return found.pop()

@@ -1,17 +1,19 @@
 """Retells a story that the grammar has read, so that a supposition is true: "Sally had stayed"."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from doxa.simulator.belief.view import reaches
-from doxa.simulator.edit import Retell, Revision
 from doxa.simulator.grammar.parser import SUBORDINATING, parse
 from doxa.simulator.grammar.sentences import ParsedStory, ResolvedClause, parse_story
 from doxa.simulator.story import Story
 from doxa.simulator.support.errors import quoted
-from doxa.simulator.supposition import Supposition, Verb
 from doxa.simulator.text.answers import listed
 from doxa.simulator.text.lexicon import inflections
+from doxa.simulator.what_if.edit import Retell, Revision
+from doxa.simulator.what_if.supposition import Supposition, Verb
+from doxa.simulator.world.actions import Leave
 
 _LEAVING = frozenset(["leave", "go", "errand"])
 _RETURNING = frozenset(["return", "enter", "enter known"])
@@ -33,6 +35,13 @@ _RULES: dict[Verb | None, frozenset[str]] = {
     "read": frozenset(["read label", "read message"]),
     "believe": frozenset(["believed"]),
 }
+_FILLER = frozenset(
+    """a all an anyone anything at away back behind being camera do door doorway everything from happen her hide
+    hiding him his home in inside into is it keyhole looking message move moved moving of off on out outside put
+    room s secret secretly so that the their them there this through to truth unnoticed unseen up was what where
+    window with""".split()
+)
+"""Words after the verb that name nothing else than the step does."""
 _PAST = {"gone": "went", "taken": "took", "hidden": "hid", "seen": "saw", "fallen": "fell", "come": "came"}
 _PAST |= {"been": "was", "woken": "woke"}
 _PRESENT = {past: third for _, third, past in map(inflections, "do stay put move hide place tell".split())}
@@ -44,14 +53,16 @@ def retellings(told: Story, supposition: Supposition) -> list[Revision]:
     person, verb = supposition.person or "", supposition.verb
     first, _, rest = supposition.predicate.partition(" ")
     predicate = f"{_PAST.get(first.casefold(), first)} {rest}".strip()
+    about = supposition.complement
     if supposition.denied:
-        return _undoing(story, person, _RULES.get(verb, frozenset()), predicate)
+        return _undoing(story, person, _RULES.get(verb, frozenset()), about)
     if verb == "wake":
-        return _undoing(story, person, _DRIFTING, "")
-    if verb == "stay":
-        return _undoing(story, person, _LEAVING, "") or _undoing(story, person, frozenset(["away"]), "")
+        return _undoing(story, person, _DRIFTING, about)
+    if verb == "stay" and not supposition.secretly:
+        absences = (_undoing(story, person, rules, about, staying=True) for rules in (_LEAVING, frozenset(["away"])))
+        return next(filter(None, absences), [])
     if verb in ("watch", "spy"):
-        return _undoing(story, person, _MISSING, "") or _watching(story, person)
+        return _undoing(story, person, _MISSING, about) or _watching(story, person, about)
     return _doing(story, person, predicate, supposition.instead)
 
 
@@ -59,15 +70,33 @@ def _revision(description: str, steps: tuple[str, ...]) -> Revision:
     return Revision(description, (Retell(steps),))
 
 
-def _undoing(story: ParsedStory, person: str, rules: frozenset[str], predicate: str) -> list[Revision]:
+def _undoing(
+    story: ParsedStory, person: str, rules: frozenset[str], about: str, staying: bool = False
+) -> list[Revision]:
     found = [
         index
         for index, resolved in enumerate(story.clauses)
         if any(person in each.who and each.clause.rule in rules for each in resolved)
+        and _speaks_of(story, index, about, staying)
     ]
     # "Had not moved it to the box" picks the step that names the box.
-    named = [index for index in found if predicate.split()[1:] and predicate.split()[-1] in story.steps[index].text]
+    named = [index for index in found if about and about.split()[-1] in story.steps[index].text]
     return [_revision(f"Undo {_step(story, index)}", _without(story, person, rules, index)) for index in named or found]
+
+
+def _speaks_of(story: ParsedStory, index: int, about: str, staying: bool = False) -> bool:
+    """Whether the step has all that the words name. To have "heard a noise" is not to have seen the move."""
+    told = story.story
+    # One cannot stay in the room that one was going to.
+    rooms = (each.name for each in told.entities if each.kind == "room" and each.step <= index)
+    goals = {action.destination for action in story.steps[index].actions if isinstance(action, Leave)}
+    known = [*told.people, *(room for room in rooms if not (staying and room in goals))]
+    known += [] if staying else [told.steps[index], told.paraphrases[index]]
+    return _words(about) <= _FILLER | _words(" ".join(known))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _without(story: ParsedStory, person: str, rules: frozenset[str], index: int) -> tuple[str, ...]:
@@ -120,11 +149,12 @@ def _saying(each: ResolvedClause, predicate: str) -> ResolvedClause:
     return replace(each, clause=replace(each.clause, predicate=predicate))
 
 
-def _watching(story: ParsedStory, person: str) -> list[Revision]:
+def _watching(story: ParsedStory, person: str, about: str) -> list[Revision]:
     texts = story.story.steps
     placings = (event for event in story.story.events if any(fact.attribute == "place" for fact in event.facts))
     unseen = dict.fromkeys(event.span.step for event in placings if not reaches(event, [person]))
     missed = [index for index in unseen if any(each.clause.rule == "put" for each in story.clauses[index])]
+    missed = [index for index in missed if _speaks_of(story, index, about)]
     watching = f"{person} was secretly watching."
     return [
         _revision(f"{person} sees {_step(story, at)}", (*texts[: at + 1], watching, *texts[at + 1 :])) for at in missed

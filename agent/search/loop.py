@@ -79,7 +79,7 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     seed = derived_seed(settings.seed, problem.steps, problem.question)
     if (reading is None or reading.is_estimate) and tools.opinion and (opinion := tools.opinion(problem)):
         cost = settings.cost(opinion.usage)
-        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=cost, reading=reading)}
+        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=cost).with_reading(reading)}
     offered = tuple(map(tuple, options(reading, problem.choices))) if reading else ()
     sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=offered)
     return {
