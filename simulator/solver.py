@@ -43,7 +43,7 @@ def solve_problem(problem: Problem) -> Result:
 def kripke_graphs(
     story: str, question: str | None = None, *, convention: Convention | str = Convention.EVERYDAY
 ) -> "list[MultiDiGraph[Any]]":
-    """The model of the question's matter after each step.
+    """The model of the question's fact after each step.
 
     A node has a `label` and whether it is `actual`. An edge leads to a world that its `agent` thinks possible.
     """

@@ -87,7 +87,7 @@ def _is_domestic(room: str) -> bool:
 
 
 class Chronicle:
-    """What has been told so far. Events are played in the order of telling, so a look back must be refused."""
+    """What has been told so far. Actions are played in the order of telling, so a look back must be refused."""
 
     def __init__(self) -> None:
         self.told: set[Hashable] = set()
@@ -96,7 +96,7 @@ class Chronicle:
         """The absences and lapses that have ended."""
 
     def check(self, joint: str, actions: Sequence[Action]) -> None:
-        """`events` are those of a clause that opens with "while", "when", "after" or "before"."""
+        """`actions` are those of a clause that opens with "while", "when", "after" or "before"."""
         retold = self.told.intersection(_gists(actions))
         lasting = joint in ("while", "when") and all(
             isinstance(action, act.Away | act.Attention | act.Stay) for action in actions
@@ -116,7 +116,7 @@ class Chronicle:
 
 
 def _gists(actions: Iterable[Action]) -> Iterator[Hashable]:
-    """What two tellings of one event have in common."""
+    """What two tellings of one action have in common."""
     for action in actions:
         match action:
             case act.Leave(people) | act.Away(people):

@@ -33,7 +33,7 @@ class NotUnderstood(InputError):
 
 
 class Unclear(Exception):
-    """Why a sentence cannot be read or staged. Whoever knows the sentence raises `NotUnderstood`."""
+    """Why a sentence cannot be read or played. Whoever knows the sentence raises `NotUnderstood`."""
 
 
 class Cancelled(DoxaError):

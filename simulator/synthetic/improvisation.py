@@ -6,7 +6,7 @@ from typing import Literal
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.story import Spot
-from doxa.simulator.synthetic.plots import Plot, PlotPoint, draw_cast, idling, locating, placing, telling
+from doxa.simulator.synthetic.plots import Plot, PlotPoint, claiming, draw_cast, idling, locating, placing
 from doxa.simulator.text.vocabulary import Bank
 from doxa.simulator.world import actions as act
 
@@ -57,7 +57,7 @@ class _Improviser:
         self._place()
 
     def play(self, turns: int) -> None:
-        clauses_: dict[Callable[[], None], float] = {
+        moves: dict[Callable[[], None], float] = {
             self._place: 5,
             self._leave: 4.5,
             self._enter: 3,
@@ -65,12 +65,12 @@ class _Improviser:
             self._stay: 0.7,
         }
         if self.convention.has_talk:
-            clauses_[self._tell] = self.rng.choice([0, 2, 4])
+            moves[self._tell] = self.rng.choice([0, 2, 4])
         if self.everyday:
-            clauses_ |= {self._drift: self.rng.choice([0, 2]), self._look: 0.8, self._plan: 0.3, self._read: 2}
-            clauses_[self._carry] = 0.2 * self.named
-        for deed in self.rng.choices(list(clauses_), list(clauses_.values()), k=turns):
-            deed()
+            moves |= {self._drift: self.rng.choice([0, 2]), self._look: 0.8, self._plan: 0.3, self._read: 2}
+            moves[self._carry] = 0.2 * self.named
+        for move in self.rng.choices(list(moves), list(moves.values()), k=turns):
+            move()
 
     def _say(self, kind: str, action: act.Action | None, person: str, **slots: str) -> PlotPoint:
         return PlotPoint(kind, action, (person,), slots)
@@ -174,7 +174,7 @@ class _Improviser:
             channel = "message" if self.everyday and rng.random() < 0.4 else "call"
         public = channel == "aloud" and rng.random() < 0.4
         lie = channel == "aloud" and not public and not honest and rng.random() < 0.5
-        self.points.append(telling(act.Tell(speaker, () if public else (listener,), thing, spot, channel, lie)))
+        self.points.append(claiming(act.Tell(speaker, () if public else (listener,), thing, spot, channel, lie)))
         if channel == "message":
             self.unread += [listener] * (listener not in self.unread)
             if rng.random() < 0.5:

@@ -106,14 +106,14 @@ class Narrator:
             same_subject and first.kind in _JOINABLE and second.kind in _JOINABLE and not first.kind.startswith("tell")
         )
 
-    def _meanwhile(self, draft: Draft, absence: PlotPoint, deed: PlotPoint) -> None:
+    def _meanwhile(self, draft: Draft, absence: PlotPoint, handling: PlotPoint) -> None:
         if self.rng.random() < 0.6:
             draft.text = "while "
             self._clause(draft, absence)
             draft.text += ", "
-            self._clause(draft, deed)
+            self._clause(draft, handling)
         else:
-            self._clause(draft, deed)
+            self._clause(draft, handling)
             draft.text += " while "
             self._clause(draft, absence)
             draft.actions.reverse()

@@ -85,7 +85,7 @@ def locating(rng: Random, holder: str, room: str) -> PlotPoint:
     return placing(rng, Place(holder, Spot("in", room)), moved=False)
 
 
-def telling(action: Tell) -> PlotPoint:
+def claiming(action: Tell) -> PlotPoint:
     if action.only:
         kind = "tell contents"
     elif action.lie:
@@ -137,11 +137,11 @@ def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
         points.append(PlotPoint("enter", act.Enter(tuple(group), room), tuple(group), {"R": room}))
         points.append(placing(rng, act.Place(thing, spot), moved=False))
         for person in group if rng.random() < 0.6 else rng.sample(group, size):
-            deed = rng.random()
-            if deed < 0.5:
+            luck = rng.random()
+            if luck < 0.5:
                 spot = spot_at(room)
                 points.append(placing(rng, act.Place(thing, spot, person), moved=True))
-            elif deed < 0.85:
+            elif luck < 0.85:
                 points.append(PlotPoint("stay", act.Stay((person,), room), (person,), {"R": room}))
             points.append(PlotPoint("leave room", act.Leave((person,), room), (person,), {"R": room}))
         placed[thing] = room, spot
@@ -155,7 +155,7 @@ def gatherings(rng: Random, bank: Bank, convention: Convention) -> Plot:
             claim = spot if rng.random() < 0.25 else cast.spot(rng, holders)
             private = rng.random() < 0.5
             points.append(
-                telling(act.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud"))
+                claiming(act.Tell(speaker, (listener,) * private, topic, claim, "private" if private else "aloud"))
             )
     for _ in range(rng.randint(0, 2 + chapters)):
         points.insert(rng.randint(1, len(points)), idling(rng, cast))
@@ -175,26 +175,26 @@ def mislabelling(rng: Random, bank: Bank, convention: Convention) -> Plot:
     here: list[str] = []
     for _ in range(rng.randint(2, 4 + 2 * len(cast.people))):
         person = rng.choice(cast.people)
-        subject, slots, deed = (person,), {"C": box}, rng.random()
+        subject, slots, luck = (person,), {"C": box}, rng.random()
         if person not in here:
             here.append(person)
             points.append(PlotPoint(rng.choice(["find", "find", "arrive"]), act.Enter(subject), subject, slots))
-        elif deed < 0.35:
+        elif luck < 0.35:
             points.append(PlotPoint("read label", act.ReadLabel(person, box), subject, slots))
-        elif deed < 0.5:
+        elif luck < 0.5:
             secret = len(here) > 1 and rng.random() < 0.4
             points.append(
                 PlotPoint("look secretly" if secret else "look", act.Look(person, box, secret), subject, slots)
             )
-        elif deed < 0.62:
+        elif luck < 0.62:
             points.append(PlotPoint("not look", None, subject, slots))
-        elif deed < 0.78:
+        elif luck < 0.78:
             here.remove(person)
             points.append(PlotPoint("leave", act.Leave(subject), subject))
-        elif deed < 0.9 and len(here) > 1:
+        elif luck < 0.9 and len(here) > 1:
             listener = rng.choice([who for who in here if who != person])
-            points.append(telling(act.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True)))
-        elif deed < 0.94:
+            points.append(claiming(act.Tell(person, (listener,), rng.choice(cast.things), Spot("in", box), only=True)))
+        elif luck < 0.94:
             points.append(placing(rng, act.Place(thing, Spot("in", other), person), moved=True))
         else:
             points.append(idling(rng, cast))

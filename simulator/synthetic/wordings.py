@@ -122,7 +122,7 @@ WORDINGS: dict[str, list[str]] = {
     ],
 }
 
-# How a question ends, for each matter. P is a person.
+# How a question ends, for each attribute. P is a person.
 IN_BELIEF = {
     "contents": ["is in the {C}", "is inside the {C}", "the {C} contains"],
     "whereabouts": ["{P} is"],

@@ -140,13 +140,13 @@ def _instead(undone: ResolvedClause, sentence: Sequence[ResolvedClause]) -> str 
     return "stayed" if undone.clause.rule in _LEAVING | _DRIFTING and len(theirs) == 1 else None
 
 
-def _saying(each: ResolvedClause, predicate: str) -> ResolvedClause:
+def _saying(resolved: ResolvedClause, predicate: str) -> ResolvedClause:
     """The clause with other words, given in the past tense and put into the tense of the old ones."""
     verb, _, rest = predicate.partition(" ")
-    old = each.clause.predicate.split()[0]
+    old = resolved.clause.predicate.split()[0]
     if old.endswith("s") and old != "was":
         predicate = f"{_PRESENT.get(verb, verb)} {rest}".strip()
-    return replace(each, clause=replace(each.clause, predicate=predicate))
+    return replace(resolved, clause=replace(resolved.clause, predicate=predicate))
 
 
 def _watching(story: ParsedStory, person: str, about: str) -> list[Revision]:
@@ -174,7 +174,7 @@ def _doing(story: ParsedStory, person: str, predicate: str, instead: bool) -> li
         for old in (
             each for each in resolved if each.who == (person,) and each.clause.rule == rule and rule in ("put", "tell")
         ):
-            new = [_saying(d, predicate) if d is old else d for d in resolved]
+            new = [_saying(each, predicate) if each is old else each for each in resolved]
             replaced.append(
                 _revision(f"Change {_step(story, index)}", (*texts[:index], _sentence(new), *texts[index + 1 :]))
             )

@@ -93,7 +93,7 @@ def openings(occurrences: Sequence[Occurrence], rooms: Sequence[str]) -> list[st
 
 
 def present_from_start(occurrences: Sequence[Occurrence]) -> dict[str, str | None]:
-    """Those whose first deed shows that they were already there, with their room if it is named."""
+    """Those whose first action shows that they were already there, with their room if it is named."""
     present: dict[str, str | None] = {}
     met: set[str] = set()
     for occurrence in occurrences:
