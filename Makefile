@@ -20,8 +20,9 @@ install-gpu:
 	$(BIN)/pip install -e ".[vllm]"
 	$(MAKE) install
 
+# Each worker loads its own models, so more than two would cost more memory than they save time.
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -72,4 +72,7 @@ def _candidates(reading: Reading, step: int) -> list[str | None]:
     contents = fact is not None and fact.attribute == "contents"
     kinds = ("value", "thing") if contents else ("value", "place", "room")
     named = (entity for entity in reading.story.entities if entity.kind in kinds and entity.step <= step)
-    return [None, *[NOTHING] * contents, *(e.name for e in named if not fact or e.name != fact.subject), belief]
+    names = (entity.name for entity in named if not fact or entity.name != fact.subject)
+    # A room and a container may both be "the pantry".
+    spelt = (belief if belief and answer_key(name) == answer_key(belief) else name for name in names)
+    return [None, *[NOTHING] * contents, *spelt, belief]

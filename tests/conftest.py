@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,18 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_setupnodes():
+    """Before the workers start, so that none finds a model that another has only half downloaded."""
+    from doxa.agent.models.hub import model_folder
+    from doxa.agent.settings import DEFAULT_MODEL
+    from doxa.simulator import DoxaError, Monitor
+    from doxa.verifier.settings import TrainSettings
+
+    with suppress(DoxaError):
+        for name in (DEFAULT_MODEL, TrainSettings().encoder, TrainSettings().prose_encoder):
+            model_folder(name, Monitor())
 
 
 @pytest.fixture(autouse=True)
