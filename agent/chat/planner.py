@@ -150,10 +150,11 @@ def _fix(words: str, step: int, context: Context, read: Read) -> Meaning:
 
 def _what_if(words: str, also: bool, context: Context, read: Read) -> Meaning:
     """A what-if takes the place of those before it, unless it is added with "and". Corrections stay."""
-    changes: dict[str, object] = {"supposing": True}
+    retold = context.supposing and (context.retold or not context.suppositions)
+    changes: dict[str, object] = {"supposing": True, "retold": retold and also}
     if context.supposing and not also:
         corrections = [each for each in context.suppositions if each.step is not None]
-        changes |= {"suppositions": corrections} if context.suppositions else {"story": context.original}
+        changes |= {"suppositions": corrections, "story": context.original if retold else context.story}
     base = context.model_copy(update=changes)
     if (reading := read(base)) is None:
         return Meaning(guidance=f"{QUESTION_FIRST} {ASK}")

@@ -23,6 +23,8 @@ class Context(BaseModel):
     """The story that this one branched from."""
     supposing: bool = False
     """The branch is a bare what-if, which the next what-if replaces rather than adds to."""
+    retold: bool = False
+    """An earlier one of the branch's what-ifs changed the text, so replacing them restores the original."""
     suppositions: list[Supposition] = []
     """Corrections and what-ifs that change the reading and not the text. Each question's reading gets them afresh."""
 

@@ -160,3 +160,19 @@ def test_irony_gets_the_real_models_reasoned_answer(choices):
     assert (result.status, result.confidence) == ("unverified", None)
     assert result.answer in (choices or ("yes", "no"))
     assert len(result.steps[-1].remark.split()) > 3 and result.steps[-1].remark in result.reason
+
+
+def test_a_what_if_replaces_both_those_that_changed_the_text_and_those_that_changed_the_reading():
+    store, chat = ChatStore(), None
+
+    def say(message, verifier):
+        nonlocal chat
+        chat, turns = store.say(chat, message, Settings(generator="uniform", verifier=verifier), Monitor())
+        return turns[-1].context
+
+    told = say("Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?", "auto")
+    retold = say("What if Ulf had moved it to the drawer?", "auto")
+    both = say("And what if Ida had been watching?", "pbm")
+    assert told.story != retold.story == both.story and len(both.suppositions) == 1
+    afresh = say("What if Ida had been watching?", "pbm")
+    assert afresh.story == told.story and len(afresh.suppositions) == 1
