@@ -50,7 +50,7 @@ class Exchange:
     settings: Settings
     monitor: Monitor
     _readings: dict[Problem, Reading | None] = field(default_factory=dict)
-    """Those that were made during this turn."""
+    """Those that were made or opened during this turn."""
 
     @property
     def context(self) -> Context:
@@ -83,8 +83,10 @@ class Exchange:
             with suppress(NotUnderstood):
                 return Reading(GrammarReader().story(context.story, self.convention), None) if grammar else None
             return None
-        problem, earlier = self.problem(context), self.earlier_answer(context.model_copy(update={"suppositions": []}))
-        reading = self._readings.get(problem) or (earlier and earlier.read())
+        problem = self.problem(context)
+        reading = self._readings.get(problem)
+        if not reading and (earlier := self.earlier_answer(context.model_copy(update={"suppositions": []}))):
+            reading = self._readings[problem] = earlier.read()
         if not reading or reading.story.reader == TRACKER or not (grammar or reading.is_estimate):
             reading = self._readings[problem] = read(problem, self.settings, self.monitor, grammar)
         return reduce(_supposing, context.suppositions, reading)
