@@ -46,6 +46,13 @@ class LocalEngine(Engine):
     def records(self) -> dict[str, Any]:
         return super().records() | ({"mask": self._mask_record} if self._mask_record else {})
 
+    @property
+    def shows_likelihoods(self) -> bool:
+        return True
+
+    def rendered(self, request: Request) -> str:
+        return str(self.lm.tokenizer.decode(list(_Codec(self.lm).prompt(request)), clean_up_tokenization_spaces=False))
+
     def batch_size(self, settings: Serving) -> int:
         return _BATCH
 
@@ -120,12 +127,13 @@ class LocalSession(Session):
         return weights
 
     def likelihoods(self, request: Request) -> list[float]:
-        prompt, means = self._codec.prompt(request), []
-        for spelling in map(self._codec.encode, request.choices):
-            chances = self._logits([prompt + spelling[:at] for at in range(len(spelling))]).log_softmax(-1)
-            means.append(float(chances[range(len(spelling)), list(spelling)].mean()))
-        self._count(request, self._codec.last_part(request), 0)
-        return means
+        prompt, before = self._codec.prompt(request), self._codec.encode(request.beginning)
+        # Some tokenizers spell a text otherwise on its own.
+        spellings = [self._codec.encode(request.beginning + choice)[len(before) :] for choice in request.choices]
+        stems = list(dict.fromkeys(spelling[:at] for spelling in spellings for at in range(len(spelling))))
+        chances = dict(zip(stems, self._logits([prompt + stem for stem in stems]).log_softmax(-1), strict=True))
+        self._count(request, self._codec.last_part(request) + len(stems) - 1, 0)
+        return [sum(float(chances[each[:at]][token]) for at, token in enumerate(each)) for each in spellings]
 
     def count_tokens(self, text: str) -> int:
         return len(self._codec.encode(text))
@@ -171,9 +179,9 @@ class _Codec:
         """None while the model is still writing."""
         text = str(self.lm.tokenizer.decode(list(written), skip_special_tokens=True))
         if stops := [text.index(stop) for stop in request.stop if stop in text]:
-            return Completion(text[: min(stops)], ending=text[min(stops) :])
+            return Completion(text[: min(stops)], ending=text[min(stops) :], raw=text)
         ended = written[-1] in self._endings or (request.is_enough is not None and request.is_enough(text))
-        return Completion(text, not ended, "") if ended or len(written) >= request.max_tokens else None
+        return Completion(text, not ended, "", text) if ended or len(written) >= request.max_tokens else None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,10 +6,11 @@ model's tokens can do more: it is also a `Weigher` and a `ChainWriter`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, runtime_checkable
 
 from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.models.chat_template import messages
 from doxa.agent.settings import Serving
 from doxa.simulator.result import Usage
 from doxa.simulator.support.progress import Monitor
@@ -49,6 +50,8 @@ class Completion:
     """It reached `max_tokens`."""
     ending: str | None = None
     """What was dropped, from the stop string on. None where the engine does not say."""
+    raw: str = field(default="", compare=False)
+    """All that the model wrote, with its thinking."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +69,16 @@ class Engine(ABC):
     def continues(self) -> bool:
         """Whether it can go on with a reply that Doxa has begun."""
         return True
+
+    @property
+    def shows_likelihoods(self) -> bool:
+        """Whether its sessions can give the `likelihoods` of texts that Doxa supplies."""
+        return False
+
+    def rendered(self, request: Request) -> str:
+        """The prompt as the model gets it or, where a server applies the template, the messages that are sent."""
+        said = messages([*request.turns, *filter(None, [request.beginning])], request.system)
+        return "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in said)
 
     @abstractmethod
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]: ...
@@ -107,6 +120,10 @@ class Session:
         pairs = zip(requests, replies, strict=True)
         return [reply.completions * (1 if self.temperature else request.n) for request, reply in pairs]
 
+    def likelihoods(self, request: Request) -> list[float]:
+        """For each choice, the summed log-probability of its tokens after the prompt. See `shows_likelihoods`."""
+        raise NotImplementedError
+
 
 @runtime_checkable
 class Weigher(Protocol):
@@ -114,9 +131,6 @@ class Weigher(Protocol):
 
     def weigh(self, requests: Sequence[Request]) -> "Tensor":
         """For each request, the log-probability of each choice if the reply is kept to them. All offer the same."""
-
-    def likelihoods(self, request: Request) -> list[float]:
-        """For each choice, the mean log-probability of its tokens."""
 
     def count_tokens(self, text: str) -> int: ...
 

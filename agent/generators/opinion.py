@@ -37,7 +37,8 @@ def opine(engine: Engine, monitor: Monitor, problem: Problem) -> Opinion:
     reasoning = _written(session, begun)
     cued = replace(begun, parts=(f" {reasoning}", prompts.OPINION_CUE), max_tokens=_ANSWER_TOKENS)
     if options:
-        likelihoods = session.likelihoods(replace(cued, choices=[f" {option}" for option in options]))
+        sums = session.likelihoods(replace(cued, choices=[f" {option}" for option in options]))
+        likelihoods = [total / session.count_tokens(f" {option}") for total, option in zip(sums, options, strict=True)]
         answer = options[likelihoods.index(max(likelihoods))]
     else:
         answer = _written(session, replace(cued, is_enough=_has_sentences(1))).rstrip(".") or UNKNOWN
