@@ -9,6 +9,7 @@ from random import Random
 from doxa.analysis.data.items import Half, Item, halved
 from doxa.analysis.data.named import NAMED_SETS, SYNTHETIC, all_data
 from doxa.analysis.data.questions import read_questions
+from doxa.analysis.data.settings import AnswerAs
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.synthetic.writer import write_story
@@ -25,9 +26,20 @@ class Dataset:
     items: list[Item]
     sha256: str
     published: Mapping[str, float] = field(default_factory=dict)
+    columns: dict[str, str] = field(default_factory=dict)
+    """The column of a user's file that each role was read from."""
 
 
-def load_dataset(name: str, limit: int | None, monitor: Monitor, half: Half | None = None, seed: int = 0) -> Dataset:
+def load_dataset(
+    name: str,
+    limit: int | None,
+    monitor: Monitor,
+    half: Half | None = None,
+    seed: int = 0,
+    *,
+    column: Sequence[str] = (),
+    answer_as: AnswerAs | None = None,
+) -> Dataset:
     if name == SYNTHETIC:
         count = (limit or _SYNTHETIC_SIZE) * (2 if half else 1)
         items = _of_half([synthetic_item(seed, number) for number in range(1, count + 1)], half)
