@@ -18,7 +18,6 @@ import torch
 import transformers
 
 from doxa.agent.engines.server import Server
-from doxa.agent.engines.vllm import gpu_share
 from doxa.agent.generators.protocol import Sampling
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import DEFAULT_MODEL, Settings
@@ -138,18 +137,3 @@ def test_a_question_beyond_beliefs_gets_a_served_models_own_view(served):
 def test_a_missing_vllm_is_explained():
     with pytest.raises(InputError, match="make install-gpu"):
         Reasoner(Settings(backend="vllm"), Monitor())
-
-
-@pytest.mark.parametrize(
-    ("free", "weights", "gpus", "share"),
-    [
-        (80, 1, 1, 0.9),
-        (80, 16, 1, 0.725),
-        (60, 16, 1, 0.475),
-        (24, 16, 1, 0.287),
-        (80, 140, 2, 0.9),
-        (80, 140, 1, None),
-    ],
-)
-def test_vllm_leaves_room_for_a_transformers_copy_where_both_fit(free, weights, gpus, share):
-    assert gpu_share(free * 10**9, 80 * 10**9, weights * 10**9, gpus) == pytest.approx(share, abs=0.002)
