@@ -9,6 +9,7 @@ from pydantic import Field
 from doxa.analysis.data.datasets import DATA_HELP, LIMIT_HELP, load_dataset
 from doxa.analysis.data.items import Item
 from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.result import Result
 from doxa.simulator.solver import solve_problem
 from doxa.simulator.support.errors import InputError, NotUnderstood
@@ -58,6 +59,14 @@ def run_audit(settings: AuditSettings, monitor: Monitor) -> Audit:
         except InputError as error:
             unread.append((item, error.cause if isinstance(error, NotUnderstood) else str(error)))
         else:
-            if not item.is_right(result.answer):
+            if not _agrees(item, result):
                 disputed.append((item, result))
     return Audit(len(items), disputed, unread, len(items) - len(labelled))
+
+
+def _agrees(item: Item, result: Result) -> bool:
+    """The simulator answers "bed", and its reading knows whether a label's "on the bed" is so."""
+    if item.choices or not item.is_right(result.answer):
+        return item.is_right(result.answer)
+    assert result.reading and item.gold
+    return any(chosen_option(result.reading, [label]) for label in (item.gold, *item.aliases))

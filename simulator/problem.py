@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.choices import labelled
 from doxa.simulator.text.questions import BELIEVER, is_question, separate_questions, story_and_questions, unlabelled
 from doxa.simulator.text.sentences import split_sentences
 
@@ -17,6 +18,9 @@ class Problem:
     question: str
     convention: Convention = Convention.EVERYDAY
     choices: tuple[str, ...] = ()
+    """Without labels such as "A."."""
+    offered: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The same as the user wrote them, if they had labels."""
 
     @classmethod
     def from_text(
@@ -51,7 +55,13 @@ class Problem:
         options = tuple(dict.fromkeys(choice.strip() for choice in choices))
         if "" in options:
             raise InputError("One of the choices is empty. Give it some text, or leave it out.")
-        return cls(tuple(steps), question, Convention(convention), options)
+        texts = tuple(dict.fromkeys((labelled(options) or {}).values()))
+        if len(texts) < len(options):
+            return cls(tuple(steps), question, Convention(convention), options)
+        return cls(tuple(steps), question, Convention(convention), texts, options)
+
+    def as_offered(self, answer: str) -> str:
+        return dict(zip(self.choices, self.offered, strict=False)).get(answer, answer)
 
 
 def check_story(steps: Sequence[str]) -> None:

@@ -10,7 +10,8 @@ from doxa.simulator.belief.timeline import Timeline
 from doxa.simulator.problem import Problem
 from doxa.simulator.query import Holds, Query, ValueOf, Who
 from doxa.simulator.story import Story
-from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key, listed
+from doxa.simulator.text.answers import NOTHING, answer_key, listed
+from doxa.simulator.text.choices import matching_choice
 
 GRAMMAR, PROSE, TRACKER = "grammar", "prose", "tracker"
 """The readers, as `Story.reader` names them."""
@@ -56,7 +57,8 @@ class Reader(Protocol):
 def options(reading: Reading, choices: Sequence[str] = ()) -> list[list[str | None]]:
     """For each step, the beliefs worth proposing. A trace has to end on one of the choices, if there are any."""
     by_step = [list(dict.fromkeys(_candidates(reading, step))) for step in range(len(reading.story.steps))]
-    return [*by_step[:-1], [None if answer_key(choice) == UNKNOWN else choice for choice in choices] or by_step[-1]]
+    unknown = matching_choice(None, choices)
+    return [*by_step[:-1], [None if choice == unknown else choice for choice in choices] or by_step[-1]]
 
 
 def _candidates(reading: Reading, step: int) -> list[str | None]:

@@ -130,5 +130,11 @@ class Result:
 
 def answer_each(problems: Sequence[Problem], answer: Callable[[Problem], Result]) -> Result:
     """The first question's result, with the others in `further`."""
+
+    def labelled(problem: Problem) -> Result:
+        result = answer(problem)
+        searched = result.search_answer and problem.as_offered(result.search_answer)
+        return replace(result, answer=problem.as_offered(result.answer), search_answer=searched)
+
     first, *rest = problems
-    return replace(answer(first), further=tuple((problem.question, answer(problem)) for problem in rest))
+    return replace(labelled(first), further=tuple((problem.question, labelled(problem)) for problem in rest))

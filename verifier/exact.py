@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import same_answer
+from doxa.simulator.text.choices import matching_choice
 from doxa.verifier.protocol import Scorer, Verdict
 
 
@@ -14,15 +16,23 @@ class ExactVerifier:
     """Scores a step 1 or 0. Raises `NotUnderstood` for a story that the simulator cannot read."""
 
     def scorer(self, problem: Problem) -> Scorer:
-        return _ExactScorer([answer_key(belief) for belief in GrammarReader().read(problem).beliefs])
+        reading = GrammarReader().read(problem)
+        return _ExactScorer(reading.beliefs, problem.choices, chosen_option(reading, problem.choices))
 
 
 @dataclass(frozen=True, slots=True)
 class _ExactScorer:
-    keys: list[str]
+    beliefs: tuple[str | None, ...]
+    choices: tuple[str, ...]
+    answer: str | None
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
-        return [float(answer_key(trace[-1].belief) == self.keys[len(trace) - 1]) for trace in traces]
+        return [float(self._is_right(trace[-1].belief, len(trace) - 1)) for trace in traces]
+
+    def _is_right(self, belief: str | None, step: int) -> bool:
+        if self.choices and self.answer and step == len(self.beliefs) - 1:
+            return matching_choice(belief, self.choices) == self.answer
+        return same_answer(belief, self.beliefs[step])
 
     def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
         wrong = [number for number, step in enumerate(trace, 1) if not step.score]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import same_answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,4 +42,4 @@ def wrong_steps(trace: Sequence[TraceStep], simulated: Sequence[str | None] | No
     if simulated is None:
         return [at for at, step in enumerate(trace) if step.score is not None and step.score < PASS_MARK]
     pairs = enumerate(zip(trace, simulated, strict=True))
-    return [at for at, (step, exact) in pairs if not step.parsed or answer_key(step.belief) != answer_key(exact)]
+    return [at for at, (step, exact) in pairs if not step.parsed or not same_answer(step.belief, exact)]

@@ -1,14 +1,29 @@
 """The PBM's opinion of one problem. One pass over the story has scored every belief at every step."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from doxa.simulator.annotation import Annotation
 from doxa.simulator.reader import Reading
 from doxa.simulator.result import TraceStep, Usage
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import answer_key, meaning
+from doxa.simulator.text.choices import is_told_otherwise, matching_choice
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.protocol import PASS_MARK, Verdict
+
+GUESS = 0.3
+"""What is left of a chance that fits no one option. It ranks them, and passes none."""
+
+
+def told_apart(chances: Mapping[str, float], steps: Sequence[str]) -> dict[str, float]:
+    """The networks know a place only as "bed". The story's words decide between "on the bed" and "under the bed"."""
+    decided = {}
+    for choice in chances:
+        twins = [other for other in chances if meaning(other).names == meaning(choice).names]
+        told = [twin for twin in twins if not is_told_otherwise(twin, steps)]
+        share = 1 if told == [choice] else GUESS * (choice in (told or twins))
+        decided[choice] = min(1.0, sum(chances[twin] for twin in twins)) * share
+    return decided
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +38,16 @@ class PBMScorer:
     """For prose, that the question was read rightly."""
     estimate: Annotation | None = None
     usage: Usage = field(default_factory=Usage)
+    choices: dict[str, float] = field(default_factory=dict)
+    """For each option, its probability at the last step."""
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
         return [self.probability(trace[-1].belief, len(trace) - 1) for trace in traces]
 
     def probability(self, belief: str | None, step: int) -> float:
+        if self.choices and step in (-1, len(self.reading.story.steps) - 1):
+            option = matching_choice(belief, list(self.choices))
+            return self.choices[option] if option else 0.0
         column = self.probabilities.get(answer_key(belief))
         return column[step] if column else 0.0
 
@@ -40,7 +60,8 @@ class PBMScorer:
 
     def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
         scores = [step.score or 0.0 for step in trace]
-        best = (max(column[at] for column in self.probabilities.values()) for at in range(len(trace)))
+        best = [max(column[at] for column in self.probabilities.values()) for at in range(len(trace))]
+        best[-1] = max(self.choices.values(), default=best[-1])
         improvable = any(score < PASS_MARK <= top for score, top in zip(scores, best, strict=True))
         if self.out_of_scope:
             return Verdict(None, self.out_of_scope, improvable)

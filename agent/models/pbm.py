@@ -15,7 +15,6 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.result import Usage
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor, Notice
-from doxa.simulator.text.answers import matching_choice
 from doxa.verifier.checkpoint import SHIPPED, NetworkCard, open_checkpoint
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.lm.card import lm_card
@@ -84,7 +83,7 @@ class PooledPBM:
         """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
         if problem.convention in CONVENTIONS:
             tracked = self.tracker_scorer(problem)
-            offered = not problem.choices or any(matching_choice(key, problem.choices) for key in tracked.probabilities)
+            offered = not problem.choices or any(tracked.choices.values())
             asks_where = problem.question.casefold().startswith(("where", "what"))
             if offered and (not tracked.out_of_scope or (problem.convention is not Convention.EVERYDAY and asks_where)):
                 return tracked

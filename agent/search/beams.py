@@ -8,7 +8,7 @@ from typing import overload
 
 from doxa.agent.settings import Aggregate, Settings
 from doxa.simulator.result import TraceStep
-from doxa.simulator.text.answers import answer_key, matching_choice
+from doxa.simulator.text.choices import matching_choice, vote_key
 
 _FLOOR = 1e-12
 
@@ -99,7 +99,7 @@ def select(finished: Sequence[Branch], settings: Settings, choices: Sequence[str
             weight = math.exp(trace.log_product - best)
         else:
             weight = trace.score(settings.aggregation)
-        support[answer_key(trace[-1].belief)] += trace.draws * weight
+        support[vote_key(trace[-1].belief, choices)] += trace.draws * weight
     winner = max(support, key=support.__getitem__)
-    backers = [trace for trace in traces if answer_key(trace[-1].belief) == winner]
+    backers = [trace for trace in traces if vote_key(trace[-1].belief, choices) == winner]
     return max(backers, key=lambda trace: trace.draws) if voting else backers[0]

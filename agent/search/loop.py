@@ -31,7 +31,7 @@ from doxa.simulator.reader import Reader, Reading, options
 from doxa.simulator.result import Candidate, Result, TraceStep, usage_of
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress, StepChosen
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.choices import vote_key
 from doxa.verifier.protocol import Scorer, Verifier
 
 
@@ -136,7 +136,7 @@ def score(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
             branch.set_score(probability)
     for branch in state.unscored:
         step, rivals = branch[-1], state.proposed[len(branch) - 1]
-        key = answer_key(step.belief)
+        key = vote_key(step.belief, state.problem.choices)
         if step.parsed and (key not in rivals or (step.score or 0) > (rivals[key].score or 0)):
             rivals[key] = step
     return {"unscored": [], "proposed": state.proposed}
@@ -160,9 +160,10 @@ def answer(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     settings, scored = state.rounds[0], state.scorer is not None
     result = conclude(state.problem, state.chosen, state.scorer, state.reading, state.declined)
     traces = ranked(state.frontier, settings.aggregation) if scored else sorted(state.frontier, key=lambda b: -b.draws)
+    chosen = (vote_key(step.belief, state.problem.choices) for step in result.steps)
     rejected = (
-        sorted((s for key, s in rivals.items() if key != answer_key(kept.belief)), key=lambda s: -(s.score or 0))
-        for kept, rivals in zip(result.steps, state.proposed, strict=True)
+        sorted((s for key, s in rivals.items() if key != kept), key=lambda s: -(s.score or 0))
+        for kept, rivals in zip(chosen, state.proposed, strict=True)
     )
     tokens = usage_of(state.proposer) + usage_of(state.scorer)
     result = replace(

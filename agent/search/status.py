@@ -9,7 +9,8 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
 from doxa.simulator.result import Result, Status, TraceStep
 from doxa.simulator.support.errors import quoted
-from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
+from doxa.simulator.text.answers import UNKNOWN, same_answer
+from doxa.simulator.text.choices import matching_choice
 from doxa.verifier.protocol import Scorer, Verdict
 from doxa.verifier.scorer import PBMScorer
 
@@ -26,7 +27,7 @@ def conclude(
         reading
     )
     if reading and simulated and (exact := chosen_option(reading, problem.choices)):
-        same = answer_key(exact) == answer_key(found)
+        same = exact == found if problem.choices else same_answer(exact, found)
         reason = None if same else f"The search picked {quoted(found)}, which the simulator overrules."
         return replace(result, answer=exact, status=Status.EXACT, confidence=1.0, reason=reason)
 

@@ -9,7 +9,7 @@ import numpy as np
 from doxa.agent.search.beams import Branch, ranked
 from doxa.agent.settings import Aggregate
 from doxa.simulator.result import Candidate
-from doxa.simulator.text.answers import answer_key, matching_choice
+from doxa.simulator.text.choices import matching_choice, vote_key
 
 VOTE, CEILING = "majority vote", "any sample is right"
 _SUBSAMPLES = 200
@@ -26,7 +26,8 @@ def curves(
     ends = [candidate.steps[-1] for candidate in pool]
     usable = np.array([end.parsed and (not choices or bool(matching_choice(end.belief, choices))) for end in ends])
     right = usable & np.array([is_right(end.belief) for end in ends])
-    keys, first, answer_of = np.unique([answer_key(end.belief) for end in ends], return_index=True, return_inverse=True)
+    votes = [vote_key(end.belief, choices) for end in ends]
+    keys, first, answer_of = np.unique(votes, return_index=True, return_inverse=True)
     gives = np.eye(len(keys))[answer_of]
     right_answers = np.array([is_right(ends[candidate].belief) for candidate in first])
 

@@ -1,6 +1,7 @@
 """One question of a set."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -8,9 +9,11 @@ from typing import Any, Literal
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import answer_key, read_alike, same_answer
+from doxa.simulator.text.choices import matching_choice
 
 Half = Literal["study", "report"]
+_REFERS_TO_OTHERS = re.compile(r"(?i:\b(?:all|none|both|neither) of the above)|\b[A-D]\)? (?:and|or|nor) \(?[B-E]\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +48,18 @@ class Item:
         return self.scenario or hashlib.sha256(answer_key(self.story).encode(errors="replace")).hexdigest()[:12]
 
     def is_right(self, answer: str | None) -> bool:
-        """The whole answer must match, so one that names two places is wrong."""
-        return self.gold is not None and answer_key(answer) in map(answer_key, (self.gold, *self.aliases))
+        """The whole answer must match, so one that names two places is wrong. With options it must be that option."""
+        if self.gold is None:
+            return False
+        right = self.gold, *self.aliases
+        if option := matching_choice(answer, self.choices):
+            return option == matching_choice(self.gold, self.choices) or option in self.aliases
+        return any((read_alike if self.choices else same_answer)(answer, each) for each in right)
 
     def shuffled(self) -> "Item":
         """The options' order then depends on neither the file's order nor the gold answer."""
+        if any(map(_REFERS_TO_OTHERS.search, self.choices)):
+            return self
         choices = sorted(self.choices)
         Random(ascii((self.story.split(), self.question))).shuffle(choices)
         return replace(self, choices=tuple(choices))

@@ -8,7 +8,8 @@ from doxa.simulator.query import Before, Holds, Query, Who
 from doxa.simulator.reader import Reading
 from doxa.simulator.story import Spot
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.answers import UNKNOWN, answer_key, matching_choice
+from doxa.simulator.text.answers import OWNERS, UNKNOWN, same_answer
+from doxa.simulator.text.choices import is_told_otherwise, matching_choice
 
 _PREPOSITION = r"(?P<relation>on top of|inside|into|in|onto|on|underneath|under|beneath|behind)"
 _OWNER = r"(?:(?:the|an?|his|her|their|some) )?"
@@ -22,13 +23,12 @@ def chosen_option(reading: Reading, choices: Sequence[str]) -> str | None:
     if not choices or query is None:
         return answer or UNKNOWN
     if isinstance(query, Who):
-        fitting = [choice for choice in choices if _names(choice) == _names(answer or "")]
-        return fitting[0] if len(fitting) == 1 else None
+        return matching_choice(answer, choices)
     relations = _relations(reading, query)
     for pattern in (rf"(?:{_PREPOSITION} )?(?P<named>.+)", *_restatements(query)):
         options = [re.fullmatch(pattern, choice.rstrip(".! "), re.IGNORECASE | re.DOTALL) for choice in choices]
         said = [(choice, match.groupdict()) for choice, match in zip(choices, options, strict=True) if match]
-        fitting = [choice for choice, slots in said if _says(slots, answer, relations)]
+        fitting = [c for c, slots in said if _says(slots, answer, relations) and not _has_other_owner(c, reading)]
         bare = len(fitting) == 1 and matching_choice(answer, fitting) is not None
         if len(fitting) == 1 and (bare or all(option and _is_a_name(option["named"]) for option in options)):
             return fitting[0]
@@ -49,16 +49,18 @@ def _relations(reading: Reading, query: Query) -> set[str]:
 def _says(slots: dict[str, str | None], answer: str | None, relations: set[str]) -> bool:
     preposition = (slots.get("relation") or "").casefold()
     fits = not (relations and preposition) or RELATIONS.get(preposition, preposition) in relations
-    return fits and answer_key(slots["named"]) == answer_key(answer)
+    return fits and same_answer(slots["named"], answer)
+
+
+def _has_other_owner(choice: str, reading: Reading) -> bool:
+    """The story's "his bag" is a place called "bag", so the owner is looked up in the sentences that name it."""
+    steps = [reading.story.steps[step] for step in reading.evidence]
+    owned = re.findall(rf"(?i)\b(?:{'|'.join(OWNERS)}) {re.escape(reading.answer.text or UNKNOWN)}\b", choice)
+    return any(is_told_otherwise(phrase, steps) for phrase in owned)
 
 
 def _is_a_name(words: str) -> bool:
     return lexicon.NEVER_IN_A_NAME.isdisjoint(set(words.casefold().split()) - {"back", "can"})
-
-
-def _names(text: str) -> set[str]:
-    names = {answer_key(name) for name in re.split(r",? and |, ", re.sub(r"(?i)^(?:only|both) ", "", text))}
-    return {"nobody"} if names == {"no one"} else names
 
 
 def _ways_to_name(person: str) -> str:

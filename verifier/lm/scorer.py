@@ -10,7 +10,7 @@ from torch import Tensor
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading, options
 from doxa.simulator.result import TraceStep, Usage
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.choices import vote_key
 from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.lm.card import LmCard
 from doxa.verifier.lm.prompt import Wording, bare, step_text
@@ -101,11 +101,9 @@ class LmScorer:
         The remarks are left out, so that a generator cannot talk its way to `verified`.
         """
         *earlier, last = steps = [bare(step) for step in trace]
-        rivals = (
-            each
-            for each in options(self.reading, self.problem.choices)[-1]
-            if answer_key(each) != answer_key(last.belief)
-        )
+        choices = self.problem.choices
+        own = vote_key(last.belief, choices)
+        rivals = (each for each in options(self.reading, choices)[-1] if vote_key(each, choices) != own)
         rival_scores = self.scores.of([[*earlier, TraceStep(last.text, rival)] for rival in rivals])
         return min(*self.scores.along(steps), 1 - max(rival_scores, default=0.0))
 

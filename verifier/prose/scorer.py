@@ -12,7 +12,8 @@ from torch.nn.functional import normalize
 from doxa.simulator.annotation import QuestionType, ValueKind
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
-from doxa.simulator.text.answers import UNKNOWN, answer_key, listed, matching_choice
+from doxa.simulator.text.answers import UNKNOWN, answer_key, listed
+from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.sentences import is_english
 from doxa.verifier.calibration import Calibration
 from doxa.verifier.checkpoint import PROSE_WEIGHTS, NetworkCard
@@ -20,7 +21,7 @@ from doxa.verifier.encoder import Encoder
 from doxa.verifier.prose.network import ProseNetwork
 from doxa.verifier.prose.questions import polarities, question_objection
 from doxa.verifier.prose.reader import Prediction, ProseReader
-from doxa.verifier.scorer import PBMScorer
+from doxa.verifier.scorer import GUESS, PBMScorer, told_apart
 from doxa.verifier.state import load_weights
 
 _MOST_TOKENS, _LONGEST_CHAIN, _MOST_VALUES, _MOST_PEOPLE = 320, 3, 6, 6
@@ -45,16 +46,12 @@ class ProsePBM:
         probabilities: dict[str, list[float]] = {}
         for belief, column in columns.items():
             probabilities.setdefault(answer_key(belief), column.clamp(0, 1).tolist())
-        for by_step in probabilities.values() if problem.choices else ():
-            by_step[-1] = 0.0
-        for choice in problem.choices:
-            probabilities.setdefault(answer_key(choice), [0.0] * len(problem.steps))[-1] = min(
-                1.0, chosen.get(choice, 0.0)
-            )
         certainty = float(prediction.sorts.max()) * prediction.cast.certainty
         estimate = None if prediction.sort is QuestionType.OTHER else prediction.annotation()
         objection = _objection(problem, prediction)
-        return PBMScorer(probabilities, prediction.reading(), objection, self.calibration, certainty, estimate)
+        choices = told_apart({choice: chosen.get(choice, 0.0) for choice in problem.choices}, problem.steps)
+        reading = prediction.reading()
+        return PBMScorer(probabilities, reading, objection, self.calibration, certainty, estimate, choices=choices)
 
 
 def _objection(problem: Problem, prediction: Prediction) -> str | None:
@@ -82,9 +79,6 @@ def _objection(problem: Problem, prediction: Prediction) -> str | None:
 
 Columns = dict[str | None, Tensor]
 """For each belief, its chance after each step."""
-
-_GUESS = 0.3
-"""What is left of a chance that fits no option, once shared out among them. It ranks them, and passes none."""
 
 
 def answer_chances(prediction: Prediction, choices: Sequence[str]) -> tuple[Columns, dict[str, float]]:
@@ -120,7 +114,7 @@ def _choice_chances(prediction: Prediction, sources: Tensor, choices: Sequence[s
         replace(prediction, chances=narrowed).sources(prediction.cast.chain, prediction.sort is QuestionType.FIRST)[-1]
         @ shares
     )
-    return dict(zip(choices, (sources @ fits + _GUESS * (sources @ unfit) * guess).tolist(), strict=True))
+    return dict(zip(choices, (sources @ fits + GUESS * (sources @ unfit) * guess).tolist(), strict=True))
 
 
 def _knows(prediction: Prediction, chain: list[int]) -> Tensor:

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import TRACKER, Reading
 from doxa.simulator.story import Entity, Story
-from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key
+from doxa.simulator.text.answers import NOTHING, UNKNOWN, answer_key, same_answer
 from doxa.simulator.text.mentions import Kind
 from doxa.verifier.checkpoint import TRACKER_WEIGHTS, TrackerCard
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.scorer import PBMScorer
+from doxa.verifier.scorer import PBMScorer, told_apart
 from doxa.verifier.state import load_weights
 from doxa.verifier.tracker.entities import LinkedStory, link_story
 from doxa.verifier.tracker.network import Special, Tracker, collate
@@ -52,7 +52,16 @@ class TrackerPBM(nn.Module):
         else:
             logits = torch.zeros(len(problem.steps), len(Special))
         probabilities = _by_answer(story, logits.softmax(-1).cpu())
-        return PBMScorer(probabilities, _reading(story, problem), objection, self.card.calibration)
+        choices = _by_choice(probabilities, problem)
+        return PBMScorer(probabilities, _reading(story, problem), objection, self.card.calibration, choices=choices)
+
+
+def _by_choice(probabilities: dict[str, list[float]], problem: Problem) -> dict[str, float]:
+    chances = dict.fromkeys(problem.choices, 0.0)
+    for answer, column in probabilities.items():
+        if choice := next((choice for choice in chances if same_answer(choice, answer)), None):
+            chances[choice] += column[-1]
+    return told_apart(chances, problem.steps)
 
 
 def _by_answer(story: LinkedStory, probabilities: Tensor) -> dict[str, list[float]]:
