@@ -1,7 +1,7 @@
 """Where Doxa stores things, reading users' files, and writing files that a kill cannot leave half done."""
 
-import codecs
 import json
+import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -17,14 +17,6 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Record = TypeVar("Record", bound="BaseModel")
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 def absolute_if_there(name: str) -> str:
@@ -45,24 +37,23 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
-    """Unicode, as its byte-order mark says, or else UTF-8, or else Windows-1252."""
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1] or ["utf-8", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.removesuffix("\x1a")
-    raise InputError(f"{name} is not plain text. Save it as UTF-8 text.")
+    """UTF-8, UTF-16 or Windows-1252."""
+    from bs4 import UnicodeDammit  # Slow to import, and `--help` imports this module.
+
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of an empty file.
+    # Detectors that go by statistics misread short files, such as a story with one accented name.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise InputError(f"{name} is not plain text. Save it as UTF-8 text.")
+    return text.removesuffix("\x1a")
 
 
 def read_record(path: Path, model: type[Record], newest_format: int) -> Record:
     """A stored JSON object that carries its format version."""
-    return parse_record(read_text(path), str(path), model, newest_format)
+    return parse_record(read_bytes(path), str(path), model, newest_format)
 
 
-def parse_record(text: str, name: str, model: type[Record], newest_format: int) -> Record:
+def parse_record(text: str | bytes, name: str, model: type[Record], newest_format: int) -> Record:
     try:
         stored = json.loads(text)
         refuse_newer(name, stored["format"], newest_format)
