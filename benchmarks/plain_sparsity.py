@@ -8,7 +8,7 @@ from doxa.analysis.sparsity.probes import MOST_TOKENS, REPETITIONS, TEMPERATURE,
 
 @torch.no_grad()
 def likelihood(lm, prompt, word):
-    start, tokens = len(lm.encode(prompt)), torch.tensor(lm.encode(f"{prompt} {word}"))
+    start, tokens = len(lm.encode_text(prompt)), torch.tensor(lm.encode_text(f"{prompt} {word}"))
     chances = lm.model(tokens[None]).logits[0, start - 1 : -1].log_softmax(-1)
     return float(chances.gather(1, tokens[start:, None]).sum())
 
@@ -23,7 +23,7 @@ def sweep_point(lm, mask, probes, blocks):
         weights[masked] = weights[~masked].sum() / matrix.size
     right = []
     for probe in probes:
-        prompt = torch.tensor([lm.encode(probe.prompt)], device=model.device)
+        prompt = torch.tensor([lm.encode_text(probe.prompt)], device=model.device)
         written = model.generate(
             prompt,
             attention_mask=torch.ones_like(prompt),

@@ -157,7 +157,18 @@ class PooledModel:
             return tree.logits(sequences, keep)
 
     def encode(self, text: str) -> list[int]:
+        """For a part of a text. A whole one needs `encode_text`."""
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def encode_text(self, text: str) -> list[int]:
+        """Raw text as the model was trained to find it. Some, such as Gemma, collapse without their BOS token."""
+        return self.bos + self.encode(text)
+
+    @property
+    def bos(self) -> list[int]:
+        """What the tokenizer puts before a text, if anything. What it puts after one is left out."""
+        marked = list(self.tokenizer.encode("a"))
+        return marked[: marked.index(self.encode("a")[0])]
 
     def encode_opening(self, turns: Sequence[str], prefill: str = "", system: str = "") -> list[int]:
         return chat_template.encode_opening(self.tokenizer, turns, prefill, system)

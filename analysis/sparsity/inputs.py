@@ -30,7 +30,10 @@ class Inputs:
 
 
 def tokenized(texts: Texts, lm: PooledModel, settings: SparsitySettings) -> Inputs:
-    """The Fisher diagonal has the first four fifths of the general text, and the other stages the rest."""
+    """The Fisher diagonal has the first four fifths of the general text, and the other stages the rest.
+
+    All that is scored begins with the model's BOS token. As in the authors' code, the gradients' texts do not.
+    """
     sizes, rng = settings.sizes, Random(settings.seed)
     general = _enough(lm.encode(texts.general), 5 * WINDOW, "general text", "--general-data")
     fitted, spare = general[: len(general) * 4 // 5], general[len(general) * 4 // 5 :]
@@ -38,24 +41,22 @@ def tokenized(texts: Texts, lm: PooledModel, settings: SparsitySettings) -> Inpu
     def windows(tokens: list[int], length: int, number: int) -> list[list[int]]:
         return [tokens[(start := rng.randint(0, len(tokens) - length)) : start + length] for _ in range(number)]
 
-    length = min(settings.block_length, lm.context)
+    length = min(max(settings.block_length, len(lm.bos) + 1), lm.context)
     measured = _enough(lm.encode(texts.perplexity), length, "text for perplexity", "--perplexity-data")
-    # The sink is the first token, which is the one that the tokenizer adds, if it adds any.
-    opening = [token for token in lm.tokenizer.encode("a")[:1] if token == lm.tokenizer.bos_token_id]
     inputs = Inputs(
         [_supervised(prompt, lm, settings.loss == "answer") for prompt in texts.tom],
         [Sample(window, WINDOW - 1) for window in windows(fitted, WINDOW, settings.samples)],
         by_scenario(texts.choosing),
-        _blocks(spare, min(_CHOOSING_BLOCK, length, len(spare)), sizes.choosing_blocks),
+        _blocks(lm.bos, spare, min(_CHOOSING_BLOCK, length, len(spare)), sizes.choosing_blocks),
         by_scenario(texts.scored),
         by_scenario(texts.irony),
-        _blocks(measured, length, settings.blocks),
+        _blocks(lm.bos, measured, length, settings.blocks),
         {length: windows(spare, length, sizes.passages) for length in sizes.lengths},
-        [(opening + window)[:WINDOW] for window in windows(spare, WINDOW, sizes.watched_texts)],
+        [(lm.bos + window)[:WINDOW] for window in windows(spare, WINDOW, sizes.watched_texts)],
         texts.mmlu,
     )
     probes = map(Probe.of, texts.scored + texts.choosing + texts.irony)
-    longest = max(len(lm.encode(probe.prompt)) for probe in probes) + MOST_TOKENS
+    longest = max(len(lm.encode_text(probe.prompt)) for probe in probes) + MOST_TOKENS
     if (longest := max(longest, WINDOW, *(len(sample.tokens) for sample in inputs.tom))) > lm.context:
         raise InputError(
             f"A prompt needs {longest:,} tokens, and the context of {lm.name} is {lm.context:,}. "
@@ -69,11 +70,11 @@ def _supervised(prompt: Prompt, lm: PooledModel, answered: bool) -> Sample:
     return Sample([*lm.encode(prompt.text), *answer], 1)
 
 
-def _blocks(tokens: list[int], length: int, most: int) -> list[Sample]:
-    """Disjoint, and spread evenly over the text."""
+def _blocks(bos: list[int], tokens: list[int], length: int, most: int) -> list[Sample]:
+    """Disjoint, and spread evenly over the text. `bos` counts towards the length, and is never predicted."""
     whole = len(tokens) // length
     starts = (number * whole // min(most or whole, whole) * length for number in range(min(most or whole, whole)))
-    return [Sample(tokens[start : start + length], length - 1) for start in starts]
+    return [Sample((bos + tokens[start : start + length])[:length], length - max(1, len(bos))) for start in starts]
 
 
 def _enough(tokens: list[int], least: int, what: str, option: str) -> list[int]:

@@ -177,7 +177,7 @@ def block_loss(lm: PooledModel, block: Sample, monitor: Monitor) -> float:
 
 def repetitions(lm: PooledModel, passages: Sequence[Sequence[int]], monitor: Monitor) -> list[Sequence[int]]:
     """The model's greedy copy of each passage, with as many tokens."""
-    prompts = [[*lm.encode(_BEFORE), *passage, *lm.encode(_AFTER)] for passage in passages]
+    prompts = [[*lm.encode_text(_BEFORE), *passage, *lm.encode(_AFTER)] for passage in passages]
     return LocalEngine(lm).continuations(prompts, list(map(len, passages)), monitor)
 
 
@@ -202,7 +202,7 @@ def mmlu_prompt(lm: PooledModel, subject: Subject, question: Question, shots: in
     """With as many of the worked examples as the context has room for."""
     heading = f"Questions on {subject.name.replace('_', ' ')}, with their answers.\n\n"
     worked = [f"{example.prompt} {example.letters[example.answer]}\n\n" for example in subject.examples[:shots]]
-    while len(tokens := lm.encode("".join([heading, *worked, question.prompt]))) > lm.context and worked:
+    while len(tokens := lm.encode_text("".join([heading, *worked, question.prompt]))) > lm.context and worked:
         worked.pop()
     return tokens
 

@@ -38,7 +38,11 @@ def analyse(settings: SparsitySettings, texts: Texts, out: Path | None, monitor:
     grid, layers = _grid(settings, matrices), layers_of(matrices)
     inputs, budget = tokenized(texts, lm, settings), _memory_budget(settings, lm, layers)
     monitor.emit(Notice(_forecast(lm, layers, inputs, grid, budget, settings, monitor)))
-    with open_run(out, "sparsity", settings, {"generator": lm.record(), "data": {"sha256": texts.sha256}}) as run:
+    sources: dict[str, Any] = {"generator": lm.record(), "data": {"sha256": texts.sha256}}
+    if lm.bos:
+        # So scores with it are never resumed from scores without it.
+        sources["use of a BOS token"] = {"tokens": lm.bos}
+    with open_run(out, "sparsity", settings, sources) as run:
         if run.finished:
             return run.outcome()
         tom, general = (

@@ -62,7 +62,7 @@ def score_probes(lm: PooledModel, probes: Sequence[Probe], seed: int, monitor: M
     it can no longer be the right word, so few need another pass. Every model is sampled with the same luck.
     """
     tree, logits = TokenTree(lm.model), dict[Tokens, Tensor]()
-    prompts = [tuple(lm.encode(probe.prompt)) for probe in probes]
+    prompts = [tuple(lm.encode_text(probe.prompt)) for probe in probes]
     spellings = [[lm.continuation(p.prompt, word) for word in (p.right, p.wrong)] for p in probes]
 
     def read(sequences: Iterable[Tokens]) -> None:

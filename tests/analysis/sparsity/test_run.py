@@ -181,3 +181,18 @@ def test_a_fall_counts_only_beyond_its_interval_and_both_controls(intact, magnit
     assert "neither false-belief condition" in before
     assert words in sampled
     assert perplexity == "Perplexity goes from 10.00 to 11.00."
+
+
+def test_scores_without_a_bos_token_are_not_resumed_with_one(tiny, small, shorten, tmp_path, monkeypatch):
+    def stop(report):
+        if isinstance(report, Progress) and report.task.startswith("Sweep") and report.done:
+            raise Cancelled
+
+    shorten(cells="false-belief-ab$")
+    with pytest.raises(Cancelled):
+        sparsity(model=tiny("llama"), kappa=[0.02], out=tmp_path / "run", monitor=Monitor(stop), **small)
+    # A run that recorded none, as before this token was used.
+    assert set(Run(tmp_path / "run").manifest.sources) == {"generator", "data"}
+    monkeypatch.setattr("doxa.agent.models.pool.PooledModel.bos", [1])
+    with pytest.raises(InputError, match=r"BOS token has changed .* Give --out a new folder"):
+        resume(Run(tmp_path / "run"), Monitor())
