@@ -147,6 +147,8 @@ def _stored(folder: Path, layer: Layer) -> dict[Matrix, Ranking]:
         parts = load(_file(folder, layer).read_bytes())
     except (FileNotFoundError, SafetensorError):
         return {}
+    if parts.keys() != {f"{matrix.name}/{part}" for matrix in layer for part in Ranking._fields}:
+        raise InputError(f"The diagonals in {folder} split this model into other matrices. Give --out a new folder.")
     return {matrix: Ranking(parts[f"{matrix.name}/cells"], parts[f"{matrix.name}/values"]) for matrix in layer}
 
 

@@ -26,9 +26,10 @@ _IN_ATTENTION = {
 _ELSEWHERE = {
     ("gate",): ("gate_proj", "w1"),
     ("up",): ("up_proj", "c_fc", "fc1", "fc_in", "dense_h_to_4h", "w3"),
-    ("down",): ("down_proj", "c_proj", "fc2", "fc_out", "dense_4h_to_h", "w2"),
-    ("gate", "up"): ("gate_up_proj",),
+    ("down",): ("down_proj", "c_proj", "fc2", "fc_out", "dense_4h_to_h", "w2", "output_linear"),
+    ("gate", "up"): ("gate_up_proj", "input_linear"),
 }
+_OTHER_SENSES = re.compile("vision|visual|image|audio")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,8 @@ class Matrix:
 
     @property
     def name(self) -> str:
-        return f"{self.parameter}:{self.kind}{'' if self.expert is None else self.expert}"
+        step = f":every {self.rows.step}" if self.rows.step > 1 else ""
+        return f"{self.parameter}:{self.kind}{'' if self.expert is None else self.expert}{step}"
 
     @property
     def columns(self) -> int:
@@ -56,7 +58,7 @@ class Matrix:
     def within(self, stored: Tensor) -> Tensor:
         """A view of the parameter, or of a tensor of its shape, as (output, input)."""
         whole = stored if self.expert is None else stored[self.expert]
-        return (whole.T if self.transposed else whole)[self.rows.start : self.rows.stop]
+        return (whole.T if self.transposed else whole)[self.rows.start : self.rows.stop : self.rows.step]
 
     def weights(self, model: nn.Module) -> Tensor:
         return self.within(model.get_parameter(self.parameter).data)
@@ -87,24 +89,41 @@ def find_matrices(lm: PooledModel) -> list[Matrix]:
 
 
 def _matrices(model: Any) -> Iterator[Matrix]:
+    config = model.config.get_text_config()
     for name, stored in model.named_parameters():
         layer = re.search(r"\.(\d+)\.", name)
-        if not layer or stored.ndim not in (2, 3) or not stored.is_floating_point() or "vision" in name:
+        if not layer or stored.ndim not in (2, 3) or not stored.is_floating_point() or _OTHER_SENSES.search(name):
             continue
         parent, _, role = name.removesuffix(".weight").rpartition(".")
         roles = _IN_ATTENTION if re.search("attn|attention", parent) else _ELSEWHERE
         if not (kinds := next((kinds for kinds, names in roles.items() if role in names), None)):
             continue
         owner = model.get_submodule(name.rpartition(".")[0])
-        transposed = isinstance(owner, Conv1D) or bool(getattr(owner, "is_transposed", False))
-        parts = _parts(stored.shape[-1 if transposed else -2], len(kinds), model.config.get_text_config())
+        kinds = ("qkv",) if len(kinds) == 3 and _interleaves_qkv(config) else kinds
+        transposed = _is_transposed(owner)
+        parts = _parts(stored.shape[-1 if transposed else -2], len(kinds), owner, config)
         for expert in range(len(stored)) if stored.ndim == 3 else [None]:
             for kind, rows in zip(kinds, parts, strict=True):
                 yield Matrix(int(layer[1]), kind, name, tuple(stored.shape), transposed, expert, rows)
 
 
-def _parts(rows: int, parts: int, config: Any) -> list[range]:
-    """Keys and values may have fewer heads than queries."""
+def _interleaves_qkv(config: Any) -> bool:
+    """These name their fused matrix as the models do that stack its three parts."""
+    return config.model_type in ("codegen", "minimax") or (
+        config.model_type == "gpt_bigcode" and not config.multi_query
+    )
+
+
+def _is_transposed(owner: nn.Module) -> bool:
+    """Llama 4's experts are, and do not say so."""
+    flagged = bool(getattr(owner, "is_transposed", False))
+    return flagged or isinstance(owner, Conv1D) or type(owner).__name__ == "Llama4TextExperts"
+
+
+def _parts(rows: int, parts: int, owner: nn.Module, config: Any) -> list[range]:
+    """Keys and values may have fewer heads than queries. Gate and up may take turns, as in gpt-oss."""
+    if parts == 2 and not getattr(owner, "is_concatenated", True):
+        return [range(0, rows, 2), range(1, rows, 2)]
     edges = [0, rows // 2, rows] if parts == 2 else [0, rows]
     if parts == 3:
         width = getattr(config, "head_dim", None)
