@@ -1,6 +1,6 @@
 """A user's own generator or verifier, in place of one that the settings name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from doxa.simulator.support.errors import InputError
 from doxa.verifier.protocol import Verifier
 
 if TYPE_CHECKING:
+    from doxa.agent.generators.direct import Example
     from doxa.agent.generators.opinion import Opinion
 
 _METHODS = {"generator": "proposer", "verifier": "scorer"}
@@ -24,6 +25,8 @@ class Parts:
     """The generator's answer to a question that no trace can answer."""
     samples_only: bool = False
     """The generator replays stored samples, so it has no likeliest trace."""
+    examples: "Sequence[Example]" = ()
+    """Shown to the model before a direct question."""
 
 
 def split_parts(options: Mapping[str, Any]) -> tuple[dict[str, Any], Parts]:

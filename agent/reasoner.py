@@ -7,6 +7,7 @@ from typing import Any
 
 from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.protocol import Engine
+from doxa.agent.generators.direct import Direct
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.opinion import Opinion, opine
@@ -44,7 +45,7 @@ class Reasoner:
     ) -> None:
         """`monitor` follows the loading. `searching` follows each search, if that is to be another."""
         self.settings, self.monitor, self.searching = settings, monitor, searching or monitor
-        self._own = own = own or Parts()
+        self.own = own = own or Parts()
         parts = {"generator": own.generator, "verifier": own.verifier}
         self.models: dict[str, Any] = {name: record_of(part) for name, part in parts.items() if part}
         self._folder = SHIPPED if settings.verifier in NAMED_VERIFIERS else Path(settings.verifier).expanduser()
@@ -55,13 +56,16 @@ class Reasoner:
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
         verifier = own.verifier or self._verifier()
-        learned = not (own.generator or settings.generator == "free") or isinstance(verifier, PooledPBM)
+        learned = not (own.generator or settings.generator in ("free", "direct")) or isinstance(verifier, PooledPBM)
         self._learned: tuple[Reader, ...] = (self._compact,) if learned else ()
         readers = {"auto": (GrammarReader(), *self._learned), "exact": (GrammarReader(),)}
         self.engine = None if own.generator or not settings.asks_model else engine or open_engine(settings, monitor)
         generator = own.generator or self._generator(instructions)
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
+        # For any other generator, the user's instructions are those for a trace.
+        task = instructions if settings.generator == "direct" else None
+        self.direct = self.engine and Direct(self.engine, settings, self.searching, task, own.examples)
         opinion = partial(self._opinion, self.engine) if self.engine and settings.generator == "guided" else None
         self.tools = Toolkit(
             settings,
@@ -73,16 +77,15 @@ class Reasoner:
         )
 
     def answer(self, problem: Problem) -> Result:
-        return replace(search(problem, self.tools), lesion=self._lesion)
+        direct = self.direct if self.settings.generator == "direct" else None
+        return replace(direct.answer(problem) if direct else search(problem, self.tools), lesion=self._lesion)
 
     def sample(self, problem: Problem) -> Result:
         """Traces whatever the question is, and never the model's opinion instead."""
         return search(problem, replace(self.tools, opinion=None))
 
-    def alone(self, problem: Problem) -> Result | None:
-        """The generator's likeliest trace, with no verifier. None if it has only stored samples."""
-        if self._own.samples_only:
-            return None
+    def own_trace(self, problem: Problem) -> Result:
+        """The generator's likeliest trace, with no verifier."""
         greedy = self.settings.model_copy(update={"search": "greedy", "verifier": "none"})
         return search(problem, replace(self.tools, settings=greedy, verifier=None, readers=self._learned))
 

@@ -12,7 +12,7 @@ from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.logic import formula as f
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
-from doxa.simulator.result import Candidate, Result, Status, TraceStep, Usage
+from doxa.simulator.result import Candidate, Exchange, Result, Status, TraceStep, Usage
 from doxa.simulator.story import Fact, Span, Story
 from doxa.simulator.support.errors import DoxaError
 
@@ -104,6 +104,7 @@ class AnswerRecord(BaseModel):
     candidates: list[CandidateRecord] = []
     estimate: dict[str, Any] | None = None
     evidence: list[int] = []
+    exchange: Exchange | None = None
     reading: dict[str, Any] | None = None
     """Large for a long story, so only `read` validates it."""
 
@@ -142,6 +143,7 @@ class AnswerRecord(BaseModel):
             rejected=tuple(tuple(rival.step(step.text) for rival in rivals) for step, rivals in rejected),
             estimate=Annotation.from_json(self.estimate) if self.estimate else None,
             evidence=tuple(self.evidence),
+            exchange=self.exchange,
         )
 
     def read(self) -> Reading | None:

@@ -39,7 +39,7 @@ NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
 _WIDEST_BRANCH = 16
 
 Search = Literal["greedy", "vote", "bon", "beam"]
-GeneratorName = Literal["guided", "free", "uniform"]
+GeneratorName = Literal["guided", "free", "uniform", "direct"]
 Aggregate = Literal["last", "min", "avg", "prod"]
 
 
@@ -157,7 +157,14 @@ class Settings(ModelChoice):
     verifier: str = Field("auto", min_length=1, description="auto, pbm, exact, none, or a checkpoint folder")
     convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
     adaptive: bool | None = Field(None, description="Stop early when sure, widen to 4N if not. Default: on for auto")
-    generator: GeneratorName = Field("guided", description="Who writes how much of a step")
+    generator: GeneratorName = Field("guided", description="Who writes how much of a step. direct just asks the model")
+    scoring: Literal["reply", "likelihood"] = Field(
+        "reply", description="When the model is asked directly: grade its reply, or take its likeliest option"
+    )
+    reasoning: bool = Field(False, description="When the model is asked directly, have it reason before it answers")
+    reply_tokens: int | None = Field(
+        None, ge=1, description="The most tokens of a direct reply. Default: 256, or 1,024 with --reasoning"
+    )
     temperature: float = Field(0.8, ge=0, description="Sampling temperature")
     beams: int | None = Field(None, ge=1, description="Partial traces that beam search keeps. Default: N / branch")
     branch: int | None = Field(None, ge=1, description="Candidate steps per beam. Default: N / beams, or up to 16")
@@ -168,6 +175,18 @@ class Settings(ModelChoice):
     def implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         # Under `auto` the simulator would answer, and hide what the lesion does.
         return {"verifier": "pbm"} if values.get("mask") else {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _direct_is_alone(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Whatever verifier and search the saved settings name."""
+        return {**values, "verifier": "none", "search": None} if values.get("generator") == "direct" else values
+
+    @model_validator(mode="after")
+    def _scores_one_way(self) -> Self:
+        if self.reasoning and self.scoring == "likelihood":
+            raise InputError("With --scoring likelihood the model writes nothing, so leave out --reasoning.")
+        return self
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -191,6 +210,10 @@ class Settings(ModelChoice):
     @property
     def asks_model(self) -> bool:
         return self.generator != "uniform"
+
+    @property
+    def reply_room(self) -> int:
+        return self.reply_tokens or (1024 if self.reasoning else 256)
 
     @property
     def strategy(self) -> Search:

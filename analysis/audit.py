@@ -6,20 +6,18 @@ from typing import Any
 
 from pydantic import Field
 
-from doxa.analysis.data.datasets import DATA_HELP, LIMIT_HELP, load_dataset
+from doxa.analysis.data.datasets import load_dataset
 from doxa.analysis.data.items import Item
+from doxa.analysis.data.settings import DataSettings
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.result import Result
 from doxa.simulator.solver import solve_problem
 from doxa.simulator.support.errors import InputError, NotUnderstood
-from doxa.simulator.support.options import Options
 from doxa.simulator.support.progress import Monitor
 
 
-class AuditSettings(Options):
-    data: str = Field(min_length=1, description=DATA_HELP)
-    limit: int | None = Field(None, ge=1, description=LIMIT_HELP)
+class AuditSettings(DataSettings):
     convention: Convention | None = Field(None, description="What people perceive. Default: the set's own")
 
 
@@ -48,7 +46,9 @@ class Audit:
 
 
 def run_audit(settings: AuditSettings, monitor: Monitor) -> Audit:
-    items = load_dataset(settings.data, settings.limit, monitor).items
+    items = load_dataset(
+        settings.data, settings.limit, monitor, column=settings.column, answer_as=settings.answer_as
+    ).items
     labelled = [item for item in items if item.gold is not None]
     if not labelled:
         raise InputError(f'{settings.data} has no labels to audit. Add a column "answer".')

@@ -59,7 +59,7 @@ ANALYSES = {
             "Answer and score a set of questions.",
             BenchSettings,
             "doxa.analysis.bench.run:run_bench",
-            comparer="doxa.analysis.bench.report:COMPARER",
+            comparer="doxa.analysis.bench.comparison:COMPARER",
         ),
         Analysis("synth", "Write labelled stories and traces.", SynthSettings, "doxa.analysis.train.synth:run_synth"),
         Analysis("train", "Train a PBM on simulated stories.", TrainSettings, "doxa.analysis.train.run:run_train"),

@@ -105,6 +105,8 @@ class Run:
             return "unfinished"
         if "headline" in summary or summary.get("accuracy") is None:
             return str(summary.get("headline", "finished"))
+        if (alone := summary.get("alone", {}).get("accuracy")) is not None:
+            return f"{alone:.1%} alone, {summary['accuracy']:.1%} with search"
         return f"{summary['accuracy']:.1%} of {summary['n']:,}"
 
     def outcome(self) -> dict[str, Any]:

@@ -70,6 +70,18 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
+class Exchange:
+    """What a model was asked directly, and what came back."""
+
+    prompt: str
+    reply: str | None = None
+    fault: str | None = None
+    """Why no answer could be read from the reply."""
+    likelihoods: dict[str, float] | None = None
+    """In place of a reply, each option's log-likelihood."""
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     answer: str
     status: Status
@@ -101,6 +113,7 @@ class Result:
     """The story and the question as they were read. Explanations, pictures and what-ifs start from this."""
     evidence: tuple[int, ...] = ()
     """The steps that the reading's answer rests on, counted from 0."""
+    exchange: Exchange | None = field(default=None, repr=False)
 
     def with_reading(self, reading: Reading | None) -> "Result":
         return replace(self, reading=reading, evidence=tuple(reading.evidence) if reading else ())
@@ -124,6 +137,7 @@ class Result:
             "cost": self.cost,
             "lesion": self.lesion,
             "estimate": self.estimate.to_json() if self.estimate else None,
+            "exchange": asdict(self.exchange) if self.exchange else None,
             "further": [{"question": question} | result.to_json() for question, result in self.further],
         }
 

@@ -1,6 +1,5 @@
 """Answers as Rich renderables, shared by the command line and the app. Users' text is never markup."""
 
-import re
 from collections.abc import Sequence
 
 from rich import box
@@ -9,16 +8,11 @@ from rich.text import Text
 
 from doxa.simulator.belief.explanation import NO_NEWS, paraphrases
 from doxa.simulator.result import Result, Status, TraceStep, Usage
+from doxa.simulator.support.controls import printable as printable
 from doxa.verifier.protocol import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _REJECTED_SHOWN = 2
-
-
-def printable(text: str) -> str:
-    """With control characters made visible, so that none reaches the terminal."""
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -48,13 +48,14 @@ class _StepProposer:
         """For the step after these."""
         turns = prompts.free_turns(self.problem, self.instructions)
         parts = (*prompts.free_parts(trace), prompts.free_cue(len(trace) + 1, self.problem.steps[len(trace)]))
-        return Request(turns, STEP_TOKENS, n, parts=parts, stop=("]", NEXT_STEP))
+        return Request(turns, STEP_TOKENS, n, parts=parts, stop=("]\n", NEXT_STEP))
 
     def read(self, step: int, completion: Completion) -> TraceStep:
         if (ending := completion.ending) is None:
             # The stop string was not sent back, so a belief's closing bracket is missing.
-            ending = "]" * (not completion.cut and "[" in completion.text)
-        return parse_step(self.problem.steps[step], completion.text + ending.partition(NEXT_STEP)[0])
+            ending = "]" * (completion.text.rfind("[") > completion.text.rfind("]"))
+        text = completion.text + ending.partition("\n")[0]
+        return parse_step(self.problem.steps[step], replace(completion, text=text))
 
 
 class _ChainProposer(_StepProposer):
@@ -101,13 +102,13 @@ class _ChatProposer(_StepProposer):
         return Request(turns, _room([self.problem.steps[len(trace)]]), n)
 
     def read(self, step: int, completion: Completion) -> TraceStep:
-        return parse_trace([self.problem.steps[step]], completion.text, step + 1)[0]
+        return parse_trace([self.problem.steps[step]], completion, step + 1)[0]
 
     def complete(self, count: int) -> Traces:
         """One reply per trace, so that the story is paid for once and not at each step."""
         turns = prompts.free_chat(self.problem, self.instructions)
         (written,) = self.session.write([Request(turns, _room(self.problem.steps), count)])
-        return dict(Counter(parse_trace(self.problem.steps, each.text) for each in written))
+        return dict(Counter(parse_trace(self.problem.steps, each) for each in written))
 
 
 def _room(sentences: Sequence[str]) -> int:

@@ -10,8 +10,8 @@ from doxa.simulator.result import TraceStep
 STEP_TOKENS = 48
 """The most that a model may write for one step."""
 
-CHATTER_TOKENS = 24
-"""Allowed for what a chat model puts around the part that was asked for."""
+CHATTER_TOKENS = 128
+"""Allowed for what a chat model puts around the part that was asked for, since a reply that is cut off is lost."""
 
 Proposals = dict[TraceStep, int]
 """Next steps, with how often each was drawn."""

@@ -14,6 +14,8 @@ from doxa.simulator.text.choices import matching_choice
 from doxa.verifier.protocol import Scorer, Verdict
 from doxa.verifier.scorer import PBMScorer
 
+_UNREAD = "the model was asked, but no answer could be read from its reply."
+
 
 def conclude(
     problem: Problem, chosen: Branch, scorer: Scorer | None, reading: Reading | None, declined: str | None
@@ -54,6 +56,9 @@ def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool
 
 def opined(problem: Problem, opinion: Opinion) -> Result:
     *earlier, last = problem.steps
-    steps = (*(TraceStep(text, None) for text in earlier), TraceStep(last, opinion.answer, remark=opinion.reasoning))
-    reason = f"Belief tracking does not cover this question, so this is the model's own view: {opinion.reasoning}"
-    return Result(opinion.answer, Status.UNVERIFIED, problem.convention, steps, None, reason, opinion.answer)
+    final = TraceStep(last, opinion.answer, remark=opinion.reasoning, parsed=opinion.answer is not None)
+    steps, answer = (*(TraceStep(text, None) for text in earlier), final), opinion.answer or UNKNOWN
+    view = f"this is the model's own view: {opinion.reasoning}"
+    reason = f"Belief tracking does not cover this question, so {view if final.parsed else _UNREAD}"
+    result = Result(answer, Status.UNVERIFIED, problem.convention, steps, None, reason, answer)
+    return replace(result, unparsed=int(not final.parsed))

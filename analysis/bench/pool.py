@@ -41,7 +41,10 @@ class StoredPool:
 
     def opinion(self, problem: Problem) -> Opinion | None:
         record = self._record(problem)
-        return None if record.candidates else Opinion(record.steps[-1].remark or "", record.answer, Usage())
+        last = record.steps[-1]
+        return (
+            None if record.candidates else Opinion(last.remark or "", record.answer if last.parsed else None, Usage())
+        )
 
     def _record(self, problem: Problem) -> AnswerRecord:
         if (start := self._starts.get(_key(problem.steps, problem.question, problem.choices))) is None:

@@ -1,12 +1,16 @@
 """Answers each question of a set, stores a row for it, and reports on them all."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from doxa.agent.api import open_reasoner
+from doxa.agent.generators.direct import Example
 from doxa.agent.parts import Parts
 from doxa.analysis.bench.settings import BenchSettings
+from doxa.analysis.bench.shots import shots
 from doxa.analysis.data.datasets import Dataset, load_dataset
 from doxa.analysis.data.tables import column_key
 from doxa.analysis.runs import Workers, open_run
@@ -18,13 +22,15 @@ _ALWAYS_GROUPED = ("order", "kind", "length", "status")
 
 
 def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: Parts | None = None) -> dict[str, Any]:
-    dataset = load_dataset(settings.data, settings.limit, monitor, settings.half, settings.seed)
+    reading: dict[str, Any] = {"column": settings.column, "answer_as": settings.answer_as}
+    dataset = load_dataset(settings.data, settings.limit, monitor, settings.half, settings.seed, **reading)
     _check_groups(settings, dataset)
+    own = replace(own or Parts(), examples=shots(settings, dataset, monitor))
     if settings.pool:
         from doxa.analysis.bench.pool import StoredPool
 
         pool = StoredPool(settings.pool, dataset.sha256, settings.n)
-        own = replace(own or Parts(), generator=pool, opinion=pool.opinion, samples_only=True)
+        own = replace(own, generator=pool, opinion=pool.opinion, samples_only=True)
     workers = Workers(monitor)
     reasoner = open_reasoner(settings, monitor, workers.monitor, own)
     # A broken file or a missing server is reported before the seconds that these imports take.
@@ -33,7 +39,10 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
     from doxa.analysis.bench.summary import summarise
 
     width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine and reasoner.engine.prefers_parallel else 1)
-    with open_run(out, "bench", settings, reasoner.models | {"data": {"sha256": dataset.sha256}}) as run:
+    sources = reasoner.models | {"data": {"sha256": dataset.sha256}}
+    if own.examples:
+        sources["examples"] = {"sha256": hashlib.sha256(ascii(_texts(own.examples)).encode()).hexdigest()}
+    with open_run(out, "bench", settings, sources) as run:
         if run.finished:
             return run.outcome()
         done = {row["id"] for row in run.rows()}
@@ -42,8 +51,13 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
         workers.fill(run, lambda item: graded_row(item, reasoner, settings), due, width, progress)
         monitor.emit(Progress("Writing the report"))
         summary = summarise(run.rows(), settings.by, dataset.published)
+        summary |= {"columns": dataset.columns} if dataset.columns else {}
         write_report(run, summary)
         return run.finish(summary)
+
+
+def _texts(examples: Sequence[Example]) -> list[object]:
+    return [(each.problem.steps, each.problem.question, each.problem.choices, each.answer) for each in examples]
 
 
 def _check_groups(settings: BenchSettings, dataset: Dataset) -> None:

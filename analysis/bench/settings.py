@@ -7,11 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
-from doxa.analysis.data.datasets import DATA_HELP, LIMIT_HELP
 from doxa.analysis.data.items import Half
-from doxa.analysis.data.named import NAMED_SETS
+from doxa.analysis.data.settings import DataSettings
 from doxa.simulator.support.errors import InputError
-from doxa.simulator.support.files import absolute_if_there
 from doxa.simulator.support.options import INCIDENTAL, LISTED
 from doxa.verifier.lm.card import lm_card
 
@@ -19,16 +17,16 @@ _PAPER = {"generator": "free", "search": "bon", "n": 1024, "adaptive": False}
 _PAPER_BEAMS = {"n": 256}
 
 
-class BenchSettings(Settings):
-    data: str = Field(min_length=1, examples=["hitom"], description=DATA_HELP)
-    limit: int | None = Field(None, ge=1, description=LIMIT_HELP)
+class BenchSettings(DataSettings, Settings):
     half: Half | None = Field(None, description="Only every other story: study to develop on, report to publish")
     # Under `auto` the simulator would answer, and every model would score the same.
     verifier: str = Field("pbm", min_length=1, description="pbm, auto, exact, none, or a checkpoint folder")
     by: Annotated[list[str], LISTED] = Field(
         [], description="A column of your file to group the results by. It may be repeated"
     )
-    baselines: bool = Field(True, description="Also answer by the generator alone, and over uniform proposals")
+    baselines: bool = Field(True, description="Also ask the model alone, and search over uniform proposals")
+    shots: int = Field(0, ge=0, le=64, description="Solved examples shown to the model when it is asked directly")
+    examples: Path | None = Field(None, description="A file of questions to take the shots from. Default: simulated")
     pool: Path | None = Field(None, description="Score the traces stored in this run. See `doxa runs rescore`")
     preset: Literal["paper"] | None = Field(None, description="paper: free traces, an LM PBM and Best-of-1024")
     parallel: int | None = Field(
@@ -52,6 +50,8 @@ class BenchSettings(Settings):
             )
         return self
 
-    def anchored(self) -> Self:
-        data = self.data if self.data in NAMED_SETS else absolute_if_there(self.data)
-        return super().anchored().model_copy(update={"data": data})
+    @model_validator(mode="after")
+    def _shows_its_examples(self) -> Self:
+        if self.examples and not self.shots:
+            raise InputError("--examples needs --shots, the number of them to show.")
+        return self

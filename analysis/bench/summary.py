@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from doxa.analysis.bench.cautions import Cautions
 from doxa.analysis.bench.curves import sizes
+from doxa.analysis.bench.rows import ALONE, OWN_TRACE
 from doxa.analysis.data.tables import column_key
 from doxa.analysis.runs import Row
 from doxa.analysis.statistics import clustered_score
 from doxa.simulator.result import FAILED, Usage
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import Meaning, meaning
 
 _BELIEFS = {False: "true belief", True: "false belief"}
 _GRADED = ("correct", "shortcut_correct", "false_belief", "story_id")
@@ -24,8 +26,8 @@ Grades = Counter[tuple[Hashable, bool | None]]
 
 
 def summarise(rows: Iterable[Row], by: Sequence[str] = (), published: Mapping[str, float] = {}) -> dict[str, Any]:
-    parts = _Grades(by), _Guesses(), _People(), _Tracking(), _Scaling(), _Spending()
-    for row in rows:
+    parts = Cautions(), _Alone(by), _Grades(by), _Guesses(), _People(), _Tracking(), _Scaling(), _Spending()
+    for row in map(_migrated, rows):
         for part in parts:
             part.add(row)
     summary: dict[str, Any] = {}
@@ -33,6 +35,13 @@ def summarise(rows: Iterable[Row], by: Sequence[str] = (), published: Mapping[st
         for name, entry in part.result().items():
             summary[name] = summary[name] | entry if name in summary else entry
     return summary | ({"published": {name: _share(None, p) for name, p in published.items()}} if published else {})
+
+
+def _migrated(row: Row) -> Row:
+    """In a run that 1.0.0 began, "alone" was the generator's trace. It must not be added to direct answers."""
+    if "exchange" in row or row["status"] == FAILED:
+        return row
+    return row | {"baselines": {OWN_TRACE if name == ALONE else name: each for name, each in row["baselines"].items()}}
 
 
 def _share(n: int | None, accuracy: float) -> dict[str, Any]:
@@ -81,14 +90,29 @@ class _Grades:
                 yield "shortcut", "misses", row["correct"]
 
 
+class _Alone:
+    """The same scores for the model alone, where the run's own are the search's."""
+
+    def __init__(self, by: Sequence[str]) -> None:
+        self.grades, self.people = _Grades(by), _People()
+
+    def add(self, row: Row) -> None:
+        if alone := row.get("baselines", {}).get(ALONE):
+            for part in (self.grades, self.people):
+                part.add(row | {"correct": alone["correct"], "status": None, "baselines": {}})
+
+    def result(self) -> dict[str, Any]:
+        return {"alone": self.grades.result() | self.people.result()} if self.grades.overall else {}
+
+
 class _Guesses:
     def __init__(self) -> None:
-        self.golds: Counter[str] = Counter()
+        self.golds: Counter[Meaning] = Counter()
         self.chances: list[float] = []
 
     def add(self, row: Row) -> None:
         if row["gold"] is not None:
-            self.golds[answer_key(row["gold"])] += 1
+            self.golds[meaning(row["gold"])] += 1
             self.chances += filter(None, [row.get("chance")])
 
     def result(self) -> dict[str, Any]:

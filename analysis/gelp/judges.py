@@ -1,7 +1,6 @@
 """Whether a premise entails a hypothesis, by an NLI classifier or by a causal LM's yes against no."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,7 +9,9 @@ import torch
 
 from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.local import LocalEngine
-from doxa.agent.engines.protocol import Engine, Request
+from doxa.agent.engines.protocol import Completion, Engine, Request
+from doxa.agent.generators.direct import YES_OR_NO
+from doxa.agent.generators.extractor import extract
 from doxa.agent.models.hub import model_folder
 from doxa.agent.models.pool import PooledModel, shared_pool
 from doxa.analysis.data.tables import column_key
@@ -27,8 +28,7 @@ Texts = tuple[str, str]
 
 CUE = "Answer:"
 _INSTRUCTION = "Read the text, then say whether the statement follows from it. Reply yes or no."
-_REPLY_TOKENS = 8
-_YES_OR_NO = re.compile(r"(?i)\W*(?:answer\W*)?(yes|no)\b(?!\W*(?:or\b|/))")
+_REPLY_TOKENS = 128
 
 
 class Judge(Protocol):
@@ -125,11 +125,12 @@ class ReplyJudge:
         choices = ("Yes", "No") if self.engine.continues else ()
         requests = [Request([_asked(pair)], _REPLY_TOKENS, choices=choices) for pair in pairs]
         replies = [reply.completions[0] for reply in self.engine.write(requests, self.monitor)]
-        return [{"entailed": parse_yes_or_no(reply.text), "reply": reply.text} for reply in replies]
+        return [{"entailed": parse_yes_or_no(reply), "reply": reply.text} for reply in replies]
 
 
-def parse_yes_or_no(reply: str) -> bool | None:
-    return said[1].lower() == "yes" if (said := _YES_OR_NO.match(reply)) else None
+def parse_yes_or_no(reply: Completion) -> bool | None:
+    answer = extract(reply, YES_OR_NO).answer
+    return None if answer is None else answer == "yes"
 
 
 def _asked(pair: Texts) -> str:

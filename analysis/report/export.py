@@ -5,6 +5,7 @@ from pathlib import Path
 
 from doxa.agent.chat.exports import answers_to_markdown
 from doxa.agent.records import AnswerRecord
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import write_atomically
 
@@ -30,7 +31,7 @@ def export(name: str | Path, formats: Mapping[str, Writer]) -> Path:
 
 
 def as_text(make: Callable[[], str]) -> Writer:
-    return lambda path: write_atomically(path, make().encode(errors="replace"))
+    return lambda path: write_atomically(path, printable(make()).encode())
 
 
 def trace_formats(records: Sequence[AnswerRecord]) -> dict[str, Writer]:

@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from jinja2 import Environment, FileSystemLoader
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.report.sections import Section
 from doxa.analysis.runs import Run
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.files import writing_atomically
 
 REPORT, SHEET = "report.html", "items.csv"
@@ -28,11 +30,15 @@ def write_sections(run: Run, title: str, sections: Sequence[Section]) -> None:
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
+    folder = Path(__file__).parent
+    environment = Environment(loader=FileSystemLoader(folder), autoescape=True, trim_blocks=True)
+    script = (folder / "filters.js").read_text("utf-8")
+    # By its checksum, so that no other script can run on the page.
+    environment.globals |= {"script": script, "checksum": base64.b64encode(sha256(script.encode()).digest()).decode()}
     environment.filters["inline"] = lambda png: f"data:image/png;base64,{base64.b64encode(png.read_bytes()).decode()}"
     pieces: Iterator[str] = environment.get_template(template).generate(**values)
     with writing_atomically(path) as file:
-        file.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
+        file.writelines(printable(piece).encode() for piece in pieces)
 
 
 def write_csv(path: Path, rows: Callable[[], Iterable[Mapping[str, Any]]], marked: bool = True) -> None:
@@ -40,7 +46,7 @@ def write_csv(path: Path, rows: Callable[[], Iterable[Mapping[str, Any]]], marke
     columns = list(dict.fromkeys(name for row in rows() for name in row))
     with writing_atomically(path) as file:
         # Excel takes a file for UTF-8 only if it has a byte-order mark, and R misreads the first name if it has.
-        text = io.TextIOWrapper(file, "utf-8-sig" if marked else "utf-8", "backslashreplace", newline="")
+        text = io.TextIOWrapper(file, "utf-8-sig" if marked else "utf-8", newline="")
         writer = csv.writer(text)
         writer.writerow(map(_cell, columns))
         writer.writerows([_cell(row.get(name)) for name in columns] for row in rows())
@@ -50,4 +56,6 @@ def write_csv(path: Path, rows: Callable[[], Iterable[Mapping[str, Any]]], marke
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
+    if not isinstance(value, str):
+        return value
+    return "'" * bool(_FORMULA.match(value) and not _NUMBER.fullmatch(value)) + printable(value)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from doxa.analysis.bench.rows import ALONE
 from doxa.simulator.result import Usage
 
 _TITLES = {
@@ -22,13 +23,15 @@ _TITLES = {
     "prose_answers": "Prose network: held-out answers",
 }
 _NOTES = {
+    "baselines": "The generator's own trace is its likeliest, with no verifier. Under `guided` it picks among the "
+    "places that the PBM's reader found.",
     "published": "From DEL-ToM, with its own prompts and an 8B verifier, on the whole set.",
     "by_event": "Of the generator's traces that came to such an event without a fault, the share that got past it. "
     "The kind at which most were lost comes first.",
 }
 _ROWS: dict[tuple[str, str], str] = {
     ("shortcut", "alone"): "the rule alone",
-    ("shortcut", "misses"): "Doxa, where the rule fails",
+    ("shortcut", "misses"): "where the rule fails",
 }
 _SCORE_KEYS = ("n", "accuracy", "interval")
 
@@ -78,16 +81,17 @@ class ScoreRow:
     n: int | None
     accuracy: float | None
     interval: list[float] | None
+    alone: "ScoreRow | None" = None
+    """The model's score on the same questions, where this one is the search's."""
+
+    @classmethod
+    def of(cls, label: str, score: Summary, alone: Summary | None = None) -> "ScoreRow":
+        return cls(label, score["n"], score["accuracy"], score.get("interval"), cls.of(label, alone) if alone else None)
 
     @property
-    def cells(self) -> tuple[str, str, str, str]:
+    def figures(self) -> tuple[str, str]:
         spread = f"{100 * self.interval[0]:.1f}–{100 * self.interval[1]:.1f}" if self.interval else ""
-        return (
-            self.label,
-            "" if self.n is None else f"{self.n:,}",
-            "" if self.accuracy is None else f"{self.accuracy:.1%}",
-            spread,
-        )
+        return "" if self.accuracy is None else f"{self.accuracy:.1%}", spread
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,28 +106,53 @@ class ScoreTable:
         return _NOTES.get(self.key)
 
     @property
-    def columns(self) -> tuple[str, str, str, str]:
-        return self.title, "n", "accuracy", "95% interval"
+    def is_paired(self) -> bool:
+        return any(row.alone for row in self.rows)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        scores = ("alone", "95%", "search", "95%") if self.is_paired else ("accuracy", "95% interval")
+        return self.title, "n", *scores
+
+    @property
+    def cells(self) -> list[tuple[str, ...]]:
+        def alone(row: ScoreRow) -> tuple[str, ...]:
+            return row.alone.figures if row.alone else ("", "") * self.is_paired
+
+        return [(row.label, "" if row.n is None else f"{row.n:,}", *alone(row), *row.figures) for row in self.rows]
+
+
+def warnings(summary: Summary) -> list[str]:
+    """What must be read before the scores."""
+    return list(summary.get("warnings", ()))
 
 
 def score_tables(summary: dict[str, Any]) -> list[ScoreTable]:
-    """Any entry that maps labels to scores becomes a table."""
-
-    def row(label: str, score: dict[str, Any]) -> ScoreRow:
-        return ScoreRow(label, score["n"], score["accuracy"], score.get("interval"))
-
-    tables = [ScoreTable("Overall", [row("this run", summary)])] if "accuracy" in summary else []
+    """Any entry that maps labels to scores becomes a table. The model alone comes first, with the search beside it."""
+    alone = summary.get("alone", {})
+    overall = {"model alone": alone, "with search": summary} if alone else {"this run": summary}
+    tables = [ScoreTable("Overall", [ScoreRow.of(*row) for row in overall.items()])] if "accuracy" in summary else []
     for name, group in summary.items():
-        if isinstance(group, dict) and all(isinstance(s, dict) and "accuracy" in s for s in group.values()):
-            rows = [row(_ROWS.get((name, label), str(label)), score) for label, score in group.items()]
+        if group and isinstance(group, dict) and all(isinstance(s, dict) and "accuracy" in s for s in group.values()):
+            beside = alone.get(name, {})
+            rows = [
+                ScoreRow.of(_ROWS.get((name, label), str(label)), score, beside.get(label))
+                for label, score in group.items()
+                if not alone or (name, label) != ("baselines", ALONE)
+            ]
             tables.append(ScoreTable(_TITLES.get(name, name.replace("_", " ").capitalize()), rows, name))
     return tables
 
 
 def plain_facts(summary: dict[str, Any]) -> dict[str, str]:
     """The entries that no table shows."""
-    shown = (*(_SCORE_KEYS if "accuracy" in summary else ()), "cost", "baseline_cost")
+    shown = (*(_SCORE_KEYS if "accuracy" in summary else ()), "cost", "baseline_cost", "warnings")
     facts = {name: str(value) for name, value in summary.items() if name not in shown and not isinstance(value, dict)}
+    if "human_correlation" in summary.get("alone", {}):
+        facts["human_correlation alone"] = str(summary["alone"]["human_correlation"])
+    for name, pair in (("columns", "{}={}"), ("unparsed_replies", "{1} {0}")):
+        if summary.get(name):
+            facts[name] = ", ".join(pair.format(*each) for each in summary[name].items())
     for prefix in ("", "baseline_"):
         if any((tokens := summary.get(f"{prefix}tokens", {})).values()):
             facts[f"{prefix}tokens"] = Usage(**tokens).words(summary.get(f"{prefix}cost"))

@@ -61,8 +61,8 @@ def _scores_view(summary: dict[str, Any]) -> RenderableType:
         table.add_column(justify=justify)
     for scores in score_tables(summary):
         table.add_row(*map(plain, scores.columns), style="bold")
-        for row in scores.rows:
-            table.add_row(*map(plain, row.cells))
+        for cells in scores.cells:
+            table.add_row(*map(plain, cells))
         table.add_row()
     facts = (plain(f"{name}: {value}") for name, value in plain_facts(summary).items())
     return Group(*([table] if table.rows else []), *facts)
