@@ -25,12 +25,12 @@ from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
 from doxa.tui.analyses.runs import RunsPane
 from doxa.tui.chat.pane import ChatPane
+from doxa.tui.forms.settings import SettingsScreen
 from doxa.tui.jobs import abandon_all, report_failure
 from doxa.tui.traces.screen import TraceScreen
 from doxa.tui.views import plain, printable
-from doxa.tui.widgets.dialogs import Prompt
+from doxa.tui.widgets.browser import Browser
 from doxa.tui.widgets.help import HelpScreen
-from doxa.tui.widgets.settings import SettingsScreen
 
 _CHAT_COMMANDS = {
     "trace": ("Trace", "Step through the last answer"),
@@ -135,14 +135,14 @@ class DoxaApp(App[None]):
             self.push_screen(HelpScreen("Trace" if isinstance(self.screen, TraceScreen) else "Say"))
 
     def action_settings(self) -> None:
-        self.push_screen(SettingsScreen(self.chat.settings), self._use)
+        self.push_screen(SettingsScreen(), self._use)
 
     def action_mask(self) -> None:
         if self.chat.mask:
             self._lesion(None)
             return
         question = "Lesion the model with a mask file, or the folder of a sparsity run"
-        self.push_screen(Prompt(question, str(self.last_mask or newest_mask() or ""), self._lesion, path=True))
+        self.push_screen(Browser(question, "file or folder", self._lesion, self.last_mask or newest_mask()))
 
     @on(RunsPane.MaskChosen)
     def _chat_with_mask(self, event: RunsPane.MaskChosen) -> None:
@@ -153,8 +153,8 @@ class DoxaApp(App[None]):
         else:
             self.action_tab("chat")
 
-    def _lesion(self, mask: str | Path | None) -> None:
-        self.chat.mask = self.chat.settings.with_mask(Path(mask) if mask else None).anchored().mask
+    def _lesion(self, mask: Path | None) -> None:
+        self.chat.mask = self.chat.settings.with_mask(mask).anchored().mask
         self.last_mask = self.chat.mask or self.last_mask
         self._use(self.chat.settings)
         state = (
@@ -201,7 +201,8 @@ class DoxaApp(App[None]):
             if settings.server and settings.model == DEFAULT_MODEL:
                 model = settings.server.split("/")[2]
             search = settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}")
-            facts = model.removesuffix("-Instruct"), search, settings.verifier[-12:], settings.convention or "everyday"
+            method = ["direct"] if settings.generator == "direct" else [search, settings.verifier[-12:]]
+            facts = model.removesuffix("-Instruct"), *method, settings.convention or "everyday"
             mark = plain("LESIONED " if self.chat.mask else "", "bold magenta")
             self.summary.update(mark + plain(" · ".join(facts[: 1 if self.chat.mask else None])))
 

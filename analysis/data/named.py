@@ -41,7 +41,7 @@ class NamedSet:
 
 # The published figures are those of DEL-ToM (Wu et al. 2025).
 _HITOM = NamedSet(
-    "200 questions of order 0 to 4, on one-chapter stories",
+    "200 questions on nested beliefs, of order 0 to 4",
     "Hi-ToM (He et al. 2023)",
     "Apache-2.0",
     (sources.HITOM,),
@@ -64,7 +64,7 @@ _BIGTOM = NamedSet(
     bigtom_items,
 )
 _EXPLORETOM = NamedSet(
-    "11,123 questions on templates",
+    "11,123 questions on adversarial stories from templates",
     "ExploreToM (Sclar et al. 2024)",
     "CC BY-NC 4.0",
     (sources.EXPLORETOM,),
@@ -86,16 +86,21 @@ _KOSINSKI = NamedSet(
 
 NAMED_SETS = {
     "hitom": _HITOM,
-    "hitom-all": replace(_HITOM, about="All 600 questions", parse=partial(hitom_items, most_chapters=3), published={}),
+    "hitom-all": replace(
+        _HITOM,
+        about="600 on nested beliefs, in stories of 1 to 3 chapters",
+        parse=partial(hitom_items, most_chapters=3),
+        published={},
+    ),
     "tomi": NamedSet(
-        "1,000 items with corrected labels",
+        "1,000 Sally-Anne questions, with corrected labels",
         "ToMi (Le et al. 2019), corrected by Sclar et al.",
         "CC BY-NC 4.0",
         (sources.TOMI,),
         corrected_items,
     ),
     "tomi-original": NamedSet(
-        "The original test split, to audit",
+        "ToMi's 5,994 test questions, some wrongly labelled",
         "ToMi (Le et al. 2019)",
         "CC BY-NC 4.0",
         (sources.TOMI_ZIP,),
@@ -103,13 +108,17 @@ NAMED_SETS = {
     ),
     "bigtom": _BIGTOM,
     "bigtom-reworded": replace(
-        _BIGTOM, about="The same, with the cue of negation reversed", parse=partial(bigtom_items, reworded=True)
+        _BIGTOM,
+        about="BigToM's 200 pairs, with the cue of negation reversed",
+        parse=partial(bigtom_items, reworded=True),
     ),
     "bigtom-action": replace(_BIGTOM, about="200 pairs on what someone will do", sources=sources.BIGTOM_ACTION),
     "kosinski": _KOSINSKI,
     "irony": replace(_KOSINSKI, about="12 remarks, each ironic and sincere", parse=irony_items, published={}),
     "exploretom": _EXPLORETOM,
-    "exploretom-prose": replace(_EXPLORETOM, about="400 questions on the same stories as prose", parse=prose_items),
+    "exploretom-prose": replace(
+        _EXPLORETOM, about="400 questions on ExploreToM's stories, told as prose", parse=prose_items
+    ),
     "tombench": NamedSet(
         "967 questions on faux pas, lies, jokes and irony",
         "ToMBench (Chen et al. 2024)",
@@ -117,7 +126,7 @@ NAMED_SETS = {
         sources.TOMBENCH,
         tombench_items,
     ),
-    SYNTHETIC: NamedSet("New simulated stories for each --seed", "written by Doxa's simulator", "Apache-2.0"),
+    SYNTHETIC: NamedSet("Simulated stories, new for each seed", "written by Doxa's simulator", "Apache-2.0"),
 }
 
 

@@ -1,11 +1,11 @@
 """What `doxa synth` is to do. `TrainSettings` is in the verifier, since a checkpoint records it."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
-from doxa.agent.settings import GeneratorName, Serving, Settings
+from doxa.agent.settings import Serving, Settings
 from doxa.simulator.convention import Convention
 from doxa.simulator.text.vocabulary import Split
 
@@ -13,15 +13,19 @@ _TRACES = 4
 
 
 class SynthSettings(Serving):
-    stories: int = Field(1_000, ge=1, description="How many to write", json_schema_extra={"flags": ["-n", "--limit"]})
+    stories: int = Field(1_000, ge=1, description="Stories to write", json_schema_extra={"flags": ["-n", "--limit"]})
     seed: int = Field(0, description="The same seed gives the same stories")
     convention: Convention | None = Field(None, description="What people perceive. Default: a mix of all")
     split: Split = Field("train", description="Which names and nouns to use. The PBM has never met the held-out ones")
     traces: int | None = Field(
-        None, ge=1, description=f"Traces per story. Default: none, or {_TRACES} with a generator"
+        None,
+        ge=1,
+        description=f"Traces to sample for each story, to train a language-model PBM on. Default: none, or {_TRACES} with a generator",
     )
     model: str | None = Field(None, min_length=1, description="The model that writes the traces")
-    generator: GeneratorName | None = Field(None, description="Who writes how much of a step. Default: free")
+    generator: Literal["guided", "free", "uniform"] | None = Field(
+        None, description="Who writes how much of a step. Default: free"
+    )
     temperature: float | None = Field(None, ge=0, description="Sampling temperature. Default: as for ask")
     prompt: Path | None = Field(None, description="A text file that replaces the model's instructions")
 

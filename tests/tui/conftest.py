@@ -7,6 +7,7 @@ from textual.events import Key, Paste
 from textual.keys import _character_to_key
 
 from doxa.tui.app import DoxaApp
+from doxa.tui.forms.form import Fold
 
 
 class User:
@@ -44,6 +45,19 @@ class User:
         await self.pilot.pause()
         await self.app.workers.wait_for_complete()
         await self.pilot.pause(0.1)
+
+    async def goes_to(self, name):
+        """Down through a form to a field, opening the groups on the way."""
+        for _ in range(70):
+            if self.app.focused.id == f"field-{name}":
+                return
+            await self.press(*["right"] * isinstance(self.app.focused, Fold), "down")
+        pytest.fail(f"The form has no field {name}:\n{self.screen}")
+
+    async def fills(self, **texts):
+        for name, text in texts.items():
+            await self.goes_to(name)
+            await self.types(text)
 
     async def says(self, text, typed=False):
         await (self.types(text) if typed else self.paste(text))

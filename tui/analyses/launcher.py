@@ -9,18 +9,19 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, HorizontalGroup, Vertical
 from textual.message import Message
-from textual.widgets import Button, Input, Label, Select, Static
+from textual.widgets import Button, Input, Label, Static
 
 from doxa.analysis.catalogue import ANALYSES, Analysis
 from doxa.simulator.support.errors import DoxaError
 from doxa.simulator.support.options import command_line
+from doxa.tui.forms.controls import Selector
+from doxa.tui.forms.form import ARROWS, SettingsForm
 from doxa.tui.jobs import report_failure
 from doxa.tui.views import plain
-from doxa.tui.widgets.settings import SettingsForm
 
 
 class LauncherPane(Vertical):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+r", "run", "Run")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+r", "run", "Run"), *ARROWS]
 
     @dataclass
     class Launched(Message):
@@ -34,11 +35,14 @@ class LauncherPane(Vertical):
         self.mask: Path | None = None
         """The one that is on in chat."""
         self._built_from: dict[str, Any] | None = None
+        self.chooser = Selector("analysis", {name: each.summary for name, each in ANALYSES.items()}, "analysis")
+        self.chooser.enter(self.analysis.name)
+        self.chooser.show_default(self.analysis.name)
 
     def compose(self) -> ComposeResult:
         with HorizontalGroup(id="chooser"):
             yield Label("analysis", classes="name")
-            yield Select([(name, name) for name in ANALYSES], allow_blank=False, compact=True, id="analysis")
+            yield self.chooser
             yield Label(id="purpose", markup=False)
         yield Container(id="form")
         with HorizontalGroup(id="launch"):
@@ -49,29 +53,38 @@ class LauncherPane(Vertical):
         """The form is built when it is first wanted, which keeps the app's start quick, and follows the settings."""
         if self._defaults() != self._built_from:
             await self._build_form()
-        self.query_one(Select).focus()
+        elif self.form and self.form.note:
+            self.form.note.reread()
+        self.chooser.focus()
 
-    @on(Select.Changed, "#analysis")
-    async def _choose(self, event: Select.Changed) -> None:
-        if event.value != self.analysis.name:
-            self.analysis = ANALYSES[str(event.value)]
+    @on(Selector.Changed, "#analysis")
+    async def _choose(self) -> None:
+        if self.chooser.shown != self.analysis.name:
+            self.analysis = ANALYSES[self.chooser.shown]
             await self._build_form()
 
     @on(SettingsForm.Changed)
     def _show_command(self) -> None:
         assert self.form
         try:
-            line = plain(command_line(self.analysis.name, self.analysis.settings.checked(self.form.values())), "bold")
+            draft = self.form.draft()
+            settings = self.analysis.settings.checked(draft.values)
+            # The command would inherit a saved default that the form has set back.
+            undone = [name for name in self._built_from or () if name not in draft.hidden and getattr(settings, name)]
+            line = plain(command_line(self.analysis.name, settings, always=undone), "bold")
         except DoxaError as error:
             line = plain(str(error), "red")
         self.query_one("#command", Static).update(line)
 
-    @on(Button.Pressed)
     @on(Input.Submitted)
+    def _move_on(self) -> None:
+        self.screen.focus_next()
+
+    @on(Button.Pressed)
     def action_run(self) -> None:
         assert self.form
         try:
-            self.analysis.settings.checked(values := self.form.values())
+            self.analysis.settings.checked(values := self.form.draft().values)
         except DoxaError as error:
             report_failure(self.app, error)
         else:

@@ -27,7 +27,7 @@ from doxa.tui.chat.transcript import AnswerView, Choice, TurnView, Welcome, Work
 from doxa.tui.jobs import Job
 from doxa.tui.traces.screen import TraceScreen
 from doxa.tui.views import plain
-from doxa.tui.widgets.dialogs import Prompt
+from doxa.tui.widgets.browser import Browser
 
 if TYPE_CHECKING:
     from doxa.agent.chat.store import Listing
@@ -130,13 +130,13 @@ class ChatPane(Vertical):
             export_chat(self, self.chat)
 
     def action_open_file(self) -> None:
-        def tell(path: str) -> None:
-            text = read_text(Path(path).expanduser())
+        def tell(path: Path) -> None:
+            text = read_text(path)
             check_story(split_sentences(text))
             self.action_new()
             self.say(text.strip())
 
-        self.app.push_screen(Prompt("Open a story from a text file. → completes the name", "", tell, path=True))
+        self.app.push_screen(Browser("Open a story from a text file", "file", tell))
 
     def _answer_next(self) -> None:
         chat, message, settings, mask = self.chat, self.unanswered[0], self.settings, self.mask

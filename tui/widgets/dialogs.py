@@ -1,8 +1,6 @@
 """Small questions to the user."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual import on
@@ -10,7 +8,6 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup, VerticalGroup
 from textual.screen import ModalScreen
-from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Static
 
 from doxa.analysis.report.export import Writer, export
@@ -27,10 +24,10 @@ class Dialog(ModalScreen[Reply]):
 class Prompt(Dialog[None]):
     """Asks for a line of text and hands it to `accept`. If that fails, it stays open and says why."""
 
-    def __init__(self, question: str, value: str, accept: Callable[[str], object], path: bool = False) -> None:
+    def __init__(self, question: str, value: str, accept: Callable[[str], object]) -> None:
         super().__init__()
         self.question, self.accept = question, accept
-        self.input = Input(printable(value), suggester=_Paths() if path else None)
+        self.input = Input(printable(value))
         self.input.border_subtitle = "Enter accepts"
 
     def compose(self) -> ComposeResult:
@@ -76,16 +73,3 @@ def ask_to_export(app: App[None], what: str, name: str, formats: dict[str, Write
         app.notify(printable(f"Saved {export(typed, formats)}"), markup=False)
 
     app.push_screen(Prompt(f"Export {what} as {' or '.join(formats)}", name + next(iter(formats)), save))
-
-
-class _Paths(Suggester):
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        typed = "" if value.endswith(("/", "\\")) else Path(value).name
-        with suppress(OSError, ValueError, RuntimeError):
-            folder = Path(value.removesuffix(typed)).expanduser()
-            if found := min((entry for entry in folder.iterdir() if entry.name.startswith(typed)), default=None):
-                return value + printable(found.name[len(typed) :]) + "/" * found.is_dir()
-        return None
