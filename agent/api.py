@@ -52,6 +52,10 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
             GrammarReader().read(problem)
         except NotUnderstood:
             raise InputError(ONLY_ENGLISH) from None
+    # The hub's client is slow to import, and `solve` has no need of it.
+    from doxa.agent.models.context import refuse_long_story
+
+    refuse_long_story(problem, settings, monitor, own)
     monitor.emit(Progress("Starting"))
     return open_reasoner(settings, monitor, own=own).answer(problem)
 
