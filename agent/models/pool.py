@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -29,6 +29,7 @@ from doxa.agent.models.token_tree import Tokens, TokenTree
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor, Notice, Progress
 
+_MAKING_ROOM = "Start again with a smaller model, a lower --gpu-memory or another --device."
 _RESERVED = 0.25
 """Seconds. An answer takes the lock for each step, and a run's batch must not slip in between each two."""
 
@@ -81,9 +82,10 @@ def load_model(
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
-        model, report = _LOADERS[role].from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **new_head
-        )
+        with nullcontext() if dtype == torch.float32 else shared_pool().paused(monitor):
+            model, report = _LOADERS[role].from_pretrained(
+                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **new_head
+            )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).splitlines()[0][:200].rstrip(".")
@@ -229,15 +231,21 @@ class ModelPool:
                     self._add(key, name, load, monitor)
         return cast(Loaded, self._held[key])
 
+    @contextmanager
+    def paused(self, monitor: Monitor) -> Iterator[None]:
+        """Stops other jobs at their next lease. A loader makes its number format torch's default, in every thread."""
+        with ExitStack() as locks:
+            for held in list(self._held.values()):
+                if isinstance(held, PooledModel):
+                    locks.enter_context(held.lock.held(monitor))
+            yield
+
     def holdings(self) -> list[Holding]:
         return [held.holding for held in list(self._held.values())]
 
-    def no_room(self, name: str) -> DoxaError:
+    def no_room(self, name: str, remedy: str = _MAKING_ROOM) -> DoxaError:
         held = "; ".join(map(str, self.holdings())) or "nothing else"
-        return DoxaError(
-            f"There is no room for {name} on the GPU. Doxa holds {held}. "
-            "Start again with a smaller model, a lower --gpu-memory or another --device."
-        )
+        return DoxaError(f"There is no room for {name} on the GPU. Doxa holds {held}. {remedy}")
 
     def _add(self, key: Hashable, name: str, load: Callable[[], Held], monitor: Monitor) -> None:
         try:
