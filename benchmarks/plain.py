@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from doxa.agent.engines.protocol import Completion
 from doxa.agent.generators import prompts
 from doxa.agent.generators.parser import NEXT_STEP, parse_step
 from doxa.agent.generators.protocol import STEP_TOKENS, StepOptions
@@ -90,16 +91,17 @@ class _ForcedRow:
             self.written.append(token)
             if step := self._finished_step():
                 self.steps.append(step)
-                closing = self.lm.encode("\n" if step.parsed else _CLOSING)
+                closing = self.lm.encode("" if step.parsed else _CLOSING)
                 self.written, self.due = [], list(chain(closing, *cues[len(self.steps) : len(self.steps) + 1]))
         return len(self.steps) == len(cues)
 
     def _finished_step(self) -> TraceStep | None:
         text, next_step, _ = self.lm.tokenizer.decode(self.written, skip_special_tokens=True).partition(NEXT_STEP)
-        ended = (
-            "]" in text or next_step or self.written[-1] in self.lm.ending_tokens or len(self.written) == STEP_TOKENS
-        )
-        return parse_step(self.problem.steps[len(self.steps)], text) if ended else None
+        text, closed, _ = text.partition("]\n")
+        ended = bool(closed or next_step) or self.written[-1] in self.lm.ending_tokens
+        if not ended and len(self.written) < STEP_TOKENS:
+            return None
+        return parse_step(self.problem.steps[len(self.steps)], Completion(text + closed, cut=not ended))
 
 
 def _beliefs(

@@ -1,7 +1,7 @@
 """The answer in a model's reply. The last one that is stated wins, and what cannot be read is never guessed."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -24,13 +24,16 @@ _WRAPPERS = (
     (r"\s?\\\]", "]"),
     (r"\\([_ ])", r"\1"),
     (r"\*+|`+|\$(?!\d)|\\[()]|\b__|__\b", ""),
+    (r"(?i)\[(?:final )?(?:answer|belief): ?", "Answer: ["),
 )
-_CUE = re.compile(
-    r"(?im)(?:^[ #>-]{0,8}(?:final |correct )?answer ?$"
-    r"|\b(?:answer(?: so far| now)?|(?:correct|right|best) (?:option|choice))"
-    r"(?: ?[:=]| (?:to [^.\n]{1,40} )?(?:is|would be|must be|should be)\b:?))"
+_STATEMENT = re.compile(
+    r"(?im)(?=[\[ #>a-z])(?P<cue>^[ #>]{0,8}(?:final |correct )?answer ?$"
+    r"|\b(?:final )?(?:answer(?: so far| now)?|(?:correct|right|best) (?:option|choice))"
+    r"(?: ?[:=]| [-–—] |(?P<verb> (?:to [^.\n]{1,40} )?(?:is|would be|must be|should be)\b:?)))?"
+    r"(?:(?(cue)\s{0,4})\[(?P<bracketed>[^\[\]\n]*)\]|(?(cue)|(?!)))"
 )
-_BRACKETS = re.compile(r"\[([^\[\]\n]*)\]")
+"""A cue such as "Answer:", square brackets, or both."""
+_NOT_STATED = re.compile(r"(?i)(?:not|based|because|correct|right|clear|obvious|supported|derived)\b|[^.]*\bif\b")
 _EXPLANATION = re.compile(
     r"(?i)\b(?:because|since|although|(?:even )?though|whereas|unaware)\b|, (?:as|where|which|while)\b"
     r"|\b(?:explanation|reason(?:ing)?|rationale|note):| [-–—] "
@@ -46,7 +49,7 @@ _NOT_CHOSEN = re.compile(rf"(?i)(?:\] ?[,/|]|\bor(?: the)?|{_DENIED}) ?\Z")
 """What comes before brackets that are denied, or are one of a list."""
 _ASIDE = re.compile(r"(?i)[,;(] ?(?:and )?(?:not|rather than|instead of)\b[^,;]*\Z| (?:rather than|instead of) .*")
 _LETTER = re.compile(r"(?is)(?:(?:option|choice) )?[(\[]?([a-z])(?:[)\].:,]+|\Z| [-–]| (?=\()) ?(.*)")
-_BOOLEAN = ("yes", "no")
+_YES_OR_NO = re.compile(r"(?i)(yes|no|true|false)\b(?!\W*(?:/|or\b|one\b|idea\b|way\b|answer\b))")
 
 
 class Fault(StrEnum):
@@ -71,6 +74,7 @@ class _Statement(NamedTuple):
     start: int
     said: str | None
     """None where it is denied, or one of several."""
+    bracketed: bool
 
 
 def extract(
@@ -93,8 +97,8 @@ def extract(
     if options and (whole := _named(text, options, letters)):
         return Extract(whole)
     if statement := _last_statement(text):
-        start, said = statement
-        answer = said and (_chosen(said, options, letters) if options else _phrase(said))
+        start, said, bracketed = statement
+        answer = said and (_chosen(said, options, letters) if options else _bare(said) if bracketed else _phrase(said))
         return Extract(answer or None, text[:start].strip(), None if answer else _fault(options))
     answer = None if marked else _concluded(text, options, letters, story)
     return Extract(answer, text * (answer not in (text, text.rstrip("."))), None if answer else _fault(options))
@@ -111,31 +115,21 @@ def _unwrapped(text: str) -> str:
 
 
 def _last_statement(text: str) -> _Statement | None:
-    """Brackets count after the last cue only if nothing explains them away."""
-    cued = next(_cued(text), None)
-    found = cued
-    for brackets in _BRACKETS.finditer(text, cued.start if cued else 0):
-        before = text[max(0, brackets.start() - 40) : brackets.start()]
-        if found and _is_explaining(text[max(found.start, brackets.start() - LONGEST) : brackets.start()]):
+    """Passing over what only explains an earlier one, or says what the answer is not."""
+    found = None
+    for mark in _STATEMENT.finditer(text):
+        start = mark.start()
+        before, after = text[max(0, start - 40) : start], text[mark.end() : mark.end() + LONGEST + 1]
+        said = after.strip().partition("\n")[0] if mark["bracketed"] is None else mark["bracketed"]
+        if mark["bracketed"] is None and (not re.search(r"[^\s\[(:]", said) or _STATEMENT.match(said.strip())):
             continue
-        if found and re.search(rf"(?i){_DENIED}\Z", before):
+        if found and not mark["cue"] and _is_explaining(text[max(found.start, start - LONGEST) : start]):
             continue
-        start = cued.start if cued and not text[cued.start : brackets.start()].partition(":")[2].strip() else None
-        found = _Statement(brackets.start() if start is None else start, brackets[1])
-        if _NOT_CHOSEN.search(before):
-            found = found._replace(said=None)
+        if _NOT_STATED.match(said) if mark["verb"] else found and re.search(rf"(?i){_DENIED}\Z", before):
+            continue
+        chosen = mark["cue"] or not _NOT_CHOSEN.search(before)
+        found = _Statement(start, said if chosen else None, mark["bracketed"] is not None)
     return found
-
-
-def _cued(text: str) -> Iterator[_Statement]:
-    """From the last. A cue with nothing after it, or with another cue, states nothing."""
-    end = len(text)
-    for cue in reversed(list(_CUE.finditer(text))):
-        said = text[cue.end() : min(end, cue.end() + LONGEST)].strip().partition("\n")[0]
-        if re.search(r"[^\s\[(:]", said):
-            opened = text[cue.start() - 1 : cue.start()] == "["
-            yield _Statement(cue.start() - opened, said.partition("]")[0] if opened else said)
-        end = cue.start()
 
 
 def _is_explaining(between: str) -> bool:
@@ -170,8 +164,11 @@ def _phrase(said: str) -> str | None:
     """Without the reasons that follow it, and the marks around it."""
     first = next(iter(_sentences(said[: LONGEST + 1])), "")
     phrase = _ASIDE.sub("", _EXPLANATION.split(first, maxsplit=1)[0]) or first
-    phrase = " ".join(re.sub(r" \(.*", "", phrase).strip(" \"'“”‘’,;:_()[]").split())
-    return phrase if len(said) <= LONGEST and re.search(r"[^\W_]", phrase) else None
+    return _bare(re.sub(r" \(.*", "", phrase).strip(" \"'“”‘’.,;:_()[]")) if len(said) <= LONGEST else None
+
+
+def _bare(said: str) -> str | None:
+    return " ".join(said.split()) if len(said) <= LONGEST and re.search(r"[^\W_]", said) else None
 
 
 def _named(said: str, options: Sequence[str], letters: Mapping[str, str]) -> str | None:
@@ -179,9 +176,9 @@ def _named(said: str, options: Sequence[str], letters: Mapping[str, str]) -> str
     said = said.strip()
     if len(said) > LONGEST or not plain_words(said):
         return said if said in options else None
-    if (option := matching_choice(said, options)) or not (lettered := _LETTER.fullmatch(said)):
-        return option
-    option = letters.get(lettered[1].upper())
+    lettered = _LETTER.fullmatch(said)
+    if said in options or not lettered or not (option := letters.get(lettered[1].upper())):
+        return matching_choice(said, options)
     return option if not plain_words(lettered[2]) or matching_choice(lettered[2], options) == option else None
 
 
@@ -192,9 +189,8 @@ def _chosen(said: str, options: Sequence[str], letters: Mapping[str, str]) -> st
             return option
     if not phrase:
         return None
-    lead, _, rest = phrase.partition(",")
-    if (option := _named(lead, options, letters)) and meaning(option).names[0] in _BOOLEAN:
-        return None if re.match(r"\W*or\b", rest) else option
+    if (lead := _YES_OR_NO.match(phrase)) and (option := matching_choice(lead[1], options)):
+        return option
     lettered = _LETTER.fullmatch(phrase)
     mentioned = _mentioned(lettered[2] if lettered and lettered[1].upper() in letters else phrase, options)
     capitals = re.findall(r"(?:^|\b[Oo]ption |\bis |\()([A-Z])(?=[).:,]| or\b|\Z)", phrase)

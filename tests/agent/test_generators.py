@@ -6,7 +6,7 @@ import torch
 
 from doxa.agent import ask
 from doxa.agent.engines.local import LocalEngine
-from doxa.agent.engines.protocol import Request
+from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.generators import prompts
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
@@ -85,7 +85,9 @@ def test_free_greedy_writes_what_transformers_would(lm):
     tokens = lm.encode_opening(prompts.free_turns(problem, None), prompts.free_cue(1, problem.steps[0]))
     output = lm.model.generate(torch.tensor([tokens], device=lm.model.device), max_new_tokens=24, do_sample=False)
     assert step.parsed
-    assert step == parse_step(problem.steps[0], lm.tokenizer.decode(output[0, len(tokens) :]))
+    assert step == parse_step(
+        problem.steps[0], Completion(lm.tokenizer.decode(output[0, len(tokens) :]).partition("\n")[0])
+    )
 
 
 def test_free_traces_through_the_graph():
@@ -110,7 +112,7 @@ def test_free_traces_through_the_graph():
     ],
 )
 def test_parsing_a_step(written, belief, parsed):
-    step = parse_step("Text.", written)
+    step = parse_step("Text.", Completion(written))
     assert (step.belief, step.parsed) == (belief, parsed)
 
 
@@ -118,7 +120,7 @@ def test_parsing_a_step(written, belief, parsed):
     ("written", "beliefs"),
     [
         ("Step 1: One.\nRemark: None yet. [unknown]\nStep 2: Two.\nRemark: Seen. [box]", [None, "box"]),
-        ("Sure!\n\n**Step 1:** One.\n**Remark:** Hm. [jar]\n\n### Step 2\n[box]\nFinal answer: [tin]", ["jar", "box"]),
+        ("Sure!\n\n**Step 1:** One.\n**Remark:** Hm. [jar]\n\n### Step 2\n[box]\nFinal answer: [tin]", ["jar", "tin"]),
         ("1. One. [jar]\n2) [box]", ["jar", "box"]),
         ("Step 2: Two. [box]", ["?", "box"]),
         ("Step 1: One. [jar]\nStep 2: Two. It is in the [bo", ["jar", "?"]),
@@ -126,7 +128,7 @@ def test_parsing_a_step(written, belief, parsed):
     ],
 )
 def test_parsing_a_chat_models_trace(written, beliefs):
-    steps = parse_trace(["One.", "Two."], written)
+    steps = parse_trace(["One.", "Two."], Completion(written))
     assert [step.belief if step.parsed else "?" for step in steps] == beliefs
     assert [step.text for step in steps] == ["One.", "Two."]
 
@@ -147,7 +149,7 @@ def test_parsing_a_chat_models_trace(written, beliefs):
     ],
 )
 def test_parsing_a_choice(written, belief):
-    step = parse_choice("Text.", written, [None, "box", "red box", "jar"])
+    step = parse_choice("Text.", Completion(written), [None, "box", "red box", "jar"])
     assert (step.belief if step.parsed else "?") == belief
 
 
@@ -210,4 +212,5 @@ def test_a_local_opinion_is_that_of_plain_passes(pooled, choices):
     opening = lm.encode_opening(prompts.opinion_turns(problem), prompts.OPINION_PREFILL)
     cued = opening + lm.encode(f" {opinion.reasoning}") + lm.encode(prompts.OPINION_CUE)
     assert opinion.reasoning and greedy(opening).startswith(opinion.reasoning)
-    assert opinion.answer == max(choices, key=likelihood) if choices else greedy(cued).startswith(opinion.answer)
+    # This model's babble is cut off before it ends a sentence, and so is no answer.
+    assert opinion.answer == (max(choices, key=likelihood) if choices else None)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doxa.agent.engines.protocol import Request
+from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.engines.replies import read_models, read_reply, without_thinking
 from doxa.agent.generators.parser import parse_choice, parse_step, parse_trace
 from doxa.agent.generators.prompts import free_trace
@@ -40,7 +40,11 @@ def beliefs(steps):
 @given(texts)
 def test_a_belief_is_only_ever_what_stood_in_brackets(written):
     bracketed = [" ".join(part.partition("]")[0].split()) for part in written.split("[")[1:] if "]" in part]
-    steps = [parse_step(SENTENCES[0], written), *parse_trace(SENTENCES, written), *parse_trace(SENTENCES[:1], written)]
+    steps = [
+        parse_step(SENTENCES[0], Completion(written)),
+        *parse_trace(SENTENCES, Completion(written)),
+        *parse_trace(SENTENCES[:1], Completion(written)),
+    ]
     assert [step.text for step in steps] == [SENTENCES[0], *SENTENCES, SENTENCES[0]]
     for step in steps:
         assert bracketed or not step.parsed
@@ -49,14 +53,14 @@ def test_a_belief_is_only_ever_what_stood_in_brackets(written):
 
 @given(texts)
 def test_a_choice_is_only_ever_an_option_that_was_written(written):
-    step = parse_choice(SENTENCES[0], written, OPTIONS[1:])
+    step = parse_choice(SENTENCES[0], Completion(written), OPTIONS[1:])
     assert step.belief in OPTIONS[1:] and step.belief in written if step.parsed else step.belief is None
 
 
 @given(st.lists(st.tuples(phrases, st.none() | phrases, phrases), min_size=1, max_size=12))
 def test_a_written_trace_is_read_back(parts):
     trace = tuple(TraceStep(text, belief, remark=remark) for text, belief, remark in parts)
-    assert parse_trace([step.text for step in trace], free_trace(trace)) == trace
+    assert parse_trace([step.text for step in trace], Completion(free_trace(trace))) == trace
 
 
 @pytest.mark.parametrize(
@@ -64,11 +68,11 @@ def test_a_written_trace_is_read_back(parts):
     [
         ("Step 1:\n1. Ida is there.\n2. She sees it. [box]\nStep 2: [jar]", ["box", "jar"]),
         (f"1. {SENTENCES[0]}\n2. {SENTENCES[1]}\n\nStep 1: [box]\nStep 2: [jar]", ["box", "jar"]),
-        ("1. [box]\n2.5 hours pass in the [tin]", ["box", "?"]),
+        ("1. [box]\n2.5 hours pass in the [tin]", ["tin", "?"]),
     ],
 )
 def test_other_numbers_are_no_headings(written, expected):
-    assert beliefs(parse_trace(SENTENCES, written)) == expected
+    assert beliefs(parse_trace(SENTENCES, Completion(written))) == expected
 
 
 @pytest.mark.parametrize(
@@ -82,24 +86,32 @@ def test_other_numbers_are_no_headings(written, expected):
         SENTENCES[1],
         "[unknown], [box], [jar]",
         "[box] or [jar]",
-        "It is in the [box], not in the **[jar]**.",
+        "It is not in the **[jar]**.",
     ],
 )
 def test_naming_an_option_is_not_choosing_it(written):
-    assert not parse_choice(SENTENCES[1], written, OPTIONS).parsed
+    assert not parse_choice(SENTENCES[1], Completion(written), OPTIONS).parsed
 
 
-@pytest.mark.parametrize("written", ["She did not see it move, so [box]", "Not the [jar], but the [box].", "Box?"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "She did not see it move, so [box]",
+        "Not the [jar], but the [box].",
+        "Box?",
+        "In the [box], not in the **[jar]**.",
+    ],
+)
 def test_doubt_elsewhere_leaves_a_choice_standing(written):
-    assert parse_choice(SENTENCES[1], written, OPTIONS).belief == "box"
+    assert parse_choice(SENTENCES[1], Completion(written), OPTIONS).belief == "box"
 
 
 @pytest.mark.parametrize("piece", [*MARKUP, "remark*", "not ", "\u0301\u0323"], ids=ascii)
 def test_a_long_reply_is_read_in_linear_time(piece):
     written, started = f"Step 1: [a{piece * (60_000 // len(piece))}]", time.thread_time()
     for text in (written, written + "[box]"):
-        parse_trace(SENTENCES, text)
-        parse_choice(SENTENCES[0], text, OPTIONS)
+        parse_trace(SENTENCES, Completion(text))
+        parse_choice(SENTENCES[0], Completion(text), OPTIONS)
         without_thinking(text)
     assert time.thread_time() - started < 1
 

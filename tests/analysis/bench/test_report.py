@@ -18,7 +18,6 @@ from doxa.analysis import runs
 from doxa.analysis.api import bench
 from doxa.analysis.bench.curves import CEILING, VOTE, curves
 from doxa.analysis.catalogue import rescore, resume
-from doxa.analysis.data.items import Item
 from doxa.analysis.report.comparison import compare
 from doxa.analysis.runs import Run
 from doxa.analysis.statistics import clustered_score, score
@@ -92,8 +91,8 @@ def test_users_text_stays_text_in_the_page_and_the_sheet(questions):
     folder = Path(bench(questions, generator=Realist(), verifier=LikesBoxes(), by=["Age"], n=8, search="bon")["run"])
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert "=1+1 &lt;script&gt;" in page
-    assert "<script" not in page
-    assert page.count("<details>") == page.count("First wrong at step 3: move") == 6
+    assert page.count("<script") == page.count('<script type="module">const form') == 1
+    assert (page.count("<details"), page.count("The search is first wrong at step 3: move")) == (12, 6)
     assert page.count("<img") == page.count('src="data:image/png') == len(list(folder.glob("*.png"))) > 3
     with (folder / "items.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -209,11 +208,3 @@ def test_questions_that_share_a_story_count_for_less():
     unlike = Counter({(story, grade): 1 + 2 * grade for story in range(25) for grade in (True, False)})
     assert clustered_score(alike)["interval"] == score(Counter({True: 15, False: 5}))["interval"]
     assert clustered_score(unlike)["interval"] == score(Counter({True: 75, False: 25}))["interval"]
-
-
-@pytest.mark.parametrize(
-    ("answer", "right"),
-    [("In the RED_BOX.", True), ("a crate", True), ("blue box", False), ("box", False), ("red box or jar", False)],
-)
-def test_grading(answer, right):
-    assert Item("1", "", "", "red box", aliases=("crate",)).is_right(answer) == right

@@ -9,6 +9,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer, BertConfig, BertModel
 
+from doxa.agent.engines.protocol import Completion
 from doxa.agent.models.hub import model_folder
 from doxa.analysis.api import gelp, gelp_grid
 from doxa.analysis.catalogue import resume
@@ -126,7 +127,7 @@ def test_the_default_model_is_scored_by_yes_against_no(lm, items):
     ("reply", "said"), [("**Yes**, it", True), ("Answer: no.", False), ("Not so", None), ("yes or no", None)]
 )
 def test_only_a_plain_yes_or_no_is_read(reply, said):
-    assert parse_yes_or_no(reply) is said
+    assert parse_yes_or_no(Completion(reply)) is said
 
 
 def test_a_served_reply_that_is_neither_counts_as_wrong(items, mock_server):

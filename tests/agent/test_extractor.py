@@ -1,0 +1,155 @@
+"""What models reply, and the answer that is read from it."""
+
+import pytest
+
+from doxa.agent.engines.protocol import Completion
+from doxa.agent.generators.extractor import Fault, extract
+from doxa.agent.generators.parser import parse_choice, parse_step, parse_trace
+from doxa.simulator.text.choices import letters
+from doxa.simulator.text.restatements import short_answer
+
+OPTIONS = "vase", "tin"
+SENTENCE = "Olek moves the coin to the vase."
+
+
+def chosen(reply, options=OPTIONS):
+    return extract(Completion(reply), options, letters(options), [SENTENCE]).answer
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "tin",
+        "She did not know.\nANSWER: tin",
+        "She did not know.\nFinal answer: tin",
+        "She did not know. The answer is tin.",
+        "She did not know.\n### Answer\ntin",
+        "Answer: vase\nWait, she had left.\nAnswer: tin",
+        "I think the answer is vase, but wait, the answer is tin.",
+        "Answer:\n\n**tin**",
+        "Answer - tin",
+        r"$\boxed{\text{tin}}$",
+        '```json\n{"answer": "tin", "why": "vase"}\n```',
+        "<answer>tin</answer>",
+        "Answer: tin, not vase",
+        "Answer: tin (she left before it went to the vase)",
+        "Answer: tin because she missed the move to the vase",
+        "Answer: tin. This answer is based on what she saw.",
+        "Answer: tin\nNote: the answer would be vase if she had seen it.",
+        "tin\n\nShe did not see it go to the vase.",
+        "<think>Answer: vase</think>tin",
+    ],
+)
+def test_an_answer_is_the_same_with_options_and_without(reply):
+    assert (chosen(reply), extract(Completion(reply)).answer) == ("tin", "tin")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("B", "b.", "Option B", "Answer: (B)", "b) tin", "**Answer:** B. tin", "Answer: B (tin)", "Answer: B tin"),
+        r"Final Answer: The final answer is $\boxed{B}$. I hope it is correct.",
+        "Answer: B\n\nExplanation: the answer is not A, since the vase is new.",
+        "B. tin\n\nOption A is wrong.",
+        "The answer is not the vase. It is the tin.",
+        "Mira will look in the tin because she did not see Olek move it to the vase.",
+        "Mira put it in the tin. Then it went to the vase. Therefore, she will look in the tin.",
+        f"{SENTENCE} Mira will look in the tin.",
+    ],
+)
+def test_an_option_is_chosen_by_its_letter_or_in_a_sentence(reply):
+    assert chosen(reply) == "tin"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("A. tin", "C", "Answer: A or B", "Answer: tin or vase", "Answer: not the vase", "Answer: jar", SENTENCE),
+        "Mira put it in the tin. Then it went to the vase.",
+        "Answer: tin\nNo, wait.\nAnswer: jar",
+    ],
+)
+def test_no_option_is_guessed(reply):
+    assert chosen(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "option"),
+    [
+        ("Answer: a vase", ("tin", "vase"), "vase"),
+        ("She will look under the bed.", ("on the bed", "under the bed"), "under the bed"),
+        ("Answer: under the bed", ("on the bed", "vase"), None),
+        ("Answer: bed", ("on the bed", "under the bed"), None),
+        ("It is in the red box.", ("box", "red box"), "red box"),
+        ("Answer: -5", ("5", "-5"), "-5"),
+        ("Answer: A", ("B", "A"), "A"),
+        ("Answer: She does not know.", ("She knows.", "She does not know."), "She does not know."),
+        ("No she does not know", ("yes", "no"), "no"),
+        ("Yes, she has no doubt.", ("yes", "no"), "yes"),
+        ("Answer: yes", ("False", "True"), "True"),
+        ("No one can tell.", ("yes", "no"), None),
+    ],
+)
+def test_options_that_are_alike_stay_apart(reply, options, option):
+    assert chosen(reply, options) == option
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        r"She is away. \[\text{tin}\]",
+        "She is away. [Answer: tin]",
+        "She is away. **[tin]**",
+        "The coin is now in the [vase], but she is away. Answer so far: [tin]",
+        "[tin]\nExplanation: Olek moved it to the [vase] while she was out.",
+        "[tin], although it is really in the [vase]",
+        "[vase]. Wait, because she was out, so it stays [tin]",
+        "<seed:think>Perhaps [vase].</seed:think> [tin]",
+        "◁think▷Perhaps [vase].◁/think▷ [tin]",
+        "<|channel|>analysis<|message|>Draft: [vase]<|end|><|start|>assistant<|channel|>final<|message|>[tin]",
+    ],
+)
+def test_a_step_is_read_alike_on_every_path(reply):
+    written = Completion(reply)
+    steps = parse_step(SENTENCE, written), *parse_trace([SENTENCE], written), parse_choice(SENTENCE, written, OPTIONS)
+    assert [step.belief for step in steps] == ["tin"] * 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        (Completion("Okay, the user says Olek moves the coin to the vase, so let me", cut=True), Fault.CUT),
+        (Completion("Answer: [tin]. But then again", cut=True), Fault.CUT),
+        (Completion("", cut=True), Fault.THOUGHT),
+        (Completion("<think>[tin]"), Fault.THOUGHT),
+        (Completion(" "), Fault.EMPTY),
+    ],
+)
+def test_what_was_cut_off_or_only_thought_is_no_answer(reply, fault):
+    assert (extract(reply).fault, extract(reply, OPTIONS).fault) == (fault, fault)
+    steps = parse_step(SENTENCE, reply), *parse_trace([SENTENCE], reply), parse_choice(SENTENCE, reply, OPTIONS)
+    assert not any(step.parsed for step in steps)
+
+
+def test_a_cut_loses_only_the_step_that_it_falls_in():
+    steps = parse_trace(["One.", "Two."], Completion("Step 1: [tin]\nStep 2: [vase] or rather", cut=True))
+    assert [(step.belief, step.parsed) for step in steps] == [("tin", True), (None, False)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "question", "short"),
+    [
+        ("Mira will look in the tin for the coin", "Where will Mira look for the coin?", "in the tin"),
+        ("She will look for the red ball in the red box", "Where will Mira look for the red ball?", "in the red box"),
+        ("The coin was on top of the tin at the start", "Where was the coin at the start?", "on top of the tin"),
+        ("Mira and Olek know where the coin is", "Who knows where the coin is?", "Mira and Olek"),
+        ("It is in the tin", "Is it in the tin or the vase?", "in the tin"),
+        ("She thinks there is popcorn in the bag", "What does Sam think is in the bag?", "popcorn"),
+        ("She thinks it is not in the tin", "Where does Mira think the coin is?", "not in the tin"),
+        ("Olek thinks it is in the tin", "Where does Mira think it is?", "Olek thinks it is in the tin"),
+        ("It is in the tin in the hall", "Where is the coin?", "in the tin in the hall"),
+        ("the search party", "Who came?", "the search party"),
+    ],
+)
+def test_only_a_restatement_of_the_question_is_dropped(answer, question, short):
+    assert short_answer(answer, question) == short
