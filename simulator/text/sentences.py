@@ -4,31 +4,68 @@ import re
 import unicodedata
 from itertools import pairwise
 
-_TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "\ufeff": None, "\u200b": None})
-_BULLET = re.compile(r"^[-*•①-⑳]\s+")
+from doxa.simulator.text.layout import is_label, is_title, may_go_on, mended, unwrapped
+from doxa.simulator.text.markdown import Line, unmarked_lines, without_emphasis
+
+_TYPOGRAPHY = str.maketrans(
+    {"‘": "'", "’": "'", "“": '"', "”": '"', "\ufeff": None, "\u200b": None, "\u2010": "-", "\u2011": "-"}
+    | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄ"}
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_BULLET = re.compile(r"^[-+*•①-⑳]\s+(?:\[[ x]\] )?")
+_STORY_LABEL = re.compile(r"(?i)^(?:story|context|passage|narrative|scenario|vignette)(?: \d+)?: +")
+_DIRECTION = re.compile(r"\*[A-Z][^*]* [^*]*\*")
 _LINE_NUMBER = re.compile(r"^(?:\(?(?P<marked>\d{1,9})[.):]|(?P<bare>\d{1,9}))\s+")
 _ENDS_SENTENCE = re.compile(r"[.!?][\"')]*$")
 _TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNORECASE)
 
 
 def split_sentences(text: str) -> list[str]:
-    """Line numbers, bullets and rules such as `***` are dropped. Wrapped lines are rejoined."""
+    """Titles, Markdown, line numbers, bullets and rules such as `***` are dropped. Wrapped lines are rejoined."""
     # In pieces, since normalising takes quadratic time in a run of accents.
     text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
-    lines = [line.strip() for line in text.splitlines()]
+    sentences = []
+    for paragraph in _paragraphs(_untitled(list(unmarked_lines(_COLOUR.sub("", text))))):
+        lines = [line.strip() for line in without_emphasis("\n".join(mended(paragraph))).split("\n") if line.strip()]
+        # Someone who types no full stops ends each sentence with the line.
+        punctuated = any(re.search(r"[.!](?:[\"')]*\s|[\"')]*$)", line) for line in lines)
+        for block in unwrapped(lines) if punctuated else lines:
+            sentences += _split_block(block if sentences else _STORY_LABEL.sub("", block))
+    return [sentence for sentence in sentences if _has_words(sentence)]
+
+
+def _untitled(lines: list[Line]) -> list[Line]:
+    """A title needs something to head, so the last line is never one."""
+    last = max((at for at, line in enumerate(lines) if _has_words(line.text)), default=0)
+    kept: list[Line] = []
+    first = True
+    for line, following in pairwise(lines[: last + 1]):
+        apart = not kept or not _has_words(kept[-1].text) or bool(_ENDS_SENTENCE.search(kept[-1].text))
+        if _has_words(line.text) and (line.heading or (apart and (first or is_label(line.text)))):
+            words = without_emphasis(line.text) if line.heading or line.text.endswith(("*", "_")) else line.text
+            alone = line.heading or not _has_words(following.text) or not may_go_on(line.text, following.text)
+            if alone and not _is_listed(line) and is_title(words, line.heading, first):
+                line = Line("")
+        first = first and not _has_words(line.text)
+        kept.append(line)
+    return kept + lines[last:]
+
+
+def _is_listed(line: Line) -> bool:
+    return not line.heading and bool(_BULLET.match(line.text) or _LINE_NUMBER.match(line.text))
+
+
+def _paragraphs(lines: list[Line]) -> list[list[str]]:
     paragraphs: list[list[str]] = [[]]
-    for line, bare in zip(lines, _without_list_marks(lines), strict=True):
-        if bare != line or not _has_words(line):
+    for line, bare in zip(lines, _without_list_marks([line.text for line in lines]), strict=True):
+        alone = line.heading or bool(_DIRECTION.fullmatch(bare))
+        if alone or bare != line.text or not _has_words(bare):
             paragraphs.append([])
         if _has_words(bare):
             paragraphs[-1].append(bare)
-    sentences = []
-    for paragraph in filter(None, paragraphs):
-        # Someone who types no full stops ends each sentence with the line.
-        punctuated = any(re.search(r"[.!](?:[\"')]*\s|[\"')]*$)", line) for line in paragraph)
-        for block in [" ".join(paragraph)] if punctuated else paragraph:
-            sentences += _split_block(block)
-    return [sentence for sentence in sentences if _has_words(sentence)]
+        if alone:
+            paragraphs.append([])
+    return list(filter(None, paragraphs))
 
 
 def _without_list_marks(lines: list[str]) -> list[str]:
