@@ -132,7 +132,8 @@ class DoxaApp(App[None]):
 
     def action_help(self) -> None:
         if not isinstance(self.screen, ModalScreen):
-            self.push_screen(HelpScreen("Trace" if isinstance(self.screen, TraceScreen) else "Say"))
+            tab = {"chat": "Say", "analyses": "Forms"}.get(self.tabs.active, "A run's questions")
+            self.push_screen(HelpScreen("Trace" if isinstance(self.screen, TraceScreen) else tab))
 
     def action_settings(self) -> None:
         self.push_screen(SettingsScreen(), self._use)

@@ -115,7 +115,7 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
         await user.sees("% of 8")
         await user.sees("By order, % right")
         await user.press("enter")
-        await user.sees("wrong of 8")
+        await user.sees("wrong with search")
         await user.press("enter")
         await user.sees("Simulator:")
         await user.press("w")

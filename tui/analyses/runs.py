@@ -15,21 +15,21 @@ from textual_plotext import PlotextPlot
 
 from doxa.agent.models.mask_card import MASK
 from doxa.analysis.catalogue import command_of
-from doxa.analysis.report.sections import ScoreTable, score_tables
+from doxa.analysis.report.sections import ScoreRow, ScoreTable, score_tables, warnings
 from doxa.analysis.runs import Run, stored_runs
 from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.items import ItemsScreen
 from doxa.tui.analyses.views import run_view
 from doxa.tui.jobs import Job
-from doxa.tui.views import plain, printable
-from doxa.tui.widgets.picker import Picker, columns
+from doxa.tui.views import plain
+from doxa.tui.widgets.picker import Picker, columns, fitted
 
-_MOST_BARS, _FRAME_LINES = 16, 4
+_MOST_BARS, _FRAME_LINES, _WIDEST_RESULT = 16, 4, 32
 
 
 class RunsPane(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "open", "Items"),
+        Binding("enter", "open", "Questions"),
         Binding("r", "resume", "Resume"),
         Binding("m", "lesion", "Chat with its mask"),
     ]
@@ -85,8 +85,14 @@ class RunsPane(Vertical):
         def row(index: int, width: int) -> Text:
             if not isinstance(run := runs[index], Run):
                 return plain(str(run), "red")
-            return columns(width, (plain(run.folder.name), 30), (plain(run.subject), None), (plain(run.headline), 16))
+            names = (plain(run.folder.name), min(30, width - result_width - 16)), (plain(run.subject), None)
+            return columns(
+                width,
+                *names,
+                (plain(run.headline, "yellow" * bool(warnings(run.manifest.summary or {}))), result_width),
+            )
 
+        result_width = min(max([16, *(len(run.headline) for run in runs if isinstance(run, Run))]), _WIDEST_RESULT)
         grown = len(runs) != len(self.runs)
         self.runs = runs
         self.picker.show(len(runs), row, 0 if grown else None)
@@ -101,11 +107,13 @@ class RunsPane(Vertical):
         self.query_one("#summary", Static).update(run_view(run) if run and summary else unfinished)
         plot = self.query_one(PlotextPlot)
         tables = [table for table in score_tables(summary) if {r.accuracy is None for r in table.rows} == {False}]
-        plot.display = bool(tables)
+        self.query_one("#tables").scroll_home(animate=False)
+        plot.set_class(not tables, "empty").set_class(any(table.is_paired for table in tables), "crowded")
         if tables:
             table = max(
                 tables,
                 key=lambda table: (
+                    table.is_paired or (table.title == "Overall" and "alone" in summary),
                     table.key == "by_order" and len(table.rows) > 1,
                     table.key != "published",
                     len(table.rows),
@@ -115,14 +123,18 @@ class RunsPane(Vertical):
         self.refresh_bindings()
 
 
+def _bars(row: ScoreRow) -> list[tuple[ScoreRow, str]]:
+    return [(row.alone, ",  alone"), (row, ", search")] if row.alone else [(row, "")]
+
+
 def _draw_bars(plot: PlotextPlot, table: ScoreTable) -> None:
     """Each bar lies on a line of its own, since upright ones lose the labels that do not fit."""
-    rows = table.rows[:_MOST_BARS][::-1]
+    rows = [bar for row in table.rows for bar in _bars(row)][:_MOST_BARS][::-1]
     plot.styles.height = len(rows) + _FRAME_LINES
     plot.plt.clear_figure()
-    plot.plt.bar([100 * (row.accuracy or 0) for row in rows], orientation="horizontal", width=0.2)
+    plot.plt.bar([100 * (row.accuracy or 0) for row, _ in rows], orientation="horizontal", width=0.2)
     room = plot.app.size.width // 6 - 2
-    labels = [label if len(label := printable(row.label)) <= room else f"{label[: room - 1]}…" for row in rows]
+    labels = [fitted(plain(row.label), room - len(way)).plain.rstrip() + way for row, way in rows]
     plot.plt.yticks(list(range(1, len(rows) + 1)), labels)
     plot.plt.xlim(0, 100)
     plot.plt.xticks([0, 50, 100])

@@ -5,14 +5,17 @@ from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.table import Table
+from rich.text import Text
 
 from doxa.analysis.audit import Audit
+from doxa.analysis.bench.rows import Graded, Outcome
 from doxa.analysis.catalogue import sections_of
-from doxa.analysis.report.sections import Section, plain_facts, score_tables
+from doxa.analysis.report.sections import Section, plain_facts, score_tables, warnings
 from doxa.analysis.runs import Run
 from doxa.tui.views import plain, trace_table
 
-_UNREAD_SHOWN, _ROWS_SHOWN = 5, 25
+_UNREAD_SHOWN, _ROWS_SHOWN, _WIDEST_LABEL, _ONE_LINE = 5, 25, 22, 72
+_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("·", "dim")}
 
 
 def _grid(rows: Sequence[Sequence[str]]) -> Table:
@@ -56,13 +59,28 @@ def sections_view(sections: Sequence[Section]) -> RenderableType:
 
 
 def _scores_view(summary: dict[str, Any]) -> RenderableType:
-    table = Table(box=None, show_header=False, pad_edge=False)
-    for justify in ("left", "right", "right", "right"):
-        table.add_column(justify=justify)
-    for scores in score_tables(summary):
-        table.add_row(*map(plain, scores.columns), style="bold")
+    tables = score_tables(summary)
+    labels = (label for scores in tables for label in (scores.title, *(row.label for row in scores.rows)))
+    label_width = min(max(map(len, labels), default=0), _WIDEST_LABEL)
+    parts: list[RenderableType] = [plain(f"{warning}\n", "bold yellow") for warning in warnings(summary)]
+    for scores in tables:
+        table = Table(box=None, pad_edge=False)
+        table.add_column(plain(scores.title.ljust(label_width)), overflow="fold")
+        for name in scores.columns[1:]:
+            table.add_column(name, justify="right", no_wrap=True)
         for cells in scores.cells:
             table.add_row(*map(plain, cells))
-        table.add_row()
-    facts = (plain(f"{name}: {value}") for name, value in plain_facts(summary).items())
-    return Group(*([table] if table.rows else []), *facts)
+        parts += [table, ""]
+    return Group(*parts, *(plain(f"{name}: {value}") for name, value in plain_facts(summary).items()))
+
+
+def outcome_words(outcome: Outcome | None) -> Text:
+    return plain(*_MARKS[outcome.correct]) + plain(f" {outcome.words}") if outcome else Text()
+
+
+def answers_line(item: Graded) -> Text:
+    outcomes = {"Model alone": item.alone, "With search": item.search}
+    said = [Text(f"{name}: ") + outcome_words(outcome) for name, outcome in outcomes.items() if outcome]
+    status = plain(f" [{item.status}]" if item.search and item.search.answer else "", "dim")
+    parts = [plain(f"Gold: {'none' if item.gold is None else item.gold}"), *said]
+    return Text("   " if sum(map(len, [*parts, status])) <= _ONE_LINE else "\n").join(parts) + status

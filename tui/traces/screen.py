@@ -61,8 +61,12 @@ class TraceScreen(Screen[str]):
         Binding("k", "export_worlds", "Kripke"),
     ]
 
-    def __init__(self, record: AnswerRecord, editable: bool = False, gold: str | None = None) -> None:
+    def __init__(
+        self, record: AnswerRecord, editable: bool = False, gold: str | None = None, own: bool = False
+    ) -> None:
+        """`own` marks a trace that the model wrote with no verifier."""
         super().__init__()
+        self.trace_title = "The model's own trace" if own else "Chosen trace"
         self.record, self.editable, self.gold = record, editable, gold
         self.result = record.result()
         self.trace = self.result.steps
@@ -170,7 +174,7 @@ class TraceScreen(Screen[str]):
 
     def _show_trace(self) -> None:
         self.wrong = wrong_steps(self.trace, self.inspection.simulated if self.inspection else None)
-        self.steps.border_title = "Chosen trace" if self.trace == self.result.steps else "Rejected trace"
+        self.steps.border_title = self.trace_title if self.trace == self.result.steps else "Rejected trace"
         self.steps.show(len(self.trace), self._step_row)
         self._show_step()
 

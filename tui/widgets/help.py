@@ -40,6 +40,17 @@ _TOPICS = {
         "Ctrl+T": "The last answer's trace. For another, click it or Shift+Tab to it.",
         "Ctrl+N, L, O": "New conversation. Stored conversations. Open a file.",
     },
+    "Forms": {
+        "↑ ↓, Tab": "Move between the fields. A dim value is the default.",
+        "Enter": "Opens a field's list or browser, or unfolds a group.",
+        "← →": "Change a choice. Fold and unfold a group.",
+        "Ctrl+O, Ctrl+R": "Browse for a file or folder. Run the analysis.",
+    },
+    "A run's questions": {
+        "← →, k, /": "Filter by result. Filter by kind. Find words.",
+        "p": "The prompt that the model alone was given, and its raw reply.",
+        "Enter, o": "The search's trace. The model's own trace.",
+    },
     "Trace": {
         "← →": "Step back and forth.",
         "c, w": "Browse the other traces. Jump to the first wrong step.",
