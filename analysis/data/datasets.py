@@ -17,9 +17,6 @@ from doxa.simulator.text.answers import UNKNOWN
 
 _SYNTHETIC_SIZE = 200
 
-DATA_HELP = f"A CSV, TSV, JSON, JSON Lines or xlsx file, or one of: {', '.join(NAMED_SETS)}"
-LIMIT_HELP = "Only a fixed sample of a named set, or a file's first rows"
-
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
@@ -40,6 +37,8 @@ def load_dataset(
     column: Sequence[str] = (),
     answer_as: AnswerAs | None = None,
 ) -> Dataset:
+    if name in NAMED_SETS and (column or answer_as):
+        raise InputError(f"{name} is a named set, and --column and --answer-as are for your own file. Leave them out.")
     if name == SYNTHETIC:
         count = (limit or _SYNTHETIC_SIZE) * (2 if half else 1)
         items = _of_half([synthetic_item(seed, number) for number in range(1, count + 1)], half)
@@ -50,8 +49,9 @@ def load_dataset(
     path = Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"{quoted(name)} is no named set and no file. Use {', '.join(NAMED_SETS)}, or your own file.")
-    items = _of_half(read_questions(path, monitor), half)[:limit]
-    return Dataset([item.shuffled() for item in items], hashlib.sha256(path.read_bytes()).hexdigest())
+    items, columns = read_questions(path, monitor, column, answer_as)
+    items = [item.shuffled() for item in _of_half(items, half)[:limit]]
+    return Dataset(items, hashlib.sha256(path.read_bytes()).hexdigest(), columns=columns)
 
 
 def synthetic_item(seed: int, number: int) -> Item:

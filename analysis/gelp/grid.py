@@ -18,8 +18,9 @@ from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.models.devices import choose_device
 from doxa.agent.models.hub import model_folder, revision
 from doxa.agent.models.pool import PooledModel, load_model
+from doxa.analysis.data.cells import cells_of, needed, text
 from doxa.analysis.data.sources import INVERTED, PASSIVISED, SNLI_DEV, SNLI_TRAIN
-from doxa.analysis.data.tables import cells_of, needed, read_table, text
+from doxa.analysis.data.tables import read_table
 from doxa.analysis.gelp.judges import ClassifierJudge, Texts
 from doxa.analysis.gelp.pairs import load_pairs, read_label
 from doxa.analysis.gelp.report import write_grid_report

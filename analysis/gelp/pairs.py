@@ -12,19 +12,9 @@ from itertools import chain, combinations, zip_longest
 from pathlib import Path
 from random import Random
 
+from doxa.analysis.data.cells import ABSENT, Cells, cells_of, needed, number, sentence, text, texts
 from doxa.analysis.data.sources import GELP_FOR_MODELS, GELP_FOR_PEOPLE
-from doxa.analysis.data.tables import (
-    ABSENT,
-    Cells,
-    cells_of,
-    column_key,
-    needed,
-    number,
-    read_table,
-    sentence,
-    text,
-    texts,
-)
+from doxa.analysis.data.tables import column_key, read_table
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.support.progress import Monitor
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from statistics import fmean
 
 from doxa.analysis.data import sources as files
+from doxa.analysis.data.cells import Cells, cells_of, needed, number, sentence, text
 from doxa.analysis.data.sources import Source
-from doxa.analysis.data.tables import Cells, cells_of, column_key, needed, number, read_table, sentence, text
+from doxa.analysis.data.tables import column_key, read_table
 from doxa.analysis.rsa.settings import RsaSettings
 from doxa.analysis.rsa.study import (
     BINS,

@@ -9,10 +9,12 @@ from random import Random
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from doxa.analysis.data.cells import cells_of, needed, sentence, text
+from doxa.analysis.data.choices import choices, lettered
 from doxa.analysis.data.items import Item
 from doxa.analysis.data.kosinski import irony_items, kosinski_items
 from doxa.analysis.data.sources import KOSINSKI, MMLU, WIKITEXT_TEST, WIKITEXT_VALID
-from doxa.analysis.data.tables import cells_of, choices, lettered, needed, read_table, sentence, text
+from doxa.analysis.data.tables import read_table
 from doxa.analysis.sparsity.settings import SparsitySettings
 from doxa.analysis.sparsity.stories import written_items
 from doxa.simulator.support.errors import InputError, quoted

@@ -24,7 +24,7 @@ def split_sentences(text: str) -> list[str]:
     """Titles, Markdown, line numbers, bullets and rules such as `***` are dropped. Wrapped lines are rejoined."""
     # In pieces, since normalising takes quadratic time in a run of accents.
     text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
-    sentences = []
+    sentences: list[str] = []
     for paragraph in _paragraphs(_untitled(list(unmarked_lines(_COLOUR.sub("", text))))):
         lines = [line.strip() for line in without_emphasis("\n".join(mended(paragraph))).split("\n") if line.strip()]
         # Someone who types no full stops ends each sentence with the line.

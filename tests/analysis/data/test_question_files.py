@@ -83,7 +83,7 @@ SAVED = {
 
 def read(tmp_path, data):
     (tmp_path / "questions").write_bytes(data if isinstance(data, bytes) else data.encode())
-    return read_questions(tmp_path / "questions")
+    return read_questions(tmp_path / "questions").items
 
 
 def test_a_clean_file(tmp_path):
@@ -119,7 +119,7 @@ def test_unquoted_tsv_may_begin_with_speech(tmp_path):
         (CLEAN + "3,x,y,,,most", "Line 5 .*human"),
         (CLEAN + "3,x,y,,,,,more", "Line 5 .*more cells"),
         (CLEAN + '3,"x,y\n4,x,y', "Line 5 .*quote"),
-        (CLEAN.replace("question", "query"), 'no column "question".*query'),
+        (CLEAN.replace("question", "asked"), 'no column "question".*asked.*--column question='),
         (CLEAN.replace("answer", "Story"), "Line 1 .*two columns"),
         (workbook([HEADER, ROWS[0], ["2", "x"]]), "Row 3 .*no question"),
         (workbook([HEADER])[:300], "no readable xlsx"),

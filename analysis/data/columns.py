@@ -1,0 +1,193 @@
+"""Which column of a file of questions holds what."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from string import ascii_lowercase
+from typing import Any
+
+from doxa.analysis.data.cells import Cells, filled
+from doxa.analysis.data.choices import ONE_CHOICE, in_order, label_in
+from doxa.analysis.data.literals import unflattened
+from doxa.analysis.data.tables import Header, column_key
+from doxa.simulator.support.errors import InputError, quoted
+
+ROLES = ("story", "question", "answer", "choices", "aliases", "id", "convention", "order", "kind", "half", "human")
+_WHOLE_PROMPT = "input prompt text inputs"
+_OTHER_NAMES = {
+    "story": [
+        "context passage narrative story_text paragraph article infilled_story story_structure",
+        "scenario vignette situation premise stories document",
+        _WHOLE_PROMPT,
+    ],
+    "question": ["query question_text stem", "questions probe q", _WHOLE_PROMPT],
+    "answer": [
+        "target label gold answer_key answers gold_answer gold_label correct_answer expected_answer right_answer "
+        "ground_truth correct_option correct_choice correct_letter correct_index answer_index answer_idx answer_letter "
+        "answer_text answer_label answers_text gold_index gold_idx label_index target_index targets",
+        "correct solution ideal expected reference golds labels",
+        "target_scores",
+    ],
+    "choices": [
+        "options choices_text options_text answer_choices answer_options candidates endings alternatives "
+        "multiple_choice_targets",
+        "target_scores mc1_targets",
+    ],
+}
+"""In ranks. Two names of one rank are rivals, and a lower rank counts only where no higher one is there."""
+_RANKS = {
+    role: [{role}, *({*rank.split(), *rank.replace("_", "").split()} for rank in _OTHER_NAMES.get(role, ()))]
+    for role in ROLES
+}
+_ONE_OF_OTHER_NAME = re.compile(r"(choices|options|opt|ending|candidate|sol|answer|ans)_?(?:\d{1,2}|[a-h])")
+_REMEDY = "Name the column that holds it, with --column {}=NAME."
+
+Column = tuple[str, ...]
+"""The keys on the way to a value. There are several if it is nested."""
+
+
+def asked_columns(pairs: Sequence[str]) -> dict[str, list[str]]:
+    """From `--column`. An empty name means that no column has the role."""
+    asked: dict[str, list[str]] = {}
+    for pair in filter(None, pairs):
+        role, equals, name = (part.strip() for part in pair.partition("="))
+        if not equals or (role := role.casefold()) not in ROLES or (not name and role in ROLES[:2]):
+            raise InputError(f"--column cannot be {quoted(pair)}. Write ROLE=NAME, with one of: {', '.join(ROLES)}.")
+        if role in asked and role != "choices":
+            raise InputError(f"--column names the {role} twice. Give one column for it.")
+        asked.setdefault(role, []).extend(filter(None, [name]))
+    return asked
+
+
+def header_for(asked: Mapping[str, Sequence[str]]) -> Header:
+    names = {role: set().union(*_RANKS[role]) for role in ROLES[:3]}
+    for role in names.keys() & asked.keys():
+        # The outer part of a nested name is enough.
+        parts = column_key("".join(asked[role])).split("_")
+        names[role] |= {"_".join(parts[:end]) for end in range(1, len(parts) + 1)}
+    return Header(ROLES[:2], names, _REMEDY)
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    roles: Mapping[str, Column]
+    options: Sequence[Column]
+    """Where each option has a column of its own."""
+    spelling: Mapping[Column, str]
+
+    def cell(self, cells: Cells, role: str) -> Any:
+        return filled(value_at(cells, self.roles[role])) if role in self.roles else None
+
+    def used(self) -> dict[str, str]:
+        found = {role: [self.roles[role]] if role in self.roles else [] for role in ROLES}
+        found["choices"] += self.options
+        return {role: ", ".join(self.spelling[column] for column in each) for role, each in found.items() if each}
+
+
+def value_at(value: Any, column: Column) -> Any:
+    for key in column:
+        value = _children(unflattened(value)).get(key, ("", None))[1]
+    return value
+
+
+def _children(value: Any) -> dict[str, tuple[str, Any]]:
+    named = value.items() if isinstance(value, Mapping) else enumerate(value) if isinstance(value, list) else ()
+    return {column_key(name): (str(name).strip(), each) for name, each in named}
+
+
+def find_columns(rows: Sequence[Cells], asked: Mapping[str, Sequence[str]], file: str) -> Columns:
+    """A role's own name wins over any other, which then stays an extra column."""
+    spelling = dict(reversed([found for row in rows for found in _columns_in(row)]))
+    spelling = dict(reversed(spelling.items()))
+    given = {role: [_named(name, rows, spelling, file) for name in names] for role, names in asked.items()}
+    roles = {role: columns[0] for role, columns in given.items() if len(columns) == 1}
+    # One column may be both story and question, or both answer and aliases.
+    taken = {column for role in given.keys() - {"aliases"} for column in given[role]} - {("story",), ("question",)}
+    free = [column for column in spelling if column not in taken]
+
+    def take(role: str, scopes: Sequence[Column], ranks: slice = slice(None)) -> None:
+        for scope, rank in ((scope, rank) for scope in scopes for rank in _RANKS[role][ranks]):
+            found = [column for column in free if column[:-1] == scope and column[-1] in rank]
+            if role in roles or role in given:
+                return
+            if len(found) > 1:
+                names = [spelling[column] for column in found]
+                raise InputError(
+                    f"{' and '.join(map(quoted, names))} could each be the {role} in {file}. "
+                    f"Say which, like --column {role}={names[0]}."
+                )
+            roles.update((role, column) for column in found)
+
+    inner = list(dict.fromkeys(column[:-1] for column in spelling if len(column) > 1))
+    # An object such as {"stem": ..., "choices": ...} is not the question, but holds it.
+    if ("question", "stem") in free or ("question", "text") in free:
+        roles.setdefault("question", ("question", "stem" if ("question", "stem") in free else "text"))
+    for role in ROLES[:2]:
+        take(role, [(), *inner], slice(-1))
+    # A whole prompt is the story beside a question, the question beside a story, and alone it is both.
+    for role in ROLES[:2]:
+        take(role, [(), *inner], slice(-1, None))
+        if role not in roles:
+            raise InputError(f'{file} has no column "{role}". It has {_all_of(spelling)}. {_REMEDY.format(role)}')
+    scopes = list(dict.fromkeys([roles["question"][:-1], (), roles["story"][:-1]]))
+    for role in ROLES[2:]:
+        take(role, scopes, slice(1) if role == "choices" else slice(None))
+    options = given["choices"] if len(given.get("choices", ())) > 1 else []
+    if "choices" not in given and not (options := _family(free, scopes, ONE_CHOICE)):
+        take("choices", scopes)
+        options = [] if "choices" in roles else _other_family(free, scopes, rows, roles.get("answer"))
+    return Columns(roles, options, spelling)
+
+
+def _columns_in(row: Cells, outer: Column = (), prefix: str = "") -> Iterator[tuple[Column, str]]:
+    for key, (name, value) in _children(row).items():
+        yield (*outer, key), prefix + name
+        if isinstance(value, dict) and len(outer) < 2:
+            yield from _columns_in(value, (*outer, key), f"{prefix}{name}.")
+
+
+def _named(name: str, rows: Sequence[Cells], spelling: dict[Column, str], file: str) -> Column:
+    """Such as "text", "doc.context" or "answers[0]"."""
+    key = column_key(name)
+    if found := [column for column in spelling if "_".join(column) == key]:
+        return min(found, key=len)
+    column = tuple(filter(None, map(column_key, re.split(r"[.\[/]", name))))
+    if column and any(value_at(row, column) is not None for row in rows):
+        spelling[column] = name
+        return column
+    raise InputError(f"{file} has no column {quoted(name)}. Give --column one of {_all_of(spelling)}.")
+
+
+def _all_of(spelling: Mapping[Column, str]) -> str:
+    return quoted(", ".join(spelling.values()), 300)
+
+
+def _family(free: Sequence[Column], scopes: Sequence[Column], pattern: re.Pattern[str]) -> list[Column]:
+    for scope in scopes:
+        if keys := [column[-1] for column in free if column[:-1] == scope and pattern.fullmatch(column[-1])]:
+            return [(*scope, key) for key in in_order(keys)]
+    return []
+
+
+def _other_family(
+    free: Sequence[Column], scopes: Sequence[Column], rows: Sequence[Cells], answer: Column | None
+) -> list[Column]:
+    """Columns A to D, or answerA to answerC. Beside `answer` they may be anything, such as raters' scores."""
+
+    def values(*columns: Column) -> list[str]:
+        return [str(cell) for row in rows for column in columns if (cell := filled(value_at(row, column)))]
+
+    def numbers(texts: Sequence[str]) -> list[bool]:
+        return [bool(re.fullmatch(r"[-+\d.,% ]+", text)) for text in texts]
+
+    answers = values(answer) if answer else []
+    labels = bool(answers) and all(map(label_in, answers))
+    for scope in scopes:
+        letters = list(takewhile(free.__contains__, ((*scope, letter) for letter in ascii_lowercase)))
+        if len(letters) > 1 and (labels or any(numbers(answers)) or not all(numbers(values(*letters)))):
+            return letters
+    named = _family(free, scopes, _ONE_OF_OTHER_NAME)
+    stems = {re.sub(r"_?(?:\d+|.)$", "", column[-1]) for column in named}
+    others_answers = stems <= {"answer", "ans"} and answer == ("answer",) and not labels
+    return named if len(named) > 1 and len(stems) == 1 and not others_answers else []
