@@ -136,39 +136,57 @@ def dead_address():
 
 @pytest.fixture
 def mock_server(monkeypatch):
-    """Starts an OpenAI-compatible mock. `reply(body, number)` gives texts, `(status, headers, body)` or nothing."""
+    """Starts an OpenAI-compatible mock. `reply(body, number)` gives texts, `(status, headers, body)` or nothing.
+
+    A body that is an iterator is sent piece by piece. Given a `template(messages, enable_thinking)`, it also has
+    the routes by which vLLM and llama.cpp apply theirs. A token is then one character.
+    """
     import json
+    from collections.abc import Iterator
     from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
     from threading import Lock, Thread
 
     monkeypatch.setattr("doxa.agent.engines.connection.FIRST_PAUSE", 0.01)
     servers = []
 
-    def start(reply, models=("mock",), owner="nobody"):
+    def start(reply, models=("mock",), owner="nobody", template=None, listing=200):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.send(200, {}, {"data": [{"id": name, "owned_by": owner} for name in models]})
+                server.headers.append(self.headers)
+                self.send(listing, {}, {"data": [{"id": name, "owned_by": owner} for name in models]})
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                server.headers.append(self.headers)
+                if self.path in ("/tokenize", "/detokenize", "/apply-template"):
+                    return self.send(*(self.rendered(body) if template else (404, {}, b"")))
                 with lock:
                     server.bodies.append(body)
                     server.keys.add(self.headers["Authorization"])
                     number = len(server.bodies)
                 if isinstance(given := reply(body, number), list):
-                    choices = [{"message": {"content": text}, "finish_reason": "stop"} for text in given]
+                    said = [{"message": {"content": text}} if "messages" in body else {"text": text} for text in given]
+                    choices = [each | {"finish_reason": "stop"} for each in said]
                     usage = {"prompt_tokens": 100, "completion_tokens": 10 * len(given)}
                     given = 200, {}, {"choices": choices, "usage": usage}
                 if given:
                     self.send(*given)
 
+            def rendered(self, body):
+                text = body.get("prompt") or "".join(map(chr, body.get("tokens", ())))
+                if "messages" in body:
+                    text = template(body["messages"], body["chat_template_kwargs"]["enable_thinking"])
+                return (200, {}, {"prompt": text, "tokens": [*map(ord, text)]}) if isinstance(text, str) else text
+
             def send(self, status, headers, body):
-                content = body if isinstance(body, bytes) else json.dumps(body).encode()
+                if not isinstance(body, Iterator):
+                    content = body if isinstance(body, bytes) else json.dumps(body).encode()
+                    headers, body = headers | {"Content-Length": len(content)}, [content]
                 self.send_response(status)
-                for name, value in (headers | {"Content-Length": len(content)}).items():
+                for name, value in headers.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(content)
+                self.wfile.writelines(body)
 
             def log_message(self, *args):
                 pass
@@ -181,6 +199,7 @@ def mock_server(monkeypatch):
 
         server, lock = Server(("127.0.0.1", 0), Handler), Lock()
         server.bodies, server.keys, server.url = [], set(), f"http://127.0.0.1:{server.server_port}"
+        server.headers = []
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
         return server

@@ -1,7 +1,6 @@
 """HTTP to one server, through the `openai` client: bounded, patient with a busy server, and open to a cancel."""
 
 import asyncio
-import os
 import random
 import re
 import time
@@ -9,14 +8,15 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import wait
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from threading import Thread
 from typing import Any, TypeVar
 
 import openai
 
-from doxa.agent.settings import KEY_VARIABLES
-from doxa.simulator.support.errors import InputError, ServerError, quoted
+from doxa.agent.engines.keys import client_for, key_for
+from doxa.agent.engines.replies import Reported
+from doxa.simulator.support.errors import ServerError, quoted
 from doxa.simulator.support.progress import Monitor, Notice
 
 T = TypeVar("T")
@@ -28,6 +28,7 @@ _LONGEST_PAUSE = 30.0
 _PATIENCE = 900.0
 """Seconds for which one request waits on a server that says it is busy."""
 _WORTH_A_NOTICE = 3.0
+_LATE = (openai.APITimeoutError, TimeoutError)
 
 
 class Unreachable(ServerError):
@@ -41,8 +42,7 @@ class Faulty(ServerError):
 class Refused(Faulty):
     """The server will not take this request as it stands."""
 
-    def __init__(self, url: str, status: int, why: str) -> None:
-        remedy = f"Set {' or '.join(KEY_VARIABLES)}" if status in (401, 403) else "Check --server and --model"
+    def __init__(self, url: str, status: int, why: str, remedy: str) -> None:
         super().__init__(f"{url} refused the request ({status}): {quoted(why, 300)}. {remedy}.")
         self.status, self.why = status, why
 
@@ -50,10 +50,8 @@ class Refused(Faulty):
 class Connection:
     def __init__(self, url: str, concurrency: int, timeout: float) -> None:
         self.url, self.timeout = url, timeout
-        self._key = next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES)), "")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"The key in {' or '.join(KEY_VARIABLES)} has characters that no key has. Set it again.")
-        self._client = _client(url, self._key)
+        self._key = key_for(url)
+        self._client = client_for(url, self._key)
         self._open = asyncio.Semaphore(concurrency)
         self._not_before = 0.0
 
@@ -71,9 +69,12 @@ class Connection:
         send = partial(self._client.get, "/models", cast_to=bytes, options={"timeout": CONNECT_SECONDS})
         return await self._ask(send, read, monitor, faults_allowed=0)
 
-    async def complete(self, body: dict[str, Any], read: Callable[[bytes], T], monitor: Monitor) -> T:
-        """`read` raises `ValueError` for a reply that makes no sense, which is then asked for again."""
-        path = "/chat/completions" if "messages" in body else "/completions"
+    async def post(self, route: str, body: dict[str, Any], read: Callable[[bytes], T], monitor: Monitor) -> T:
+        """`read` raises `ValueError` for a reply that makes no sense, which is then asked for again.
+
+        A route that begins with a slash is the server's own, beside `/v1`.
+        """
+        path = self.url.removesuffix("/v1") + route if route.startswith("/") else f"/{route}"
         timeout = openai.Timeout(self.timeout, connect=CONNECT_SECONDS)
         send = partial(self._client.post, path, cast_to=bytes, body=body, options={"timeout": timeout})
         return await self._ask(send, read, monitor, _FAULTS_ALLOWED)
@@ -90,14 +91,17 @@ class Connection:
                 pause = min(_LONGEST_PAUSE, FIRST_PAUSE * 2 ** min(attempts, 10)) * random.uniform(0.75, 1)
                 attempts += 1
                 try:
-                    return read(await send())
-                except (openai.APIError, ValueError) as error:
+                    # The client's time-out is for each read, so a server that trickles would never meet it.
+                    async with asyncio.timeout(self.timeout):
+                        content = await send()
+                    return read(content)
+                except (openai.APIError, TimeoutError, ValueError) as error:
                     if (asked := _busy_for(error)) is not None:
                         self._hold_back(max(asked, pause), time.monotonic() - started, monitor)
                         continue
                     fault = self._explained(error)
                     # A request that timed out would take as long again.
-                    faults += faults_allowed // 2 + 1 if isinstance(error, openai.APITimeoutError) else 1
+                    faults += faults_allowed // 2 + 1 if isinstance(error, _LATE) else 1
                     if isinstance(fault, Refused) or faults > faults_allowed:
                         raise fault from None
                 await asyncio.sleep(pause)
@@ -110,22 +114,34 @@ class Connection:
         self._not_before = max(self._not_before, time.monotonic() + seconds)
 
     def _explained(self, error: Exception) -> ServerError:
-        if isinstance(error, openai.APITimeoutError):
+        if isinstance(error, _LATE):
             return Unreachable(f"{self.url} did not answer in time. Check it, or give a longer --timeout.")
         if isinstance(error, openai.APIConnectionError):
             return Unreachable(f"Cannot reach a server at {self.url}.")
-        if not isinstance(error, openai.APIStatusError):
+        if not isinstance(error, openai.APIStatusError | Reported):
             return Faulty(f"{self.url} does not reply as an OpenAI-compatible server does. Check the address.")
         status = error.status_code
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        why = str(said or error.message).replace(self._key or "\0", "<key>")
+        why = (_said(error.body) or str(error)).replace(self._key.secret or "\0", "<key>")
         if status < 500 and status not in (408, 409):
-            return Refused(self.url, status, why)
+            remedies = {401: self._key.remedy, 403: self._key.remedy} | dict.fromkeys(
+                (402, 429), "Add credit to the account"
+            )
+            return Refused(self.url, status, why, remedies.get(status, "Check --server and --model"))
         return Faulty(f"{self.url} failed ({status}): {quoted(why, 300)}. See its log.")
+
+
+def _said(error: object) -> str:
+    """A gateway's own message may only say that a provider failed, with the provider's words beside it."""
+    if not isinstance(error, dict):
+        return str(error or "")
+    providers = details.get("raw") if isinstance(details := error.get("metadata"), dict) else None
+    return ": ".join(str(each) for each in (error.get("message", error), providers) if each)
 
 
 def _busy_for(error: Exception) -> float | None:
     """The seconds that a busy server asks for, or zero if it names none. None for any other failure."""
+    if isinstance(error, Reported):
+        return 0.0 if error.status_code == 429 else None
     if not isinstance(error, openai.APIStatusError) or error.code == "insufficient_quota":
         return None
     asked = error.response.headers.get("retry-after", "").strip()
@@ -143,10 +159,3 @@ def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     Thread(target=loop.run_forever, name="server requests", daemon=True).start()
     return loop
-
-
-@lru_cache(maxsize=8)
-def _client(url: str, key: str) -> openai.AsyncOpenAI:
-    # A redirect would send the story to an address that the user did not name.
-    http = openai.DefaultAsyncHttpxClient(follow_redirects=False)
-    return openai.AsyncOpenAI(base_url=url, api_key=key or "none", max_retries=0, http_client=http)

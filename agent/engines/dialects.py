@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from doxa.agent.engines.protocol import Request
-from doxa.agent.models.chat_template import messages, without_template
+from doxa.agent.engines.thinking import MARK_TOKENS
+from doxa.agent.models.chat_template import messages
 
-Kind = Literal["vLLM", "llama.cpp", "transformers", "chat"]
+Kind = Literal["vLLM", "llama.cpp", "transformers", "Ollama", "chat"]
 
 _MOST_CHOICES = 128
-_NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 _OPTIONAL = (
-    *("generation_config", "chat_template_kwargs", "structured_outputs", "grammar", "repetition_penalty"),
-    *("repeat_penalty", "top_k", "min_p", "top_p", "seed", "stop", "temperature"),
+    *("reasoning_effort", "generation_config", "chat_template_kwargs", "structured_outputs", "grammar"),
+    *("repetition_penalty", "repeat_penalty", "top_k", "min_p", "top_p", "seed", "stop", "temperature"),
 )
+"""In the order in which they are given up."""
 
 
 def kind_of(model: dict[str, Any]) -> Kind:
@@ -23,6 +24,9 @@ def kind_of(model: dict[str, Any]) -> Kind:
     owner = model.get("owned_by")
     if owner in ("vllm", "llamacpp"):
         return "vLLM" if owner == "vllm" else "llama.cpp"
+    # Ollama names a model `namespace/model:tag`, and leaves out its own namespace.
+    if owner == "library" or re.search(rf"(?:^|/){re.escape(str(owner))}/[^/]+:[^/]+$", model.get("id", "")):
+        return "Ollama"
     # The releases of transformers that vLLM allows give no status. They date a model by its files, to a fraction.
     serves_files = isinstance(model.get("status"), dict) or isinstance(model.get("created"), float)
     return "transformers" if serves_files else "chat"
@@ -33,9 +37,9 @@ class Dialect:
     kind: Kind
     model: str
     sends_seed: bool
+    thinks: bool
+    """Whether the user wants the model to think."""
     most_choices: int = _MOST_CHOICES
-    templated: bool = True
-    """False for a base model, which is given raw text."""
     length_field: str = "max_tokens"
     refused: set[str] = field(default_factory=set)
 
@@ -43,55 +47,61 @@ class Dialect:
         if self.kind in ("llama.cpp", "transformers"):
             self.most_choices = 1
 
-    @property
-    def continues(self) -> bool:
-        return self.kind in ("vLLM", "llama.cpp")
+    def chat(self, request: Request, room: int) -> dict[str, Any]:
+        """For the server to put in its template. It gets no stop strings, as they could end a thought."""
+        body = self._sampling(request, room)
+        body["messages"] = messages([*request.turns, *filter(None, [request.beginning])], request.system)
+        if self.kind == "Ollama":
+            body |= {} if self.thinks else {"reasoning_effort": "none"}
+        elif self.kind != "chat":
+            body["chat_template_kwargs"] = {"enable_thinking": self.thinks}
+        return self._allowed(body)
 
-    def body(self, request: Request) -> dict[str, Any]:
-        """Sampling values that are left unset take the server's own defaults, so all are sent."""
-        body: dict[str, Any] = {"model": self.model, self.length_field: request.max_tokens}
-        body |= {"temperature": request.temperature, "top_p": 1.0}
-        body |= {"n": request.n} if request.n > 1 else {}
-        body |= {"seed": request.seed} if self.sends_seed else {}
-        body |= {"stop": list(request.stop)} if request.stop else {}
-        if self.templated:
-            body["messages"] = messages([*request.turns, *filter(None, [request.beginning])], request.system)
+    def continuation(self, request: Request, room: int, prompt: str | list[int], thinks: bool) -> dict[str, Any]:
+        """For vLLM or llama.cpp to go on from a whole prompt. The marks of a thought may be special tokens."""
+        body = self._sampling(request, room) | {"prompt": prompt}
+        body |= {"stop": list(request.stop)} if request.stop and not thinks else {}
+        if self.kind == "vLLM":
+            body |= dict.fromkeys(("add_special_tokens", "skip_special_tokens", "spaces_between_special_tokens"), False)
+            body |= {"structured_outputs": {"choice": list(request.choices)}} if request.choices else {}
         else:
-            body["prompt"] = without_template(request.turns, request.system) + request.beginning
-        return {name: value for name, value in (body | self._extras(request)).items() if name not in self.refused}
+            body |= {"n_predict": body.pop(self.length_field), "preserved_tokens": list(MARK_TOKENS)}
+            spelt = (json.dumps(choice, ensure_ascii=False) for choice in request.choices)
+            body |= {"grammar": f"root ::= {' | '.join(spelt)}"} if request.choices else {}
+        return self._allowed(body)
 
     def learn(self, body: dict[str, Any], refusal: str) -> list[str] | None:
         """The fields that are left out from now on. None if asking in another way would not help."""
 
         def names(name: str) -> bool:
-            return name in body and bool(re.search(rf"(?<![\w\\]){name}\b", refusal))
+            # Ollama calls it by other names.
+            pattern = "(?:reasoning_effort|reasoning|think|thinking)" if name == "reasoning_effort" else name
+            return name in body and bool(re.search(rf"(?<![\w\\]){pattern}\b", refusal))
 
-        if self.kind == "vLLM" and "messages" in body and "chat template" in refusal:
-            self.templated = False
-        elif "max_tokens" in body and "max_completion_tokens" in refusal:
+        if "max_tokens" in body and "max_completion_tokens" in refusal:
             self.length_field = "max_completion_tokens"
-        elif dropped := list(filter(names, _OPTIONAL)):
-            self.refused.update(dropped)
-            return dropped
+        elif dropped := next(filter(names, _OPTIONAL), None):
+            # One at a time, since a server that names two may only refuse them together.
+            self.refused.add(dropped)
+            return [dropped]
         elif "n" in body and (names("n") or re.search(r"(?i)choices?|candidate", refusal)):
             self.most_choices = min(self.most_choices, body["n"] // 2)
         else:
             return None
         return []
 
-    def _extras(self, request: Request) -> dict[str, Any]:
-        extras: dict[str, Any] = {}
-        if self.kind == "vLLM":
-            extras = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
-            extras |= {"structured_outputs": {"choice": list(request.choices)}} if request.choices else {}
-            if self.templated and request.beginning:
-                extras |= {"continue_final_message": True, "add_generation_prompt": False}
-        elif self.kind == "llama.cpp":
-            extras = {"top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0}
-            if request.choices:
-                spelt = (json.dumps(choice, ensure_ascii=False) for choice in request.choices)
-                extras["grammar"] = f"root ::= {' | '.join(spelt)}"
+    def _sampling(self, request: Request, room: int) -> dict[str, Any]:
+        """Values that are left unset take the server's own defaults, so all are sent."""
+        body: dict[str, Any] = {"model": self.model, self.length_field: request.max_tokens + room}
+        body |= {"temperature": request.temperature, "top_p": 1.0}
+        body |= {"n": request.n} if request.n > 1 else {}
+        body |= {"seed": request.seed} if self.sends_seed else {}
+        if self.kind in ("vLLM", "llama.cpp"):
+            body |= {"top_k": 0, "min_p": 0.0, "repetition_penalty" if self.kind == "vLLM" else "repeat_penalty": 1.0}
         elif self.kind == "transformers":
             # It stays greedy at any temperature otherwise.
-            extras = {"generation_config": json.dumps({"do_sample": request.temperature > 0, "top_k": 0})}
-        return extras | (_NO_THINKING if self.kind != "chat" and self.templated else {})
+            body["generation_config"] = json.dumps({"do_sample": request.temperature > 0, "top_k": 0})
+        return body
+
+    def _allowed(self, body: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in body.items() if name not in self.refused}

@@ -11,7 +11,10 @@ import torch
 from torch import Tensor
 
 from doxa.agent.engines.batcher import Batcher
+from doxa.agent.engines.completions import completion_of
 from doxa.agent.engines.protocol import AnyChain, Chain, Completion, Engine, Reply, Request, Session
+from doxa.agent.engines.thinking import is_mark_token, left_open, with_thought_closed
+from doxa.agent.models.chat_template import encode_prompt, opening
 from doxa.agent.models.decoder import Drafts, FixedLength, Job, decode
 from doxa.agent.models.masks import lesioned
 from doxa.agent.models.pool import PooledModel, shared_pool
@@ -26,7 +29,8 @@ _BATCH = 16
 def open_local(settings: ModelChoice, monitor: Monitor) -> "LocalEngine":
     """With the settings' mask on, if they name one."""
     lm = shared_pool().get(settings.model, "generator", monitor, settings.device, settings.dtype)
-    return LocalEngine(*lesioned(lm, settings.mask, monitor)) if settings.mask else LocalEngine(lm)
+    worn, mask_record = lesioned(lm, settings.mask, monitor) if settings.mask else (lm, None)
+    return LocalEngine(worn, mask_record, settings.thinking_tokens)
 
 
 class LocalEngine(Engine):
@@ -35,8 +39,11 @@ class LocalEngine(Engine):
     # Batching changes the rounding, so the model repeats its answers exactly only on one question at a time.
     prefers_parallel = False
 
-    def __init__(self, lm: PooledModel, mask_record: dict[str, Any] | None = None) -> None:
-        self.lm, self._mask_record = lm, mask_record
+    def __init__(self, lm: PooledModel, mask_record: dict[str, Any] | None = None, thinking_tokens: int = 0) -> None:
+        self.lm, self._mask_record, self.thinking_tokens = lm, mask_record, thinking_tokens
+        added = lm.tokenizer.added_tokens_decoder.items()
+        self.unspoken = {token for token, spelt in added if spelt.special and not is_mark_token(spelt.content)}
+        """The special tokens that decoding drops. Those that mark a thought must be seen."""
         self.decode: Batcher[Job, Drafts] = Batcher(partial(decode, lm))
         self._tree = TokenTree(lm.model)
 
@@ -51,16 +58,16 @@ class LocalEngine(Engine):
         return True
 
     def rendered(self, request: Request) -> str:
-        return str(self.lm.tokenizer.decode(list(_Codec(self.lm).prompt(request)), clean_up_tokenization_spaces=False))
+        return str(self.lm.tokenizer.decode(list(_Codec(self).prompt(request)), clean_up_tokenization_spaces=False))
 
     def batch_size(self, settings: Serving) -> int:
         return _BATCH
 
-    def session(self, monitor: Monitor, seed: int = 0, temperature: float = 0.0) -> "LocalSession":
-        return LocalSession(self, monitor, seed, temperature)
+    def session(self, monitor: Monitor, seed: int = 0, temperature: float = 0.0) -> Session:
+        return (LeadingSession if self.continues else LocalSession)(self, monitor, seed, temperature)
 
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]:
-        codec = _Codec(self.lm)
+        codec = _Codec(self)
         jobs = [codec.job(r, r.temperature, torch.Generator().manual_seed(r.seed), self._tree) for r in requests]
         return [
             Reply(_completions(drafts), Usage(len(job.draft.tokens), generated=_generated(drafts)))
@@ -81,11 +88,11 @@ class LocalEngine(Engine):
 
 
 class LocalSession(Session):
-    """A `Weigher` and a `ChainWriter`. Its token tree keeps the story from one step to the next."""
+    """Its token tree keeps the story from one step to the next."""
 
     def __init__(self, engine: LocalEngine, monitor: Monitor, seed: int, temperature: float) -> None:
         super().__init__(engine, monitor, seed, temperature)
-        self._lm, self._decode, self._codec = engine.lm, engine.decode, _Codec(engine.lm)
+        self._lm, self._decode, self._codec = engine.lm, engine.decode, _Codec(engine)
         self._tree, self._rng = TokenTree(engine.lm.model), torch.Generator().manual_seed(seed)
         self._openings: set[tuple[int, ...]] = set()
 
@@ -95,6 +102,28 @@ class LocalSession(Session):
         for request, drafts in zip(requests, written, strict=True):
             self._count(request, self._codec.last_part(request), _generated(drafts))
         return [_completions(drafts) for drafts in written]
+
+    def likelihoods(self, request: Request) -> list[float]:
+        prompt, before = self._codec.prompt(request), self._codec.encode(request.beginning)
+        # Some tokenizers spell a text otherwise on its own.
+        spellings = [self._codec.encode(request.beginning + choice)[len(before) :] for choice in request.choices]
+        stems = list(dict.fromkeys(spelling[:at] for spelling in spellings for at in range(len(spelling))))
+        chances = dict(zip(stems, self._logits([prompt + stem for stem in stems]).log_softmax(-1), strict=True))
+        self._count(request, self._codec.last_part(request) + len(stems) - 1, 0)
+        return [sum(float(chances[each[:at]][token]) for at, token in enumerate(each)) for each in spellings]
+
+    def _logits(self, sequences: Sequence[Tokens]) -> Tensor:
+        return self._lm.logits(self._tree, sequences, self.monitor)
+
+    def _count(self, request: Request, added: int, generated: int) -> None:
+        """An opening is counted once. Of the parts only the last is new, since the others were asked or written."""
+        opening = self._codec.opening(request)
+        self.usage += Usage(prompt=added + len(opening) * (opening not in self._openings), generated=generated)
+        self._openings.add(opening)
+
+
+class LeadingSession(LocalSession):
+    """A `Weigher` and a `ChainWriter`, for a model whose replies Doxa may begin."""
 
     def write_chains(self, chain: AnyChain, count: int, longest: Request) -> dict[AnyChain, int]:
         room = self._codec.length(longest) - len(self._codec.opening(longest))
@@ -126,41 +155,31 @@ class LocalSession(Session):
                     weights[:, choice] += chances[:, tokens.index(spelling[len(fork)])]
         return weights
 
-    def likelihoods(self, request: Request) -> list[float]:
-        prompt, before = self._codec.prompt(request), self._codec.encode(request.beginning)
-        # Some tokenizers spell a text otherwise on its own.
-        spellings = [self._codec.encode(request.beginning + choice)[len(before) :] for choice in request.choices]
-        stems = list(dict.fromkeys(spelling[:at] for spelling in spellings for at in range(len(spelling))))
-        chances = dict(zip(stems, self._logits([prompt + stem for stem in stems]).log_softmax(-1), strict=True))
-        self._count(request, self._codec.last_part(request) + len(stems) - 1, 0)
-        return [sum(float(chances[each[:at]][token]) for at, token in enumerate(each)) for each in spellings]
-
     def count_tokens(self, text: str) -> int:
         return len(self._codec.encode(text))
 
     def refuse_too_long(self, request: Request) -> None:
         self._lm.refuse_too_long(self._codec.length(request))
 
-    def _logits(self, sequences: Sequence[Tokens]) -> Tensor:
-        return self._lm.logits(self._tree, sequences, self.monitor)
-
-    def _count(self, request: Request, added: int, generated: int) -> None:
-        """An opening is counted once. Of the parts only the last is new, since the others were asked or written."""
-        opening = self._codec.opening(request)
-        self.usage += Usage(prompt=added + len(opening) * (opening not in self._openings), generated=generated)
-        self._openings.add(opening)
-
 
 class _Codec:
     """Turns requests into tokens, and tokens into completions. Each text is encoded once."""
 
-    def __init__(self, lm: PooledModel) -> None:
-        self.lm, self._endings = lm, lm.ending_tokens
+    def __init__(self, engine: LocalEngine) -> None:
+        lm = self.lm = engine.lm
+        self._endings, self._unspoken, self._thinking = lm.ending_tokens, engine.unspoken, engine.thinking_tokens
         self.encode = cache(lambda text: tuple(lm.encode(text)))
-        self._opening = cache(lambda turns, prefill, system: tuple(lm.encode_opening(turns, prefill, system)))
+        self._template = cache(partial(opening, lm.tokenizer))
+        self._opening = cache(lambda template, prefill: tuple(encode_prompt(lm.tokenizer, template + prefill)))
+
+    def thinks(self, request: Request) -> bool:
+        return bool(request.room(self._thinking))
+
+    def template(self, request: Request) -> str:
+        return self._template(tuple(request.turns), request.system, self.thinks(request))
 
     def opening(self, request: Request) -> tuple[int, ...]:
-        return self._opening(tuple(request.turns), request.prefill, request.system)
+        return self._opening(self.template(request), request.prefill)
 
     def prompt(self, request: Request) -> tuple[int, ...]:
         return tuple(joined(self.opening(request), *map(self.encode, request.parts)))
@@ -173,15 +192,15 @@ class _Codec:
 
     def job(self, request: Request, temperature: float, rng: torch.Generator, tree: TokenTree) -> Job:
         self.lm.refuse_too_long(self.length(request))
+        room = min(request.room(self._thinking), self.lm.context - self.length(request))
+        request = replace(request, max_tokens=request.max_tokens + room)
         return Job(_Draft.of(_Single(request), self), request.n, request.max_tokens, temperature, rng, tree)
 
-    def completion(self, request: Request, written: Sequence[int]) -> Completion | None:
-        """None while the model is still writing."""
-        text = str(self.lm.tokenizer.decode(list(written), skip_special_tokens=True))
-        if stops := [text.index(stop) for stop in request.stop if stop in text]:
-            return Completion(text[: min(stops)], ending=text[min(stops) :], raw=text)
-        ended = written[-1] in self._endings or (request.is_enough is not None and request.is_enough(text))
-        return Completion(text, not ended, "", text) if ended or len(written) >= request.max_tokens else None
+    def text(self, written: Sequence[int]) -> str:
+        return str(self.lm.tokenizer.decode([token for token in written if token not in self._unspoken]))
+
+    def is_ending(self, token: int) -> bool:
+        return token in self._endings
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -211,11 +230,15 @@ class _Draft:
     """For each request so far, the length of its last part."""
     written: tuple[int, ...] = ()
     generated: int = 0
+    begun: str = ""
+    """The end of the prompt that belongs to the reply: a thought that the template opened, or that Doxa closed."""
 
     @classmethod
     def of(cls, chain: Chain, codec: _Codec, added: tuple[int, ...] = (), generated: int = 0) -> Self:
         request = chain.request
-        return cls(codec, chain, request, codec.prompt(request), (*added, codec.last_part(request)), (), generated)
+        begun = left_open(codec.template(request)) if codec.thinks(request) else ""
+        added = (*added, codec.last_part(request))
+        return cls(codec, chain, request, codec.prompt(request), added, (), generated, begun)
 
     @property
     def tokens(self) -> tuple[int, ...]:
@@ -226,12 +249,25 @@ class _Draft:
         return self.chain.progress
 
     def after(self, token: int) -> Self:
-        written, generated = (*self.written, token), self.generated + 1
-        completion = self.codec.completion(self.request, written)
-        chain = self.chain.after(completion) if completion else self.chain
-        if completion and chain.progress < 1:
-            return self.of(chain, self.codec, self.added, generated)
-        return replace(self, chain=chain, written=written, generated=generated)
+        codec, request = self.codec, self.request
+        draft = replace(self, written=(*self.written, token), generated=self.generated + 1)
+        ended, spent = codec.is_ending(token), len(draft.written) >= request.max_tokens
+        # Decoding a long thought anew at each token would take quadratic time.
+        if codec.thinks(request) and not (ended or spent or request.stop or request.is_enough):
+            return draft
+        raw = self.begun + codec.text(draft.written)
+        if not (self.begun or codec.thinks(request)) and (begun := with_thought_closed(raw)):
+            prompt = self.prompt + codec.encode(begun)
+            if len(prompt) + request.max_tokens <= codec.lm.context:
+                return replace(draft, prompt=prompt, written=(), begun=begun)
+        completion = completion_of(request, raw, cut=False)
+        enough = not completion.cut and request.is_enough is not None and request.is_enough(completion.text)
+        if not (completion.ending or ended or enough):
+            if not spent:
+                return draft
+            completion = replace(completion, cut=True)
+        chain = self.chain.after(completion)
+        return self.of(chain, codec, self.added, draft.generated) if chain.progress < 1 else replace(draft, chain=chain)
 
 
 def _completions(drafts: Drafts) -> list[Completion]:

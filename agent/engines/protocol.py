@@ -41,15 +41,19 @@ class Request:
     def beginning(self) -> str:
         return self.prefill + "".join(self.parts)
 
+    def room(self, thinking_tokens: int) -> int:
+        """For a thought. A reply that Doxa has begun or constrained has none, or those would act inside it."""
+        return 0 if self.beginning or self.choices else thinking_tokens
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str
-    """Without the request's beginning and the stop string. vLLM and servers also drop any thinking."""
+    """Without the request's beginning, the stop string and any thinking."""
     cut: bool = False
-    """It reached `max_tokens`."""
-    ending: str | None = None
-    """What was dropped, from the stop string on. None where the engine does not say."""
+    """It was not finished: it ran out of tokens, or ended inside a thought and then has no text."""
+    ending: str = ""
+    """What was dropped, from the stop string on. Empty if no stop string ended it."""
     raw: str = field(default="", compare=False)
     """All that the model wrote, with its thinking."""
 
@@ -59,16 +63,20 @@ class Reply:
     completions: list[Completion]
     """Exactly as many as were asked for."""
     usage: Usage
+    thought: bool = False
+    """A server showed that the model thinks, whether or not it showed the thought."""
 
 
 class Engine(ABC):
+    thinking_tokens = 0
+    """The user's allowance for the thought before a reply. With none, thinking is switched off where it can be."""
     prefers_parallel = True
     """Whether a run should answer several questions at once, unless the user says otherwise."""
 
     @property
     def continues(self) -> bool:
-        """Whether it can go on with a reply that Doxa has begun."""
-        return True
+        """Whether it can go on with a reply that Doxa has begun. A model that is to think must begin its own."""
+        return not self.thinking_tokens
 
     @property
     def shows_likelihoods(self) -> bool:
@@ -82,6 +90,10 @@ class Engine(ABC):
 
     @abstractmethod
     def write(self, requests: Sequence[Request], monitor: Monitor) -> list[Reply]: ...
+
+    def likelihoods(self, request: Request, monitor: Monitor) -> tuple[list[float], Usage]:
+        """For a session that has no way of its own."""
+        raise NotImplementedError
 
     @abstractmethod
     def record(self) -> dict[str, Any]:
@@ -122,7 +134,9 @@ class Session:
 
     def likelihoods(self, request: Request) -> list[float]:
         """For each choice, the summed log-probability of its tokens after the prompt. See `shows_likelihoods`."""
-        raise NotImplementedError
+        sums, usage = self.engine.likelihoods(request, self.monitor)
+        self.usage += usage
+        return sums
 
 
 @runtime_checkable

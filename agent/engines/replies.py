@@ -1,49 +1,87 @@
 """Reads a server's reply, trusting none of it."""
 
-import re
+from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from doxa.agent.engines.protocol import Completion, Reply, Request
+from doxa.agent.engines.completions import completion_of
+from doxa.agent.engines.protocol import Reply, Request
+from doxa.agent.engines.thinking import parted
+from doxa.agent.engines.thinking import without_thinking as without_thinking
 from doxa.simulator.result import Usage
 
-_THOUGHT = re.compile(r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)")
-_OPENED_BY_TEMPLATE = re.compile(r"(?is)\A.*</think(?:ing)?>")
+_OUT_OF_TOKENS = ("length", "max_tokens", "model_length")
+_UNFINISHED = (*_OUT_OF_TOKENS, "content_filter", "error", "abort", "insufficient_system_resource")
 _Count = Annotated[int | None, Field(ge=0, lt=2**40)]
+
+
+class Reported(ValueError):
+    """An error in a reply whose status said that all was well."""
+
+    def __init__(self, body: Any) -> None:
+        code = str(body.get("code")) if isinstance(body, dict) else ""
+        self.body, self.status_code = body, int(code) if code in map(str, range(400, 600)) else 502
 
 
 class _Part(BaseModel):
     type: str | None = None
     text: str | None = None
+    thinking: "str | list[_Part] | None" = None
 
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
 class _Choice(BaseModel):
     message: _Message | None = None
     text: str | None = None
     finish_reason: str | None = None
+    stop_reason: Any = None
+    """From vLLM, the stop string that it dropped."""
+    error: Any = None
 
     @property
     def written(self) -> str:
-        content = self.message.content if self.message else self.text
-        if isinstance(content, list):
-            return "".join(part.text or "" for part in content if part.type == "text")
-        return content or ""
+        if self.message:
+            return _text(self.message.content)
+        return (self.text or "") + (self.stop_reason if isinstance(self.stop_reason, str) else "")
+
+    @property
+    def thought(self) -> str:
+        """What the server has set apart."""
+        message = self.message or _Message()
+        parts = [_text(part.thinking) for part in message.content] if isinstance(message.content, list) else []
+        given = message.reasoning, message.reasoning_content, "".join(parts)
+        return next((each for each in given if isinstance(each, str) and each.strip()), "")
+
+    @property
+    def raw(self) -> str:
+        if not self.thought:
+            return self.written
+        # A mark inside the thought would end it early.
+        return f"<think>{self.thought.replace('</think>', '')}{self.written and '</think>'}{self.written}"
 
 
 class _Details(BaseModel):
     cached_tokens: _Count = None
+    reasoning_tokens: _Count = None
 
 
 class _Usage(BaseModel):
     prompt_tokens: _Count = None
     completion_tokens: _Count = None
     prompt_tokens_details: _Details | None = None
+    completion_tokens_details: _Details | None = None
+
+    @property
+    def counted(self) -> Usage:
+        prompt, details = self.prompt_tokens or 0, self.prompt_tokens_details or _Details()
+        return Usage(prompt, min(prompt, details.cached_tokens or 0), self.completion_tokens or 0)
 
 
 class _Body(BaseModel):
@@ -51,9 +89,34 @@ class _Body(BaseModel):
     usage: _Usage | None = None
 
 
-def without_thinking(text: str) -> str:
-    """A thought that is never closed takes the rest of the text with it."""
-    return _OPENED_BY_TEMPLATE.sub("", _THOUGHT.sub("", text))
+class _Failure(BaseModel):
+    error: Any = None
+
+
+class _Timings(BaseModel):
+    cache_n: _Count = None
+
+
+class _LlamaBody(BaseModel):
+    content: str
+    stop_type: str | None = None
+    stopping_word: str = ""
+    tokens_evaluated: _Count = None
+    tokens_predicted: _Count = None
+    timings: _Timings = _Timings()
+
+
+class _Chance(BaseModel):
+    logprob: float
+
+
+class _Scored(BaseModel):
+    prompt_logprobs: list[dict[int, _Chance] | None]
+
+
+class _ScoredBody(BaseModel):
+    choices: tuple[_Scored]
+    usage: _Usage = _Usage()
 
 
 def read_models(body: bytes) -> list[dict[str, Any]]:
@@ -64,19 +127,46 @@ def read_models(body: bytes) -> list[dict[str, Any]]:
     return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("id"), str)]
 
 
-def read_reply(body: bytes, request: Request) -> Reply:
-    """Raises `ValueError` for what is no completion. There may be fewer choices than were asked for."""
+def read_reply(body: bytes, request: Request, begun: str = "") -> Reply:
+    """Raises `ValueError` for what is no completion. There may be fewer choices than were asked for.
+
+    `begun` is the mark of a thought that the prompt has opened.
+    """
+    with suppress(ValidationError):
+        if error := _Failure.model_validate_json(body).error:
+            raise Reported(error)
     parsed = _Body.model_validate_json(body)
-    if not any(choice.message or choice.text is not None for choice in parsed.choices):
+    choices, usage = parsed.choices[: request.n], parsed.usage or _Usage()
+    if error := next((choice.error for choice in choices if choice.error), None):
+        raise Reported(error)
+    # Hosted models hide their thinking, which may take every token and leave no message at all.
+    silent = any(choice.finish_reason in _OUT_OF_TOKENS and not choice.written.strip() for choice in choices)
+    if not silent and not any(choice.message or choice.text is not None for choice in choices):
         raise ValueError("no choice has a message")
-    completions = []
-    for choice in parsed.choices[: request.n]:
-        # Some servers send the prefill back, and some keep the stop string.
-        text = without_thinking(choice.written).removeprefix(request.beginning)
-        stopped = [text.partition(stop)[0] for stop in request.stop if stop in text]
-        completions.append(
-            Completion(min(stopped, key=len, default=text), choice.finish_reason == "length" and not stopped)
-        )
-    counted = parsed.usage or _Usage()
-    prompt, details = counted.prompt_tokens or 0, counted.prompt_tokens_details or _Details()
-    return Reply(completions, Usage(prompt, min(prompt, details.cached_tokens or 0), counted.completion_tokens or 0))
+    completions = [completion_of(request, begun + each.raw, each.finish_reason in _UNFINISHED) for each in choices]
+    hidden = (usage.completion_tokens_details or _Details()).reasoning_tokens
+    return Reply(completions, usage.counted, bool(silent or hidden or any(parted(c.raw).thought for c in completions)))
+
+
+def read_llama_reply(body: bytes, request: Request, begun: str = "") -> Reply:
+    """From llama.cpp's own route, which alone says what stopped the reply."""
+    parsed = _LlamaBody.model_validate_json(body)
+    completion = completion_of(request, begun + parsed.content + parsed.stopping_word, parsed.stop_type == "limit")
+    prompt = parsed.tokens_evaluated or 0
+    return Reply([completion], Usage(prompt, min(prompt, parsed.timings.cache_n or 0), parsed.tokens_predicted or 0))
+
+
+def read_likelihood(body: bytes, tokens: list[int], start: int) -> tuple[float, Usage]:
+    """The summed log-probability of a prompt's tokens from `start` on."""
+    parsed = _ScoredBody.model_validate_json(body)
+    pairs = list(zip(tokens, parsed.choices[0].prompt_logprobs, strict=True))[start:]
+    chances = [offered[token].logprob for token, offered in pairs if offered and token in offered]
+    if len(chances) < len(pairs):
+        raise ValueError("a token has no probability")
+    return sum(chances), parsed.usage.counted
+
+
+def _text(content: str | list[_Part] | None) -> str:
+    if isinstance(content, list):
+        return "".join(part.text or "" for part in content if part.type == "text")
+    return content or ""

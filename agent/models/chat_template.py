@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from doxa.agent.engines.thinking import closing
 from doxa.simulator.support import limits
 
 
@@ -18,20 +19,29 @@ def without_template(turns: Sequence[str], system: str = "") -> str:
     return "\n\n".join([system, *turns] if system else turns) + "\n\n"
 
 
-def encode_opening(tokenizer: Any, turns: Sequence[str], prefill: str = "", system: str = "") -> list[int]:
-    """Up to where the model writes. A chat template brings its own special tokens."""
+def opening(tokenizer: Any, turns: Sequence[str], system: str = "", thinks: bool = False) -> str:
+    """Up to where the model writes. Unless it `thinks`, that is never inside a thought."""
     if tokenizer.chat_template is None:
-        return list(tokenizer.encode(without_template(turns, system) + prefill, verbose=False))
+        return without_template(turns, system)
     try:
-        text = tokenizer.apply_chat_template(
-            messages(turns, system), tokenize=False, add_generation_prompt=True, enable_thinking=False
+        text: str = tokenizer.apply_chat_template(
+            messages(turns, system), tokenize=False, add_generation_prompt=True, enable_thinking=thinks
         )
     except TemplateError:
         if not system:
             raise
         # Some templates have no system role.
-        return encode_opening(tokenizer, [f"{system}\n\n{turns[0]}", *turns[1:]], prefill)
-    return list(tokenizer.encode(text + prefill, add_special_tokens=False, verbose=False))
+        return opening(tokenizer, [f"{system}\n\n{turns[0]}", *turns[1:]], thinks=thinks)
+    return text if thinks else text + closing(text)
+
+
+def encode_prompt(tokenizer: Any, text: str) -> list[int]:
+    """A chat template brings its own special tokens."""
+    return list(tokenizer.encode(text, add_special_tokens=tokenizer.chat_template is None, verbose=False))
+
+
+def encode_opening(tokenizer: Any, turns: Sequence[str], prefill: str = "", system: str = "") -> list[int]:
+    return encode_prompt(tokenizer, opening(tokenizer, turns, system) + prefill)
 
 
 def refuse_too_long(model: str, context: int, tokens: int) -> None:

@@ -8,8 +8,7 @@ import pytest
 
 from doxa.agent import ask
 from doxa.agent.engines.dialects import kind_of
-from doxa.agent.engines.protocol import Request
-from doxa.agent.engines.replies import without_thinking
+from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.engines.server import Server
 from doxa.agent.settings import Settings, base_url
 from doxa.analysis.api import bench
@@ -43,7 +42,10 @@ def test_missing_choices_are_topped_up_with_other_seeds(mock_server, most):
     [
         ({"owned_by": "HuggingFaceTB", "created": 0, "status": {"value": "loaded"}}, "transformers"),
         ({"owned_by": "HuggingFaceTB", "created": 1700000000.25}, "transformers"),
-        ({"owned_by": "library", "created": 1700000000}, "chat"),
+        ({"owned_by": "library", "created": 1700000000}, "Ollama"),
+        ({"owned_by": "unsloth", "id": "hf.co/unsloth/Qwen3-4B-GGUF:Q4_K_M"}, "Ollama"),
+        ({"owned_by": "openai", "id": "ft:gpt-4o-mini:acme::a1"}, "chat"),
+        ({"id": "qwen/qwen3-4b:free"}, "chat"),
         ({"owned_by": "vllm", "created": 1700000000}, "vLLM"),
     ],
 )
@@ -70,14 +72,77 @@ def test_what_a_server_refuses_is_left_out_and_said(mock_server):
     assert ["`temperature`" in report.message for report in reports if isinstance(report, Notice)] == [True]
 
 
-def test_a_base_model_on_vllm_is_given_raw_text(mock_server):
-    def reply(body, number):
-        return refusal(400, "you must provide a chat template") if "messages" in body else (200, {}, raw)
+def test_temperature_is_kept_where_it_is_refused_only_beside_top_p(mock_server):
+    both = refusal(400, "`temperature` and `top_p` cannot both be specified for this model. Please use only one.")
+    server = mock_server(lambda body, _: both if {"temperature", "top_p"} <= set(body) else ["Hi"])
+    Server(Settings(server=server.url), Monitor()).write([Request(["Hello"], 8)] * 5, Monitor())
+    assert [body.get("temperature") for body in server.bodies if "top_p" not in body] == [0] * 5
 
-    raw = {"choices": [{"text": " jar"}]}
-    server = mock_server(reply, owner="vllm")
+
+def test_a_base_model_on_vllm_is_given_raw_text(mock_server):
+    untemplated = refusal(400, "you must provide a chat template")
+    server = mock_server(lambda *_: [" jar"], owner="vllm", template=lambda *_: untemplated)
     assert write(server, request=Request(["Where?"], 8, prefill="In the")) == [" jar"]
     assert server.bodies[-1]["prompt"] == "Where?\n\nIn the"
+
+
+@pytest.mark.parametrize("owner", ["vllm", "llamacpp"])
+def test_no_reply_is_begun_in_a_template_that_cannot_be_seen(mock_server, owner):
+    server = mock_server(lambda *_: ["Hi"], owner=owner)
+    engine = Server(Settings(server=server.url), Monitor())
+    assert not (engine.continues or engine.shows_likelihoods)
+    assert write(server) == ["Hi"]
+
+
+def test_a_key_that_may_complete_but_not_list_is_enough(mock_server):
+    assert write(mock_server(lambda *_: ["Hi"], listing=401), model="mock") == ["Hi"]
+    with pytest.raises(DoxaError, match=r"401.*DOXA_API_KEY"):
+        Server(Settings(server=mock_server(lambda *_: refusal(401, "Who?"), listing=401).url), Monitor())
+
+
+PROVIDER = {"code": 502, "message": "Provider returned error", "metadata": {"raw": "The model is down"}}
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"error": PROVIDER}, "502.*Provider returned error: The model is down"),
+        ({"choices": [{"message": {"content": "[ja"}, "finish_reason": "error", "error": PROVIDER}]}, "model is down"),
+        ({"error": {"code": 402, "message": "Insufficient credits"}}, "Insufficient credits.*Add credit"),
+        ({"error": "No such route"}, "No such route"),
+    ],
+)
+def test_an_error_inside_a_200_is_reported_in_its_own_words(mock_server, body, said):
+    with pytest.raises(DoxaError, match=said):
+        write(mock_server(lambda *_: (200, {}, body)))
+
+
+def test_an_error_inside_a_200_is_waited_out_or_learnt_from_as_any_other(mock_server):
+    def reply(body, number):
+        error = {"code": 429, "message": "Slow down"} if number < 7 else {"code": 400, "message": "Bad top_p"}
+        return (200, {}, {"error": error}) if "top_p" in body else ["Hi"]
+
+    assert write(mock_server(reply)) == ["Hi"]
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter", "abort"])
+def test_a_reply_that_was_not_finished_is_cut(mock_server, reason):
+    body = {"choices": [{"message": {"content": "In the [ja"}, "finish_reason": reason}]}
+    engine = Server(Settings(server=mock_server(lambda *_: (200, {}, body)).url), Monitor())
+    assert engine.write([Request(["Where?"], 8)], Monitor())[0].completions == [Completion("In the [ja", cut=True)]
+
+
+def test_vllm_gives_the_likelihood_of_each_choice_alone(mock_server):
+    def reply(body, number):
+        chances = [None, *({token: {"logprob": -token / 100}} for token in body["prompt"][1:])]
+        return 200, {}, {"choices": [{"prompt_logprobs": chances}], "usage": {"prompt_tokens": len(chances)}}
+
+    server = mock_server(reply, owner="vllm", template=lambda said, _: f"{said[0]['content']}<think>")
+    session = Server(Settings(server=server.url), Monitor()).session(Monitor())
+    assert session.likelihoods(Request(["Q"], 1, prefill="A:", choices=["d", "de"])) == pytest.approx([-1, -2.01])
+    asked = sorted("".join(map(chr, body["prompt"])) for body in server.bodies)
+    assert asked == ["Q<think></think>A:d", "Q<think></think>A:de"]
+    assert session.usage.prompt == len("".join(asked))
 
 
 def test_retry_after_holds_back_every_request(mock_server):
@@ -158,6 +223,17 @@ def test_a_silent_server_times_out_or_is_cancelled(mock_server):
     released.set()
 
 
+def test_a_server_that_trickles_meets_the_deadline(mock_server):
+    def trickle():
+        for _ in range(100):
+            time.sleep(0.05)
+            yield b" "
+        yield json.dumps({"choices": [{"message": {"content": "Hi"}}]}).encode()
+
+    with pytest.raises(DoxaError, match="--timeout"):
+        write(mock_server(lambda *_: (200, {}, trickle())), timeout=0.5)
+
+
 def test_an_absent_server_is_reported_with_a_command(dead_address):
     with pytest.raises(DoxaError, match=r"Cannot reach .* `vllm serve \S+ --port \d+`"):
         ask(STORY, server=dead_address)
@@ -182,14 +258,6 @@ def test_a_prompt_that_is_refused_or_cut_fails_that_question(mock_server):
     cut = {"choices": [{"message": {"content": "Hi"}}], "usage": {"prompt_tokens": 2048}}
     with pytest.raises(InputError, match="read only 2,048 tokens"):
         write(mock_server(lambda *_: (200, {}, cut)), request=Request(["word " * 3000], 8))
-
-
-@pytest.mark.parametrize(
-    "written",
-    ["<think>[jar]</think>[box]", "[jar] it is.</think>[box]", "[box]<think>or [jar]", "[THINK]a[/THINK][box]"],
-)
-def test_thinking_is_not_the_answer(written):
-    assert without_thinking(written) == "[box]"
 
 
 @pytest.mark.parametrize("url", ["localhost:8000", "http://localhost:8000/v1/", "localhost:8000/v1/chat/completions"])
@@ -221,7 +289,7 @@ def test_a_chat_api_does_best_of_n_in_one_request_and_is_costed(mock_server):
 @pytest.mark.parametrize("owner", ["vllm", "nobody"])
 @pytest.mark.parametrize("text", ["", "\x00]][[ 𝔘", "Step 1: [jar]\nStep 2: [jar]", "<think>[box]"])
 def test_nonsense_is_never_wrongly_verified(mock_server, generator, search, owner, text):
-    server = mock_server(lambda body, _: [text] * body.get("n", 1), owner=owner)
+    server = mock_server(lambda body, _: [text] * body.get("n", 1), owner=owner, template=lambda *_: "Reply:")
     result = ask(STORY, server=server.url, generator=generator, search=search, n=4, verifier="pbm")
     offered_the_rest = (generator, search) == ("guided", "beam") and "jar" in text
     assert result.status == "unverified" or (offered_the_rest and result.answer == "box")
