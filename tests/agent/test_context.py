@@ -65,6 +65,11 @@ def test_a_story_that_fits_only_for_an_opinion_is_left_to_the_engine():
     assert not is_refused(replace(problem, question="Why is Ida so cross with Ulf?"))
 
 
+def test_a_model_that_thinks_is_asked_in_a_chat_which_keeps_no_room_for_later_steps():
+    options = {"generator": "free", "backend": "transformers"}
+    assert (is_refused(story(120), **options), is_refused(story(120), thinking_tokens=64, **options)) == (True, False)
+
+
 def test_the_chat_refuses_it_too():
     with pytest.raises(InputError, match=EARLY):
         ChatStore().say(None, " ".join([*story(1_000).steps, QUESTION]), Settings(), Monitor())
