@@ -84,7 +84,7 @@ def test_runs_are_shown_and_compared(doxa, name, shown):
 def test_a_bench_runs_traces():
     run = find_run("bench")
     wrong, failed, right = graded_items(run)
-    assert (wrong.gold, wrong.answer, failed.status, right.correct) == ("box", "jar", "failed", True)
+    assert (wrong.gold, wrong.search.answer, failed.status, right.search.correct) == ("box", "jar", "failed", True)
     record = stored_answer(run, wrong)
     assert sum(record.candidate(at).count for at in range(len(record.candidates))) == 4
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 
+from doxa.agent.models.context import refuse_long_story
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.records import AnswerRecord, reading_to_json
 from doxa.analysis.bench.curves import curves
@@ -29,6 +30,7 @@ def graded_row(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     result = None
     try:
         started, problem = time.perf_counter(), item.problem(settings.convention)
+        refuse_long_story(problem, settings, reasoner.searching, reasoner.own)
         result = reasoner.answer(problem)
         row |= {"seconds": round(time.perf_counter() - started, 3)} | _outcome(item, problem, result, reasoner)
     except Exception as error:
