@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from doxa.analysis.api import bench
-from doxa.analysis.bench.grades import ALONE, UNAIDED
+from doxa.analysis.bench.rows import ALONE, UNAIDED
 from doxa.analysis.data.named import NAMED_SETS
 from doxa.analysis.report.sections import percent, percent_within
 from doxa.tui.commands.console import console_monitor
