@@ -108,7 +108,7 @@ def test_bench_from_its_form_then_a_wrong_items_trace(session, no_model, public_
         await user.press("f3")
         await user.sees("doxa bench hitom")
         await user.fills(limit="8", verifier="none")
-        await user.sees("doxa bench hitom --limit 8 --verifier none --generator uniform")
+        await user.sees("doxa bench hitom --verifier none --limit 8 --generator uniform")
         await user.press("ctrl+r", "f2")
         await user.says(f"{STORY} {QUESTION}")
         await user.press("f4")

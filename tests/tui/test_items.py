@@ -23,7 +23,7 @@ def asked(user):
 def bench(tmp_path):
     def run(questions=QUESTIONS, **values):
         (tmp_path / "mine.csv").write_text(questions)
-        ANALYSES["bench"].run({"data": str(tmp_path / "mine.csv"), **values}, None, None)
+        ANALYSES["bench"].run({"data": str(tmp_path / "mine.csv"), "parallel": 1, **values}, None, None)
 
     return run
 

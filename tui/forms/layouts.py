@@ -45,6 +45,10 @@ def _scores(s: Any) -> bool:
     return _searches(s) and s.strategy in ("bon", "beam")
 
 
+def _can_rescore(s: Any) -> bool:
+    return _searches(s) and s.strategy in ("bon", "vote")
+
+
 def _asks_plainly(s: Any) -> bool:
     """Bench's baseline does too."""
     return not _searches(s) or (s.asks_model and getattr(s, "baselines", False))
@@ -67,7 +71,7 @@ _SERVING_NEEDS: dict[str, Rule] = {
 }
 _SERVING_DEFAULTS: dict[str, Rule] = {
     "server": lambda s: "none: the model runs here",
-    "gpu_memory": lambda s: "what leaves room for a second copy",
+    "gpu_memory": lambda s: "what the model needs",
     "price_prompt price_generated price_scored mask": lambda s: "none",
     "price_cached": lambda s: s.price_prompt or "none",
 }
@@ -129,7 +133,12 @@ LAYOUTS: dict[type[Options], Layout] = {
         | {
             "column answer_as by": lambda s: s.data and s.data not in NAMED_SETS,
             "baselines preset": _searches,
-            "pool": lambda s: _searches(s) and s.strategy in ("bon", "vote"),
+            "baselines": lambda s: s.asks_model or s.pool,
+            # A pool's traces are written already.
+            f"model server prompt thinking_tokens temperature shots examples {_PLAIN} {_LOCAL} {_SERVER}": lambda s: (
+                not (s.pool and _can_rescore(s))
+            ),
+            "pool": _can_rescore,
             "shots examples": _asks_plainly,
             "examples": lambda s: s.shots,
         },
