@@ -71,7 +71,7 @@ _SERVING_NEEDS: dict[str, Rule] = {
 }
 _SERVING_DEFAULTS: dict[str, Rule] = {
     "server": lambda s: "none: the model runs here",
-    "gpu_memory": lambda s: "what the model needs",
+    "gpu_memory": lambda s: "at most 0.9, by the model's size",
     "price_prompt price_generated price_scored mask": lambda s: "none",
     "price_cached": lambda s: s.price_prompt or "none",
 }
