@@ -65,7 +65,7 @@ class Reasoner:
             self.models["generator"]["instructions"] = instructions
         # For any other generator, the user's instructions are those for a trace.
         task = instructions if settings.generator == "direct" else None
-        self.direct = self.engine and Direct(self.engine, settings, self.searching, task, own.examples)
+        self.direct = Direct(self.engine, settings, self.searching, task, own.examples) if self.engine else None
         opinion = partial(self._opinion, self.engine) if self.engine and settings.generator == "guided" else None
         self.tools = Toolkit(
             settings,

@@ -68,7 +68,7 @@ class Serving(Placement):
     concurrency: int = Field(16, ge=1, le=1024, description="Requests open at once", json_schema_extra=INCIDENTAL)
     timeout: float = Field(300, gt=0, description="Seconds to wait for a reply", json_schema_extra=INCIDENTAL)
     send_seed: bool = Field(False, description="Send seeds to the server. Some refuse them, or crash")
-    thinking_tokens: int = Field(0, ge=0, description="More tokens per reply, for a served model that must think")
+    thinking_tokens: int = Field(0, ge=0, description="Let the model think for so many tokens before each reply")
     price_prompt: float | None = _price("prompt tokens")
     price_cached: float | None = _price("prompt tokens that the server had cached. Default: as the others")
     price_generated: float | None = _price("generated tokens")

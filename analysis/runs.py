@@ -74,13 +74,13 @@ class Run:
                 f'again with `doxa runs resume "{self.folder}"`.'
             )
 
-    def rows(self) -> Iterator[Row]:
-        """The finished rows. A last line that a kill cut short does not count."""
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        """The finished rows from the `start`th on. A last line that a kill cut short does not count."""
         self.check_rows()
         if not (path := self.folder / ITEMS).exists():
             return
         with path.open("rb") as file:
-            for number, line in enumerate(file, 1):
+            for number, line in islice(enumerate(file, 1), start, None):
                 if not line.endswith(b"\n"):
                     return
                 if (row := _row(line)) is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.support import limits
@@ -21,6 +21,8 @@ class Problem:
     """Without labels such as "A."."""
     offered: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """The same as the user wrote them, if they had labels."""
+    text: str = field(default="", compare=False, repr=False)
+    """The story as the user wrote it, if it came apart from the question."""
 
     @classmethod
     def from_text(
@@ -34,8 +36,8 @@ class Problem:
         check_size(story + (question or ""))
         steps = split_sentences(story)
         if question is None and steps and is_question(steps[-1]):
-            question = steps.pop()
-        return cls.from_steps(steps, question, convention, choices)
+            return cls.from_steps(steps[:-1], steps[-1], convention, choices)
+        return replace(cls.from_steps(steps, question, convention, choices), text=story.strip())
 
     @classmethod
     def from_steps(
@@ -95,5 +97,5 @@ def problems_in(
     else:
         steps, sentences = split_sentences(story), split_sentences(question)
         questions = separate_questions(sentences, steps) if all(map(is_question, sentences)) else [question]
-    options = tuple(choices)
-    return [Problem.from_steps(steps, asked, convention, options) for asked in questions or [""]]
+    options, text = tuple(choices), "" if question is None else story.strip()
+    return [replace(Problem.from_steps(steps, asked, convention, options), text=text) for asked in questions or [""]]

@@ -98,7 +98,12 @@ class Direct:
         listed = [f"{letter}. {text}" for letter, text in labels.items()] or [f"- {text}" for text in problem.choices]
         wanted = "one of the options" if listed else "yes or no" if asks_yes_or_no(problem.question) else "a few words"
         how = "Think it through, and end with a line that has" if self.settings.reasoning else "Reply with only"
-        lines = [f"Story: {' '.join(problem.steps)}", f"Question: {problem.question}", *["Options:"] * bool(listed)]
+        story = problem.text or " ".join(problem.steps)
+        lines = [
+            f"Story:\n{story}" if "\n" in story else f"Story: {story}",
+            f"Question: {problem.question}",
+            *["Options:"] * bool(listed),
+        ]
         return "\n".join([*lines, *listed, f'{how} "{CUE}" and then {wanted}.'])
 
 
@@ -106,6 +111,6 @@ def _first_words(session: Session, request: Request) -> Completion:
     """Some models put the answer on a line below the cue."""
     for blank in range(_BLANK_LINES + 1):
         ((reply,),) = session.write([replace(request, prefill=request.prefill + "\n" * blank)])
-        if reply.text.strip() or reply.cut or reply.ending == "" or not request.prefill:
+        if reply.text.strip() or reply.cut or not reply.ending or not request.prefill:
             break
     return reply

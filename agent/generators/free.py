@@ -51,10 +51,7 @@ class _StepProposer:
         return Request(turns, STEP_TOKENS, n, parts=parts, stop=("]\n", NEXT_STEP))
 
     def read(self, step: int, completion: Completion) -> TraceStep:
-        if (ending := completion.ending) is None:
-            # The stop string was not sent back, so a belief's closing bracket is missing.
-            ending = "]" * (completion.text.rfind("[") > completion.text.rfind("]"))
-        text = completion.text + ending.partition("\n")[0]
+        text = completion.text + completion.ending.partition("\n")[0]
         return parse_step(self.problem.steps[step], replace(completion, text=text))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 
 from doxa.agent.records import AnswerRecord
 from doxa.analysis.runs import Row, Run
@@ -118,4 +117,4 @@ def stored_own_trace(run: Run, item: Graded) -> AnswerRecord:
 
 
 def _row(run: Run, item: Graded) -> Row:
-    return next(islice(run.rows(), item.position, None))
+    return next(run.rows(item.position))

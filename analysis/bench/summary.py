@@ -76,7 +76,8 @@ class _Grades:
         """Each table and label that the row counts under, with its grade there."""
         columns = {column_key(name): value for name, value in row["columns"].items()}
         labels = {name: columns.get(name) or "(empty)" for name in self.by if name not in ("order", "kind")}
-        labels |= {name: row[name] for name in ("order", "kind", "status")} | {"length": _band(row.get("length"))}
+        labels |= {name: row[name] for name in ("order", "kind")} | {"length": _band(row.get("length"))}
+        labels["status"] = None if row.get("exchange") else row["status"]
         yield from ((f"by_{name}", str(label), row["correct"]) for name, label in labels.items() if label is not None)
         yield from (("baselines", name, other["correct"]) for name, other in row.get("baselines", {}).items())
         if row["false_belief"] is not None:

@@ -9,6 +9,7 @@ from doxa.simulator.result import Usage
 
 _TITLES = {
     "baselines": "Beside",
+    "by_status": "By status of the search",
     "published": "Published by Wu et al.",
     "human": "Beside people",
     "selection": "Each way of selecting",

@@ -6,7 +6,8 @@ from doxa.simulator.text.answers import RELATIONS
 
 _VERBS = frozenset(
     """is are was were be will would think thinks thought believe believes believed look looks search searches expect
-    expects find feel feels felt contain contains holds know knows knew does did has had put placed located""".split()
+    expects find feel feels felt contain contains holds know knows knew does did has had put placed located
+    found kept stored hidden""".split()
 )
 _ARTICLES = frozenset("the a an her his their".split())
 _FILLERS = _ARTICLES | set("she he they it them that there for s still now really likely probably".split())

@@ -85,6 +85,12 @@ def test_direct_takes_nothing_from_the_verifier(questions, mock_server, monkeypa
     assert all(body["temperature"] == 0 and "Options" not in asked(body) for body in server.bodies)
 
 
+def test_the_model_gets_the_story_as_it_was_written(mock_server):
+    story, server = "# Keys\n\n1. Ida: the key is in the box\n2. Ulf: thanks", mock_server(realist)
+    ask(story, "Where is the key?", generator="direct", server=server.url)
+    assert story in asked(server.bodies[0])
+
+
 def test_the_report_leads_with_the_model_alone(questions, mock_server):
     outcome = bench(questions, server=mock_server(realist).url)
     assert (outcome["alone"]["accuracy"], outcome["accuracy"]) == (0.5, 1)

@@ -35,7 +35,7 @@ def test_a_run_records_what_made_it(one_question, home):
 
 def test_a_stopped_run_resumes_to_the_same_answers(questions, tmp_path):
     out = tmp_path / "run"
-    stopping = Monitor(lambda report: report.done == 3 and stopping.stop.set())
+    stopping = Monitor(lambda report: getattr(report, "done", 0) == 3 and stopping.stop.set())
     with pytest.raises(Cancelled, match="doxa runs resume"):
         bench(questions, out=out, monitor=stopping, **QUICK)
     with (out / "items.jsonl").open("a") as items:
