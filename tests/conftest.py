@@ -139,7 +139,7 @@ def mock_server(monkeypatch):
     """Starts an OpenAI-compatible mock. `reply(body, number)` gives texts, `(status, headers, body)` or nothing.
 
     A body that is an iterator is sent piece by piece. Given a `template(messages, enable_thinking)`, it also has
-    the routes by which vLLM and llama.cpp apply theirs. A token is then one character.
+    the routes by which vLLM and llama.cpp apply theirs. A token is then one character, and 0 has no text.
     """
     import json
     from collections.abc import Iterator
@@ -173,7 +173,7 @@ def mock_server(monkeypatch):
                     self.send(*given)
 
             def rendered(self, body):
-                text = body.get("prompt") or "".join(map(chr, body.get("tokens", ())))
+                text = body.get("prompt") or "".join(map(chr, filter(None, body.get("tokens", ()))))
                 if "messages" in body:
                     text = template(body["messages"], body["chat_template_kwargs"]["enable_thinking"])
                 return (200, {}, {"prompt": text, "tokens": [*map(ord, text)]}) if isinstance(text, str) else text

@@ -17,6 +17,8 @@ import pytest
 import torch
 import transformers
 
+from doxa.agent.engines.backends import open_engine
+from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.engines.server import Server
 from doxa.agent.generators.protocol import Sampling
 from doxa.agent.reasoner import Reasoner
@@ -123,6 +125,40 @@ def test_the_real_model_writes_a_step(kind, place, request):
     assert step.parsed or step.remark
     assert result.status == "unverified" or result.answer == "box"
     assert min(result.tokens.prompt, result.tokens.generated) > 0
+
+
+@pytest.fixture(params=[place for place in PLACES if place != "transformers serve"])
+def engine(request):
+    """The real model, wherever Doxa can begin its reply."""
+    if request.param == "vllm" and not find_spec("vllm"):
+        pytest.skip("needs vLLM: make install-gpu")
+    opened = open_engine(Settings(**located(request.param, request)), Monitor())
+    return opened if opened.continues else pytest.skip("this server only chats")
+
+
+def test_a_completion_says_what_ended_it(engine):
+    turns = [f"{PROBLEM.steps[0]} {PROBLEM.question}"]
+    asked = [
+        Request(turns, 12, prefill="The key is in the [", stop=("]",)),
+        Request(turns, 12, prefill="Ida put it in the", stop=("]",)),
+        Request(turns, 1, prefill="Ida put it in the", stop=("]",)),
+    ]
+    stopped, ended, cut = (reply.completions[0] for reply in engine.write(asked, Monitor()))
+    assert (stopped.text[:3], stopped.ending, stopped.cut, stopped.raw) == ("box", "]", False, f"{stopped.text}]")
+    assert (ended, cut) == (Completion(" box."), Completion(" box", cut=True))
+
+
+def test_likelihoods_are_those_of_one_plain_pass_over_the_rendered_prompt(engine, lm):
+    if not engine.shows_likelihoods:
+        pytest.skip("this server shows no likelihoods")
+    request = Request([PROBLEM.question], 0, prefill="Answer:", choices=[" box", " in the red jar", " Ida's café"])
+    prompt, expected = engine.rendered(request), []
+    for choice in request.choices:
+        tokens, start = torch.tensor(lm.encode(prompt + choice)), len(lm.encode(prompt))
+        with torch.inference_mode():
+            chances = lm.model(tokens[None]).logits[0, start - 1 : -1].log_softmax(-1)
+        expected.append(float(chances.gather(1, tokens[start:, None]).sum()))
+    assert engine.session(Monitor()).likelihoods(request) == pytest.approx(expected, rel=0.01)
 
 
 def test_a_question_beyond_beliefs_gets_a_served_models_own_view(served):

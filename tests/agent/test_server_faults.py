@@ -86,6 +86,12 @@ def test_a_base_model_on_vllm_is_given_raw_text(mock_server):
     assert server.bodies[-1]["prompt"] == "Where?\n\nIn the"
 
 
+def test_a_template_whose_text_loses_tokens_is_sent_as_tokens(mock_server):
+    server = mock_server(lambda *_: ["Hi"], owner="vllm", template=lambda *_: (200, {}, {"tokens": [0, ord("Q"), 0]}))
+    write(server, request=Request(["Q"], 8, prefill="A"))
+    assert server.bodies[-1]["prompt"] == [0, ord("Q"), 0, ord("A")]
+
+
 @pytest.mark.parametrize("owner", ["vllm", "llamacpp"])
 def test_no_reply_is_begun_in_a_template_that_cannot_be_seen(mock_server, owner):
     server = mock_server(lambda *_: ["Hi"], owner=owner)
