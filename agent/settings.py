@@ -29,7 +29,6 @@ from doxa.simulator.support.options import INCIDENTAL, Options
 
 FORMAT = 1
 """Of `settings.toml`."""
-KEY_VARIABLES = ("DOXA_API_KEY", "OPENAI_API_KEY")
 SERVER = "The URL of an OpenAI-compatible server to generate on"
 
 
@@ -105,7 +104,7 @@ def base_url(url: str) -> str:
     if not valid:
         raise InputError("--server needs an http or https address, such as http://localhost:8000/v1.")
     if "@" in parts.netloc or parts.query:
-        raise InputError(f"The server's address is stored with runs, so it can hold no key. Set {KEY_VARIABLES[0]}.")
+        raise InputError("The server's address is stored with runs, so it can hold no key. Set DOXA_API_KEY.")
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/completions")
     return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 

@@ -20,6 +20,7 @@ from doxa.agent.models.mask_card import mask_card
 from doxa.agent.settings import DEFAULT_MODEL, Settings, save_theme, saved_defaults, saved_theme
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import newest_mask
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
@@ -28,7 +29,7 @@ from doxa.tui.chat.pane import ChatPane
 from doxa.tui.forms.settings import SettingsScreen
 from doxa.tui.jobs import abandon_all, report_failure
 from doxa.tui.traces.screen import TraceScreen
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 from doxa.tui.widgets.browser import Browser
 from doxa.tui.widgets.help import HelpScreen
 

@@ -11,6 +11,7 @@ from rich.console import Console
 
 from doxa.analysis.audit import AuditSettings, run_audit
 from doxa.analysis.catalogue import ANALYSES, Analysis
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
 from doxa.tui.analyses.views import audit_view
 from doxa.tui.commands.ask import ask, solve
@@ -19,7 +20,6 @@ from doxa.tui.commands.data import data
 from doxa.tui.commands.doctor import doctor
 from doxa.tui.commands.parameters import AsJson, Command, Out, given, with_settings
 from doxa.tui.commands.runs import print_outcome, runs
-from doxa.tui.views import printable
 
 app = typer.Typer(
     help="Who believes what? Doxa answers with a belief trace, and checks each step.\n\n"

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 from textual.app import App
 from textual.dom import DOMNode
 
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import Cancelled, DoxaError, explained
 from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
-from doxa.tui.views import printable
 
 Outcome = TypeVar("Outcome")
 _live: set["Job[Any]"] = set()

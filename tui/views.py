@@ -8,7 +8,7 @@ from rich.text import Text
 
 from doxa.simulator.belief.explanation import NO_NEWS, paraphrases
 from doxa.simulator.result import Result, Status, TraceStep, Usage
-from doxa.simulator.support.controls import printable as printable
+from doxa.simulator.support.controls import printable
 from doxa.verifier.protocol import PASS_MARK, wrong_steps
 
 STATUS_COLOURS = {Status.EXACT: "green", Status.VERIFIED: "cyan", Status.UNVERIFIED: "yellow"}

@@ -9,7 +9,6 @@ from pydantic_core import from_json
 from doxa.agent.engines.completions import completion_of
 from doxa.agent.engines.protocol import Reply, Request
 from doxa.agent.engines.thinking import parted
-from doxa.agent.engines.thinking import without_thinking as without_thinking
 from doxa.simulator.result import Usage
 
 _OUT_OF_TOKENS = ("length", "max_tokens", "model_length")

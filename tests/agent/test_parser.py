@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doxa.agent.engines.protocol import Completion, Request
-from doxa.agent.engines.replies import read_models, read_reply, without_thinking
+from doxa.agent.engines.replies import read_models, read_reply
+from doxa.agent.engines.thinking import without_thinking
 from doxa.agent.generators.parser import parse_choice, parse_step, parse_trace
 from doxa.agent.generators.prompts import free_trace
 from doxa.simulator import TraceStep

@@ -40,8 +40,8 @@ def test_a_story_from_a_file_or_standard_input(doxa, tmp_path):
 
 
 def test_users_text_stays_text(doxa):
-    _, out, _ = doxa("ask", "[bold]Ida \x1b[31m sings. Why?", "--generator", "uniform")
-    assert r"[bold]Ida \x1b[31m sings." in out
+    _, out, _ = doxa("ask", "[bold]Ida \x1b]0; sings. Why?", "--generator", "uniform")
+    assert r"[bold]Ida \x1b]0; sings." in out
     assert "\x1b" not in out
 
 

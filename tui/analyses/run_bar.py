@@ -11,10 +11,11 @@ from textual.containers import HorizontalGroup
 from textual.message import Message
 from textual.widgets import Button, ProgressBar, Static
 
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import Cancelled, DoxaError
 from doxa.simulator.support.progress import Monitor
 from doxa.tui.jobs import Job, report_failure
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 
 
 class RunBar(HorizontalGroup):

@@ -6,7 +6,7 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
-from doxa.tui.views import printable
+from doxa.simulator.support.controls import printable
 
 
 class Composer(TextArea):

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.progress import Monitor, Notice, Progress, Report, StepChosen
-from doxa.tui.views import belief_words, plain, printable, score_words
+from doxa.tui.views import belief_words, plain, score_words
 
 
 @contextmanager

@@ -11,11 +11,12 @@ from rich.table import Table
 from doxa.agent.settings import Aggregate
 from doxa.analysis.catalogue import rescore, resume
 from doxa.analysis.runs import Run, find_run, stored_runs
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.views import run_view, sections_view
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson, Out, given
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 
 runs = typer.Typer(help="List, show, compare and resume runs.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -12,9 +12,10 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input
 
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.files import runs_home
 from doxa.tui.forms.offers import Offer
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 from doxa.tui.widgets.browser import Browser, bare_path, short_path
 from doxa.tui.widgets.menu import Menu
 from doxa.tui.widgets.picker import columns

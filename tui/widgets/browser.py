@@ -15,8 +15,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Footer, Input, Static
 
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import DoxaError, InputError, explained
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 from doxa.tui.widgets.dialogs import Dialog
 from doxa.tui.widgets.picker import Picker
 

@@ -11,8 +11,9 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Footer, Input, Static
 
 from doxa.analysis.report.export import Writer, export
+from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import DoxaError, explained
-from doxa.tui.views import plain, printable
+from doxa.tui.views import plain
 
 Reply = TypeVar("Reply")
 
