@@ -21,6 +21,8 @@ _VERBS = frozenset(
     withdrew won wore wrote arrive hide look move play return stay wait walk watch""".split()
 ).union(lexicon.IRREGULAR, lexicon.IRREGULAR.values())
 _DETERMINERS = frozenset("the a an his her their my our your its two three".split())
+_QUALITIES = frozenset("big false great hidden lost missing secret unexpected".split())
+_PLURALS = frozenset("children men people women".split())
 _LINKS = frozenset("and of in on at for with from to about vs".split())
 _KINDS_OF_TEXT = (
     "story|tale|task|test|scenario|vignette|example|experiment|study|trial|item|problem|puzzle|exercise|passage|"
@@ -28,11 +30,15 @@ _KINDS_OF_TEXT = (
 )
 _NUMBER = r"(?:#?\d+[a-z]?|[a-z]|[ivx]+|one|two|three|four|five)"
 _LABEL = re.compile(rf"(?i)(?:the )?(?:(?:{_KINDS_OF_TEXT})s?|events|stories)(?: {_NUMBER})?:?")
+_LEAD_IN = re.compile(
+    r"(?i)(?:here is|here's|(?:please )?read|consider) (?:a|the|this|my) (?:following |short )?"
+    r"(?:story|scenario|passage)(?: below)?(?: and answer the questions?)?:"
+)
 _NAMES_A_TEXT = re.compile(rf"(?i)\b(?:{_KINDS_OF_TEXT})\b")
 _CALLED_TITLE = re.compile(r"(?i)title: ")
 _WHEN = re.compile(
-    r"(?i)\b(?:(?:yester|to|mon|tues|wednes|thurs|fri|satur|sun)day|(?:day|hour|minute|week|year)s? (?:\d|\w+er\b)|"
-    r"morning|afternoon|evening|night|noon|later|earlier|before|after|meanwhile|next|flashback|dream)"
+    r"(?i)\b(?:(?:yester|to|mon|tues|wednes|thurs|fri|satur|sun)day|(?:day|hour|minute|week|year)s? (?:\d+|\w+er\b)|"
+    r"morning|afternoon|evening|night|noon|later|earlier|before|after|meanwhile|next \w+|flashback|dream)"
 )
 _OPENS_CLAUSE = frozenset("after although as because before if once since though unless until when while".split())
 _OPENS_SENTENCE = frozenset(
@@ -43,8 +49,8 @@ _FULL_LINE = 0.6
 
 
 def is_label(line: str) -> bool:
-    """Such as "Story:" or "Chapter 2"."""
-    return bool(_LABEL.fullmatch(line))
+    """Such as "Story:", "Chapter 2" or "Here is the story:"."""
+    return bool(_LABEL.fullmatch(line) or _LEAD_IN.fullmatch(line))
 
 
 def is_title(line: str, heading: bool, first: bool) -> bool:
@@ -54,16 +60,27 @@ def is_title(line: str, heading: bool, first: bool) -> bool:
     words = _WORD.findall(line)
     if not (first or heading) or not 0 < len(words) <= _SHORT_TITLE or re.search(r'[.!,;"][\')]*$', line):
         return False
-    if _WHEN.search(line) or re.match(r"(?i)(?:enter|exit|exeunt|int\.|ext\.|[(\[*])", line):
+    # At the top, "A Morning at Home" is a title and "Monday morning" a time.
+    timed = any(not first or not _WORD.search(line, when.end()) for when in _WHEN.finditer(line))
+    if timed or re.match(r"(?i)(?:enter|exit|exeunt|int\.|ext\.|[(\[*])", line):
         return False
-    named, _, rest = line.partition(": ")
+    named, *rest = re.split(r": | [-–—] ", line, maxsplit=1)
     if rest and first and is_label(named):
-        return is_title(rest, heading, first)
+        return is_title(rest[0], heading, first)
     if SPEAKER.match(line) and not heading:
         return False
     if first and heading and (line.endswith("?") or _in_title_case(words)):
         return True
-    return not line.endswith("?") and _is_noun_phrase(words) and (first or not lexicon.is_room(words[-1]))
+    if line.endswith("?") or (not first and lexicon.is_room(words[-1])):
+        return False
+    return _names_a_task(words) or _is_noun_phrase(words, first and heading)
+
+
+def _names_a_task(words: Sequence[str]) -> bool:
+    """Such as "Unexpected transfer task", but not "Olek fails the test"."""
+    verbs = [word for word in words[1:] if word.islower() and _is_verb(word) and word not in lexicon.IRREGULAR]
+    told = verbs or _DETERMINERS.intersection(words[1:])
+    return bool(_NAMES_A_TEXT.fullmatch(words[-1])) and not told
 
 
 def _in_title_case(words: Sequence[str]) -> bool:
@@ -73,20 +90,25 @@ def _in_title_case(words: Sequence[str]) -> bool:
     return len(capitals) > 1 and all(capitals)
 
 
-def _is_noun_phrase(words: Sequence[str]) -> bool:
+def _is_noun_phrase(words: Sequence[str], top_heading: bool) -> bool:
     """It has no verb, so far as word lists and word order can tell."""
     lower = [word.casefold() for word in words]
     if lower[0] in lexicon.NEVER_IN_A_NAME - _DETERMINERS:
         return False
+    # After a plural, as in "The lights dim", a verb has no ending to know it by.
     for before, word in zip(["and", *lower], lower, strict=False):
-        modifies = before in _DETERMINERS or before.endswith("'s")
+        if word not in _LINKS and (before in _PLURALS or re.search(r"[^\Wsui]s$", before)) and not word.isdecimal():
+            return False
+        modifies = before in _DETERMINERS or before.endswith("'s") or before in _QUALITIES
         if not modifies and before not in _LINKS and (_is_verb(word) or word in lexicon.NEVER_IN_A_NAME - _LINKS):
             return False
+    if top_heading and lower[-1] in lexicon.NOUNS:
+        return True
     # "Sally hid", "Sally in the garden" and "The key in the box" may all tell something.
     if any(word in ("in", "on", "at", "to") for word in lower[1:]) and not _in_title_case(words):
         return False
     only_names = all(word[0].isupper() or word in _LINKS | _DETERMINERS for word in words)
-    opens_as_noun = lower[0] in _DETERMINERS or lower[0].endswith("'s")
+    opens_as_noun = lower[0] in _DETERMINERS | _QUALITIES or (lower[0].endswith("'s") and lower[-1] in lexicon.NOUNS)
     return only_names or opens_as_noun or bool(_NAMES_A_TEXT.search(" ".join(words))) or "the" in lower
 
 

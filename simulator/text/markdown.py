@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 SPEAKER = re.compile(r"(?:\[[\d:/., APM-]+\] ?)?[*_]{0,2}[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,2}[*_]{0,2}:[*_]{0,2} ")
 """How a line of a chat or a play begins."""
 
+_NICKNAME = re.compile(r"<\S+> (?:\| )?")
 _QUOTE = re.compile(r"^(?:>\s*)+")
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?[\w-]*")
 _HEADING = re.compile(r"#{1,6}\s+(?P<words>.*)")
@@ -73,7 +74,7 @@ def _directed(starred: re.Match[str]) -> str:
     after = text[starred.end() : starred.end() + 20].lstrip(" ")
     opens = not before.rstrip("\"') ")[-1:].strip(".!?")
     closes = not after or after[0].isupper() or after[0] in '\n"'
-    if speaker := SPEAKER.match(before):
+    if speaker := SPEAKER.match(before) or _NICKNAME.match(before):
         # Bare, it would read as something that the speaker said.
         acts = opens or before == speaker[0] or re.match(r"\w+(?:s|ing)\b", words)
         return f"\\*{words}\\*" if acts and not before.endswith((" the ", " a ", " my ")) else starred[0]

@@ -11,7 +11,6 @@ _TYPOGRAPHY = str.maketrans(
     {"‘": "'", "’": "'", "“": '"', "”": '"', "\ufeff": None, "\u200b": None, "\u2010": "-", "\u2011": "-"}
     | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄ"}
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BULLET = re.compile(r"^[-+*•①-⑳]\s+(?:\[[ x]\] )?")
 _STORY_LABEL = re.compile(r"(?i)^(?:story|context|passage|narrative|scenario|vignette)(?: \d+)?: +")
 _DIRECTION = re.compile(r"\*[A-Z][^*]* [^*]*\*")
@@ -25,7 +24,7 @@ def split_sentences(text: str) -> list[str]:
     # In pieces, since normalising takes quadratic time in a run of accents.
     text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
     sentences: list[str] = []
-    for paragraph in _paragraphs(_untitled(list(unmarked_lines(_COLOUR.sub("", text))))):
+    for paragraph in _paragraphs(_untitled(list(unmarked_lines(text)))):
         lines = [line.strip() for line in without_emphasis("\n".join(mended(paragraph))).split("\n") if line.strip()]
         # Someone who types no full stops ends each sentence with the line.
         punctuated = any(re.search(r"[.!](?:[\"')]*\s|[\"')]*$)", line) for line in lines)
