@@ -14,24 +14,23 @@ from doxa.analysis.data.tables import Header, column_key
 from doxa.simulator.support.errors import InputError, quoted
 
 ROLES = ("story", "question", "answer", "choices", "aliases", "id", "convention", "order", "kind", "half", "human")
-_WHOLE_PROMPT = "input prompt text inputs"
+_WHOLE_PROMPT = "input inputs prompt messages"
 _OTHER_NAMES = {
     "story": [
-        "context passage narrative story_text paragraph article infilled_story story_structure",
-        "scenario vignette situation premise stories document",
+        "context passage narrative text scenario vignette situation premise paragraph article document story_text "
+        "infilled_story story_structure",
         _WHOLE_PROMPT,
     ],
-    "question": ["query question_text stem", "questions probe q", _WHOLE_PROMPT],
+    "question": ["query question_text questions stem probe q", f"{_WHOLE_PROMPT} text"],
     "answer": [
-        "target label gold answer_key answers gold_answer gold_label correct_answer expected_answer right_answer "
-        "ground_truth correct_option correct_choice correct_letter correct_index answer_index answer_idx answer_letter "
-        "answer_text answer_label answers_text gold_index gold_idx label_index target_index targets",
-        "correct solution ideal expected reference golds labels",
+        "target targets label labels gold answers answer_key correct expected ideal solution ground_truth gold_answer "
+        "gold_label gold_index gold_idx correct_answer correct_option correct_choice correct_letter correct_index "
+        "expected_answer right_answer answer_index answer_idx answer_letter answer_text answer_label answers_text "
+        "label_index target_index",
         "target_scores",
     ],
     "choices": [
-        "options choices_text options_text answer_choices answer_options candidates endings alternatives "
-        "multiple_choice_targets",
+        "options choices_text options_text answer_choices answer_options candidates endings multiple_choice_targets",
         "target_scores mc1_targets",
     ],
 }
@@ -136,6 +135,10 @@ def find_columns(rows: Sequence[Cells], asked: Mapping[str, Sequence[str]], file
     options = given["choices"] if len(given.get("choices", ())) > 1 else []
     if "choices" not in given and not (options := _family(free, scopes, ONE_CHOICE)):
         take("choices", scopes)
+        # Under another name, a column with no list in it is something else, such as a run's options.
+        found = roles.get("choices")
+        if found and found[-1] != "choices" and not any(_is_list(value_at(row, found)) for row in rows):
+            del roles["choices"]
         options = [] if "choices" in roles else _other_family(free, scopes, rows, roles.get("answer"))
     return Columns(roles, options, spelling)
 
@@ -157,6 +160,11 @@ def _named(name: str, rows: Sequence[Cells], spelling: dict[Column, str], file: 
         spelling[column] = name
         return column
     raise InputError(f"{file} has no column {quoted(name)}. Give --column one of {_all_of(spelling)}.")
+
+
+def _is_list(value: Any) -> bool:
+    value = unflattened(filled(value))
+    return isinstance(value, list | dict) or bool(value and re.search(r"[|\n;,]|\S \(?[Bb2][.)]", value))
 
 
 def _all_of(spelling: Mapping[Column, str]) -> str:

@@ -12,7 +12,7 @@ from doxa.analysis.data.settings import AnswerAs
 from doxa.analysis.data.tables import column_key
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.answers import NOBODY, listed, meaning, same_answer
+from doxa.simulator.text.answers import NOBODY, listed, meaning, plain_words, same_answer
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no, unlabelled
 
@@ -29,6 +29,8 @@ _TRUTH = {"true": "yes", "false": "no"}
 _SHORT_TRUTH = dict.fromkeys(("1", "1.0", "y", "t"), "yes") | dict.fromkeys(("0", "0.0", "n", "f"), "no")
 _UNLABELLED = ("-1", "-1.0", "N/A", "n/a")
 """Unless an option says so. Hugging Face gives -1 for the hidden labels of a test set."""
+_LISTS_OF_WORDINGS = ("answers", "answers_text", "text", "target", "targets", "ideal")
+"""Columns whose lists are of acceptable answers, in Inspect, SQuAD and their like."""
 _ASKS_WHO = re.compile(
     r"(?i)\b(?:who|whom|(?:which|what|list|name)(?: all| of| the)* (?:people|persons|characters|children|them))\b"
 )
@@ -185,23 +187,20 @@ def _settled(row: Given, readings: Mapping[AnswerAs, int], ways: set[AnswerAs], 
 
 
 def open_answer(
-    answers: Sequence[str] | None, story: str, question: str, said: AnswerAs | None, alternatives: bool | None
+    answers: Sequence[str] | None, story: str, question: str, said: AnswerAs | None, column: str
 ) -> tuple[str | None, tuple[str, ...]]:
-    """The gold answer of a question with no options, and other wordings of it.
-
-    `alternatives` is True if the user has said that lists are of such wordings, and None if the column suggests it.
-    """
+    """The gold answer of a question with no options, and other wordings of it. A list may be either."""
     asks_who = bool(_ASKS_WHO.search(question))
     if not answers:
         return NOBODY if answers is not None and asks_who else None, ()
     first, *others = dict.fromkeys(_TRUTH.get(answer.casefold(), answer) for answer in answers)
     if not others:
-        return _single(first, story, question, said), ()
-    if alternatives or (said != "text" and _overlap([first, *others])):
+        return _single(first, story, question, said, column), ()
+    if column == "aliases" or (said != "text" and _overlap([first, *others])):
         return first, tuple(others)
     if said == "text" or (asks_who and all(_is_person(answer, story) for answer in answers)):
         return listed([first, *others]), ()
-    if not asks_who and (alternatives is None or not re.match(r"(?i)wh(?:at|ich)\b", unlabelled(question))):
+    if not asks_who and (column in _LISTS_OF_WORDINGS or not re.match(r"(?i)wh(?:at|ich)\b", unlabelled(question))):
         return first, tuple(others)
     raise InputError(
         f"The answer lists {quoted(' | '.join(answers))}. If all make one answer, say so with --answer-as text. "
@@ -209,7 +208,7 @@ def open_answer(
     )
 
 
-def _single(answer: str, story: str, question: str, said: AnswerAs | None) -> str | None:
+def _single(answer: str, story: str, question: str, said: AnswerAs | None, column: str) -> str | None:
     if answer in _UNLABELLED[2:]:
         return None
     if said == "text":
@@ -220,8 +219,9 @@ def _single(answer: str, story: str, question: str, said: AnswerAs | None) -> st
     # Graded as text, a label whose options were not found would fail every right reply.
     named = r"(?<![.!?] )(?<=\W)A\b" if label == "A" else rf"(?i)(?<!')\b{label}\b"
     lone_letter = label in tuple("ABCDEFGH") and not re.search(named, f"{story} {question}")
-    lone_index = index and len(index[1]) == 1 and re.match(r"(?i)wh(?:ere|o)\b", question)
-    if lone_letter or (lone_index and not re.search(r"\d", story)):
+    wants_words = re.match(r"(?i)wh(?:ere|o|y)\b" if column == "answer" else r"(?i)wh(?!.*\bnumber\b)", question)
+    lone_index = index and len(index[1]) == 1 and wants_words and not re.search(r"\d", plain_words(story))
+    if lone_letter or lone_index:
         raise InputError(
             f"The answer {quoted(answer)} seems to name an option, but there are none. Name their column with "
             "--column choices=NAME, or if this is the answer itself, say so with --answer-as text."

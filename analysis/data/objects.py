@@ -8,6 +8,8 @@ from typing import Any
 from doxa.simulator.support.errors import InputError, quoted
 
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff]|(?:```|//|#).*)*")
+_QUESTIONS = re.compile(r"(?i)questions|qas?|qa_pairs|queries|probes|items")
+_OPTIONS = re.compile(r"(?i)choice|option|candidate|^answers$")
 
 Fit = Callable[[dict[str, Any]], int]
 """How many of the wanted columns an object has."""
@@ -52,21 +54,26 @@ def _enclosed(value: dict[str, Any], fit: Fit, name: str, alone: bool) -> list[A
     """The rows of an object such as {"data": [...]}, or {"story": "...", "questions": [...]}."""
     if alone and (rows := _from_frame(value, fit)):
         return rows
-    lists = {key: rows for key, rows in value.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)}
+    lists = {key: rows for key, rows in value.items() if _may_be_rows(key, rows, fit)}
     own = {key: each for key, each in value.items() if key not in lists}
-    fits = {key: fit(own | rows[0]) for key, rows in lists.items() if fit(own | rows[0]) > fit(own)}
-    best = [key for key in fits if fits[key] == max(fits.values())] or (list(lists) if alone and not fit(value) else [])
-    if len(best) > 1 and fits:
-        raise InputError(
-            f"{name} has several lists of rows: {quoted(', '.join(best))}. Save each as a file of its own."
-        )
-    if len(best) != 1 or (fits and fit({key: each for key, each in value.items() if key != best[0]}) >= fits[best[0]]):
-        return []
-    rows = lists[best[0]]
-    if fit(rows[0]) >= fit(own | rows[0]):
-        return rows
-    shared = {key: each for key, each in own.items() if key.casefold() != "id"}
-    return [shared | row if isinstance(row, dict) else row for row in rows]
+    for key, rows in lists.items():
+        if _QUESTIONS.fullmatch(key) and fit(own | rows[0]) > max(fit(own), fit(rows[0])):
+            shared = {name: each for name, each in own.items() if name.casefold() != "id"}
+            return [shared | row if isinstance(row, dict) else row for row in rows]
+    fits = {key: fit(rows[0]) for key, rows in lists.items() if fit(rows[0]) > fit(dict.fromkeys(own))}
+    best = [key for key in fits if fits[key] == max(fits.values())]
+    if len(best) > 1:
+        names = quoted(", ".join(best))
+        raise InputError(f"{name} has several lists of rows: {names}. Save each as a file of its own.")
+    # Rows that lack a column are still the rows, and the fault is theirs.
+    best = best or (list(lists) if len(lists) == 1 and not fit(value) else [])
+    return lists[best[0]] if best else []
+
+
+def _may_be_rows(key: str, value: Any, fit: Fit) -> bool:
+    """A list of objects may also be one cell, such as a question's options or a chat's messages."""
+    is_cell = _OPTIONS.search(key) or (fit({key: None}) and not _QUESTIONS.fullmatch(key))
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and not is_cell
 
 
 def _from_frame(value: dict[str, Any], fit: Fit) -> list[Any]:

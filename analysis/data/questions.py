@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from doxa.analysis.data.cells import ABSENT, Cells, at_row, filled, needed, text, texts
 from doxa.analysis.data.choices import Choices, after_question, from_cell, from_columns
-from doxa.analysis.data.columns import ROLES, Columns, asked_columns, find_columns, header_for, value_at
+from doxa.analysis.data.columns import ROLES, Column, Columns, asked_columns, find_columns, header_for, value_at
 from doxa.analysis.data.gold import Given, answers_in, open_answer, right_options
 from doxa.analysis.data.items import Half, Item
 from doxa.analysis.data.literals import unflattened
@@ -21,9 +21,8 @@ from doxa.simulator.support.progress import Monitor, Notice
 from doxa.simulator.text.questions import is_question, unlabelled
 from doxa.simulator.text.sentences import split_sentences
 
-_SHARE = re.compile(r"(\d*[.,]?\d+(?:[eE]-?\d+)?)\s*(%?)")
+_SHARE = re.compile(r"(\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*(%?)")
 _ANSWER_CUE = re.compile(r"(?i)(?:\sanswer|\nA):\Z")
-_LISTS_OF_WORDINGS = ("answers", "answers_text", "target", "targets", "ideal", "reference", "golds")
 
 
 class QuestionFile(NamedTuple):
@@ -83,12 +82,11 @@ def _item(row: TableRow, columns: Columns, number: int, said: AnswerAs | None) -
     wordings = columns.roles.get("aliases") == answer
     gold, aliases = None, () if wordings else texts({"aliases": columns.cell(row.cells, "aliases")}, "aliases")
     if not choices.texts:
-        suggested = None if set(answer) & set(_LISTS_OF_WORDINGS) else False
-        gold, others = open_answer(answers, story, question, said, wordings or suggested)
+        gold, others = open_answer(answers, story, question, said, "aliases" if wordings else answer[-1])
         aliases += others
     order, (human, percent) = (text(cells, "order") or "").removesuffix(".0"), _share(text(cells, "human"))
     kept = {"half", "order"} if order and not order.isdecimal() else {"half"}
-    own = {column[0] for role, column in columns.roles.items() if role not in kept} | {c[0] for c in columns.options}
+    used = [*(column for role, column in columns.roles.items() if role not in kept), *columns.options]
     item = Item(
         text(cells, "id") or str(number),
         story,
@@ -101,9 +99,21 @@ def _item(row: TableRow, columns: Columns, number: int, said: AnswerAs | None) -
         kind=text(cells, "kind"),
         aliases=aliases,
         human=human,
-        columns={name.strip(): filled(value) for name, value in row.cells.items() if column_key(name) not in own},
+        columns=_extra(row.cells, used),
     )
     return item, Given(row.where, answers, choices, aliases), percent
+
+
+def _extra(cells: Cells, used: Sequence[Column]) -> dict[str, Any]:
+    """The columns with no role. What is left of an object that was read from is named like "doc.age"."""
+    extra = {}
+    for name, value in cells.items():
+        inside = [column[1:] for column in used if column[0] == column_key(name)]
+        if not inside:
+            extra[name.strip()] = filled(value)
+        elif all(inside) and isinstance(value, dict):
+            extra |= {f"{name.strip()}.{key}": each for key, each in _extra(value, inside).items()}
+    return extra
 
 
 def _choices(row: Cells, columns: Columns) -> Choices:

@@ -56,9 +56,10 @@ class Header:
         return [name for name in self.required if keys.isdisjoint([name, *self.other_names.get(name, ())])]
 
     def fit(self, row: Mapping[str, Any]) -> int:
-        """An object's columns may be one level down. A list of objects is no cell of its own, but more rows."""
-        inner = (name for cell in row.values() if isinstance(cell, dict) for name in cell)
-        return len(self.required) - len(self.missing([*row, *inner]))
+        """How many of the columns an object has, perhaps one level down. A name that may be either counts once."""
+        names = {*row, *(name for cell in row.values() if isinstance(cell, dict) for name in cell)}
+        known = sum(len(self.missing([name])) < len(self.required) for name in names)
+        return min(known, len(self.required) - len(self.missing(names)))
 
     def among(self, lines: Mapping[_Place, _Line]) -> list[_Place]:
         """The lines that may be the header, in order. One with the usual names beats a title that says "Text"."""

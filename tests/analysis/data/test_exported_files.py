@@ -168,9 +168,10 @@ REST = {name: cell for name, cell in ROW.items() if name != "story"}
         {"schema": {"fields": [{"name": "story"}]}, "data": [ROW, ROW]},
         {"features": [{"name": "story"}], "rows": [{"row_idx": 0, "row": ROW}, {"row_idx": 1, "row": ROW}]},
         {"id": "coin", "story": STORY, "questions": [REST, REST]},
+        {"text": STORY, "qas": [REST, REST]},
         [{name: cell if name == "choices" else [cell] for name, cell in ROW.items()}] * 2,
     ],
-    ids=["columns", "lists", "index", "split", "table", "hub", "one story", "boxed"],
+    ids=["columns", "lists", "index", "split", "table", "hub", "one story", "one text", "boxed"],
 )
 def test_however_json_arranges_its_rows(read, whole):
     assert list(map(gist, read(json.dumps(whole)))) == [RIGHT] * 2
@@ -193,7 +194,7 @@ def test_other_names_beside_the_usual_ones_stay_extra_columns(read):
     extra = {"context": "lab", "label": "false belief", "options": "fast", "target": "Mira", "A": "3", "B": "4"}
     (item,) = read([ROW | extra])
     assert (gist(item), item.columns) == (RIGHT, extra)
-    for extra in ({"A": "3", "B": "4"}, {"answer1": "tin", "answer2": "vase"}):
+    for extra in ({"A": "3", "B": "4"}, {"options": "fast"}, {"answer1": "tin", "answer2": "vase"}):
         (item,) = read([ASKED | {"answer": "tin"} | extra])
         assert (item.choices, item.columns) == ((), extra)
 
@@ -208,6 +209,17 @@ def test_any_column_can_be_named(read, saved):
     column = ["story=told as", "question=meta.asks", "answer=meta.key[0]", "choices=x", "choices=y"]
     (item,) = read(saved([row]), *column)
     assert (gist(item), item.columns) == (RIGHT, {"story": "no. 7"})
+
+
+def test_what_is_left_of_a_nested_object_is_kept(read):
+    (item,) = read([{"doc_id": 7, "doc": ROW | {"age": 4}}])
+    assert item.columns == {"doc_id": "7", "doc.age": "4"}
+
+
+def test_one_column_may_hold_story_and_question(read):
+    row = {"choices": OPTIONS, "answer": "B"}
+    assert gist(read([row | {"story": f"{STORY} {WHERE}"}], "question=story")[0]) == RIGHT
+    assert gist(read(as_csv([row | {"question": f"{STORY} {WHERE}"}]), "story=question")[0]) == RIGHT
 
 
 def test_a_role_can_be_left_without_a_column(read):
@@ -325,6 +337,9 @@ def test_a_letter_that_the_story_uses_is_an_answer(read):
         ([ASKED | {"picks": OPTIONS, "label": 1}], [], "Line 1 .*--column choices="),
         ([ASKED | {"target": "tin", "label": "x"}], [], '"target" and "label" .*--column answer=target'),
         ([{"context": STORY, "passage": STORY, "question": WHERE}], [], "--column story=context"),
+        ([{"scenario": "S1", "text": STORY, "question": WHERE}], [], '"scenario" and "text" could each be the story'),
+        ([{"told": STORY, "question": WHERE, "choices": [{"text": "tin"}, {"text": "vase"}]}], [], 'no column "story"'),
+        ([{"story": STORY, "question": "What is in the tin?", "label": 1}], [], "Line 1 .*--column choices="),
         ([{"told": STORY, "question": WHERE}], [], 'no column "story".*told.*--column story='),
         ([{"text": STORY, "asked": WHERE}], [], "Line 1 .*--column question="),
         ([ROW], ["answer=key"], 'no column "key".*story, question'),

@@ -63,6 +63,7 @@ SAVED = {
     "order": delimited([row[::-1] for row in [[" ID", "Story ", "QUESTION", *HEADER[3:]], *ROWS]]).encode(),
     "mac": CLEAN.replace("\r\n", "\r").encode(),
     "percent": delimited(changed(human=["50%", "25 %"])).encode(),
+    "exponent": delimited(changed(human=["5.0E+01", "2.5e1"])).encode(),
     "hundreds": delimited(changed(human=["50", "25"])).encode(),
     "letter": delimited(changed(answer=["box", "(A)"], choices=["", "['cup', 'jar']"])).encode(),
     "option columns": delimited(
@@ -74,7 +75,7 @@ SAVED = {
     "lines": LINES.encode("utf-8-sig"),
     "fenced": f"```json\n// Mine\n{LINES}```".replace("\n", "\r\n").encode(),
     "array": json.dumps([OBJECTS[0], OBJECTS[1] | {"id": 2, "choices": ["cup", "jar"]}], indent=2).encode(),
-    "enclosed": json.dumps({"version": 1, "data": OBJECTS}).encode(),
+    "enclosed": json.dumps({"version": 1, "prompt": "Answer briefly.", "data": OBJECTS}).encode(),
     "xlsx": workbook(
         [["Notes"]], [["Study 2"], [], *([None, *row] for row in changed(id=[1.0, 2], human=[0.5, 0.25]))]
     ),
