@@ -39,7 +39,7 @@ def summarise(rows: Iterable[Row], by: Sequence[str] = (), published: Mapping[st
 
 def _migrated(row: Row) -> Row:
     """In a run that 1.0.0 began, "alone" was the generator's trace. It must not be added to direct answers."""
-    if "exchange" in row or row["status"] == FAILED:
+    if "exchange" in row or row["status"] == FAILED or "baselines" not in row:
         return row
     return row | {"baselines": {OWN_TRACE if name == ALONE else name: each for name, each in row["baselines"].items()}}
 
