@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.markdown import SPEAKER
+from doxa.simulator.text.markdown import SPEAKER, STAMP
 
 if TYPE_CHECKING:
     from spellchecker import SpellChecker
@@ -128,12 +128,16 @@ def may_go_on(line: str, following: str) -> bool:
 def unwrapped(lines: Sequence[str]) -> list[str]:
     """A paragraph's lines, joined wherever a sentence may go on."""
     width, blocks = max(map(len, lines)), [[lines[0]]]
-    chat = sum(bool(SPEAKER.match(line)) for line in lines) > max(1, len(lines) // 3)
+    chat = sum(map(_is_message, lines)) > max(1, len(lines) // 3)
     for line, following in pairwise(lines):
-        if (chat and SPEAKER.match(following)) or _starts_afresh(line, following, width):
+        if (chat and _is_message(following)) or _starts_afresh(line, following, width):
             blocks.append([])
         blocks[-1].append(following)
     return [" ".join(block) for block in blocks]
+
+
+def _is_message(line: str) -> bool:
+    return bool(SPEAKER.match(line) or STAMP.match(line))
 
 
 def _starts_afresh(line: str, following: str, width: int) -> bool:

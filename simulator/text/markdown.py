@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-SPEAKER = re.compile(r"(?:\[[\d:/., APM-]+\] ?)?[*_]{0,2}[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,2}[*_]{0,2}:[*_]{0,2} ")
+_DATE = r"(?:[A-Z][a-z]{2,8},? )?(?:\d{1,4}[/.-]\d\d?(?:[/.-]\d{2,4})?,? |\d\d? [A-Z][a-z]{2,8},? )?"
+STAMP = re.compile(rf"\[?{_DATE}\d\d?[:.]\d\d(?::\d\d)?(?: ?[APap][Mm])?(?:\] ?| [-–] | (?=[A-Z]))")
+"""The time before a message, or before a line such as "Tom left the group"."""
+SPEAKER = re.compile(
+    rf"(?:{STAMP.pattern}|\[[\d:/., APM-]+\] ?)?[*_]{{0,2}}[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){{0,2}}[*_]{{0,2}}:[*_]{{0,2}} "
+)
 """How a line of a chat or a play begins."""
 
 _NICKNAME = re.compile(r"<\S+> (?:\| )?")

@@ -210,3 +210,12 @@ def test_a_long_run_of_marks_is_split_quickly(piece):
     started = time.process_time()
     split_sentences(piece * (60_000 // len(piece)) + ".")
     assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize(
+    "stamp", ["[18:0{}] ", "Sat 09:1{} ", "2:0{} PM ", "12/03, 10:0{} - ", "[12/03/24, 10:02:1{}] "]
+)
+def test_each_line_of_a_chat_with_times_is_a_step(stamp):
+    said = ["Ida: lunch is at one.", "Ulf: ok see you", "Ulf left the group", "Ida → Eva (private): make it two"]
+    lines = [stamp.format(at) + line for at, line in enumerate(said)]
+    assert split_sentences("\n".join(lines)) == lines
