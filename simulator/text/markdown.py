@@ -11,9 +11,8 @@ if TYPE_CHECKING:
 _DATE = r"(?:[A-Z][a-z]{2,8},? )?(?:\d{1,4}[/.-]\d\d?(?:[/.-]\d{2,4})?,? |\d\d? [A-Z][a-z]{2,8},? )?"
 STAMP = re.compile(rf"\[?{_DATE}\d\d?[:.]\d\d(?::\d\d)?(?: ?[APap][Mm])?(?:\] ?| [-–] | (?=[A-Z]))")
 """The time before a message, or before a line such as "Tom left the group"."""
-SPEAKER = re.compile(
-    rf"(?:{STAMP.pattern}|\[[\d:/., APM-]+\] ?)?[*_]{{0,2}}[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){{0,2}}[*_]{{0,2}}:[*_]{{0,2}} "
-)
+_NAME = r"[*_]{0,2}[A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,2}[*_]{0,2}"
+SPEAKER = re.compile(rf"(?:{STAMP.pattern}|\[[\d:/., APM-]+\] ?)?{_NAME}:[*_]{{0,2}} ")
 """How a line of a chat or a play begins."""
 
 _NICKNAME = re.compile(r"<\S+> (?:\| )?")
