@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from doxa.agent.engines.backends import open_server
+from doxa.agent.engines.backends import open_engine, open_server
 from doxa.agent.models.mask_card import mask_card
-from doxa.agent.parts import Parts, split_parts
+from doxa.agent.parts import Parts, needs_engine, split_parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.reader import GrammarReader
@@ -45,9 +45,13 @@ def ask(
 
 
 def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> Result:
-    if settings.verifier == "exact":
+    if settings.only_grammar:
         GrammarReader().read(problem)
-    elif settings.verifier == "auto" and not is_english(" ".join([*problem.steps, problem.question])):
+    elif (
+        settings.verifier == "auto"
+        and settings.reader != "model"
+        and not is_english(" ".join([*problem.steps, problem.question]))
+    ):
         try:
             GrammarReader().read(problem)
         except NotUnderstood:
@@ -61,10 +65,14 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
 
 
 def read(problem: Problem, settings: Settings, monitor: Monitor, grammar: bool) -> Reading:
-    """A story with events, and no search: the grammar's if that is allowed and sure, or else the prose network's."""
+    """A story with events, and no search: the grammar's if that is allowed and sure, or else an estimate."""
     if grammar:
         with suppress(NotUnderstood):
             return GrammarReader().read(problem)
+    if settings.reader == "model":
+        from doxa.agent.readers.model import ModelReader
+
+        return ModelReader(open_engine(settings, monitor), monitor).read(problem)
     from doxa.agent.models.pbm import PooledPBM, compact_folder
 
     return PooledPBM(compact_folder(settings.verifier), settings.verifier_device, monitor).prose_reader.read(problem)
@@ -78,7 +86,7 @@ def open_reasoner(
         open_checkpoint(folder)
     if settings.mask:
         mask_card(settings.mask)
-    server = None if own and own.generator else open_server(settings, monitor)
+    server = open_server(settings, monitor) if needs_engine(settings, own) else None
     from doxa.agent.reasoner import Reasoner
 
     return Reasoner(settings, monitor, searching, server, own)

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from doxa.agent.generators.protocol import Generator
+from doxa.agent.settings import Settings
 from doxa.simulator.problem import Problem
 from doxa.simulator.support.errors import InputError
 from doxa.verifier.protocol import Verifier
@@ -41,6 +42,10 @@ def split_parts(options: Mapping[str, Any]) -> tuple[dict[str, Any], Parts]:
                 raise InputError(f"`{name}` needs a name, or an object with a method `{method}`.")
     # Under `auto` the simulator would overrule the user's verifier.
     return values | ({"verifier": "pbm"} if "verifier" in parts else {}), Parts(**parts)
+
+
+def needs_engine(settings: Settings, own: Parts | None) -> bool:
+    return settings.reader == "model" or (settings.asks_model and not (own and own.generator))
 
 
 def record_of(part: object) -> dict[str, Any]:

@@ -16,12 +16,13 @@ from doxa.agent.generators.uniform import UniformGenerator
 from doxa.agent.models.lm_pbm import PooledLmPBM
 from doxa.agent.models.mask_card import mask_card
 from doxa.agent.models.pbm import PooledPBM, compact_folder
-from doxa.agent.parts import Parts, record_of
+from doxa.agent.parts import Parts, needs_engine, record_of
+from doxa.agent.readers.model import ModelReader
 from doxa.agent.search.loop import Toolkit, search
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
-from doxa.simulator.reader import PROSE, Reader, options
+from doxa.simulator.reader import TRACKER, Reader, options
 from doxa.simulator.result import Result, Usage
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import read_text
@@ -55,25 +56,30 @@ class Reasoner:
             raise InputError("Doxa cannot lesion a generator of your own. Leave out `mask`.")
         instructions = read_text(settings.prompt).strip() if settings.prompt else None
         # The verifier is loaded first, so that vLLM budgets with the memory that it leaves.
-        verifier = own.verifier or self._verifier()
-        learned = not (own.generator or settings.generator in ("free", "direct")) or isinstance(verifier, PooledPBM)
-        self._learned: tuple[Reader, ...] = (self._compact,) if learned else ()
-        readers = {"auto": (GrammarReader(), *self._learned), "exact": (GrammarReader(),)}
-        self.engine = None if own.generator or not settings.asks_model else engine or open_engine(settings, monitor)
+        verifier = own.verifier or (None if settings.reader == "model" else self._verifier())
+        self.engine = engine or open_engine(settings, monitor) if needs_engine(settings, own) else None
+        self._learned: PooledPBM | ModelReader | None = None
+        if self.engine and settings.reader == "model":
+            self._learned, self.models["reader"] = ModelReader(self.engine, self.searching), self.engine.record()
+            verifier = verifier or (None if settings.verifier == "none" else self._learned)
+        elif isinstance(verifier, PooledPBM) or not (own.generator or settings.generator in ("free", "direct")):
+            self._learned = self._compact
+        readers: list[Reader] = [GrammarReader()] if settings.tries_grammar else []
+        readers += [self._learned] if self._learned and not settings.only_grammar else []
         generator = own.generator or self._generator(instructions)
         if instructions and "generator" in self.models:
             self.models["generator"]["instructions"] = instructions
         # For any other generator, the user's instructions are those for a trace.
         task = instructions if settings.generator == "direct" else None
         self.direct = Direct(self.engine, settings, self.searching, task, own.examples) if self.engine else None
-        opinion = partial(self._opinion, self.engine) if self.engine and settings.generator == "guided" else None
+        opinion = partial(self._opinion, self.engine) if self.engine and settings.generator != "free" else None
         self.tools = Toolkit(
             settings,
             generator,
             verifier,
             self.searching,
             own.opinion or opinion,
-            readers.get(settings.verifier, self._learned),
+            readers,
         )
 
     def answer(self, problem: Problem) -> Result:
@@ -87,14 +93,15 @@ class Reasoner:
     def own_trace(self, problem: Problem) -> Result:
         """The generator's likeliest trace, with no verifier."""
         greedy = self.settings.model_copy(update={"search": "greedy", "verifier": "none"})
-        return search(problem, replace(self.tools, settings=greedy, verifier=None, readers=self._learned))
+        readers = [self._learned] if self._learned else []
+        return search(problem, replace(self.tools, settings=greedy, verifier=None, readers=readers))
 
     def unaided(self, problem: Problem) -> Result:
         """The same search over uniform proposals."""
         readers = self.tools.readers or (self._compact,)
         result = search(problem, replace(self.tools, generator=UniformGenerator(), opinion=None, readers=readers))
-        # The compact PBM reads a story once, and the answer has paid for that.
-        return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._compact else result
+        # Such a verifier reads a story once, and the answer has paid for that.
+        return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._learned else result
 
     def chance(self, problem: Problem) -> float | None:
         """Of a blind pick among the choices or, where the compact PBM is in use, among the answers that it found."""
@@ -120,13 +127,17 @@ class Reasoner:
         return pbm
 
     def _generator(self, instructions: str | None) -> Generator:
-        if not self.engine:
+        self.models |= self.engine.records() if self.engine else {}
+        if not self.engine or self.settings.generator == "uniform":
             return UniformGenerator()
-        self.models |= self.engine.records()
         if self.settings.generator == "guided":
             return GuidedGenerator(self.engine, self.searching, instructions)
         return FreeGenerator(self.engine, self.searching, instructions)
 
     def _opinion(self, engine: Engine, problem: Problem) -> Opinion | None:
-        reading = self._compact.read(problem)
-        return opine(engine, self.searching, problem) if reading.story.reader == PROSE and not reading.query else None
+        reading = (self._learned or self._compact).read(problem)
+        if reading.query or reading.story.reader == TRACKER:
+            return None
+        opinion = opine(engine, self.searching, problem)
+        reading_took = self._learned.bill(problem) if isinstance(self._learned, ModelReader) else Usage()
+        return replace(opinion, usage=opinion.usage + reading_took)

@@ -154,6 +154,9 @@ class Settings(ModelChoice):
     aggregate: Aggregate | None = Field(None, description="A trace's score. Default: prod for beam, else last")
     weighted: bool = Field(False, description="Sum the scores of traces that give the same answer")
     verifier: str = Field("auto", min_length=1, description="auto, pbm, exact, none, or a checkpoint folder")
+    reader: Literal["auto", "grammar", "learned", "model"] = Field(
+        "auto", description="Who reads the story. auto is the learned reader, after the grammar if --verifier is auto"
+    )
     convention: Convention | None = Field(None, description="What people perceive. Default: everyday, or a set's own")
     adaptive: bool | None = Field(None, description="Stop early when sure, widen to 4N if not. Default: on for auto")
     generator: GeneratorName = Field("guided", description="Who writes how much of a step. direct just asks the model")
@@ -178,8 +181,17 @@ class Settings(ModelChoice):
     @model_validator(mode="before")
     @classmethod
     def _direct_is_alone(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Whatever verifier and search the saved settings name."""
-        return {**values, "verifier": "none", "search": None} if values.get("generator") == "direct" else values
+        """Whatever reader, verifier and search the saved settings name."""
+        alone = {"reader": "auto", "verifier": "none", "search": None}
+        return {**values, **alone} if values.get("generator") == "direct" else values
+
+    @model_validator(mode="after")
+    def _verifies_what_is_read(self) -> Self:
+        if self.verifier == "exact" and self.reader in ("learned", "model"):
+            raise InputError(f"--verifier exact needs the grammar's reading. Leave it out, or --reader {self.reader}.")
+        if self.reader == "model" and self.verifier not in NAMED_VERIFIERS:
+            raise InputError("With --reader model, steps are scored by the model's reading. Leave out --verifier.")
+        return self
 
     @model_validator(mode="after")
     def _scores_one_way(self) -> Self:
@@ -208,7 +220,15 @@ class Settings(ModelChoice):
 
     @property
     def asks_model(self) -> bool:
-        return self.generator != "uniform"
+        return self.generator != "uniform" or self.reader == "model"
+
+    @property
+    def only_grammar(self) -> bool:
+        return self.reader == "grammar" or self.verifier == "exact"
+
+    @property
+    def tries_grammar(self) -> bool:
+        return self.only_grammar or self.reader == self.verifier == "auto"
 
     @property
     def reply_room(self) -> int:

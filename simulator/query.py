@@ -95,6 +95,9 @@ class Holds(_Statement):
 class Who(_Statement):
     """The people of whom the formula is true."""
 
+    among: tuple[str, ...] = ()
+    """By default, everyone."""
+
 
 @dataclass(frozen=True, slots=True)
 class When(_Statement):

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from doxa.simulator.belief.answer import Answer, answer, answers
+from doxa.simulator.belief.answer import NEVER, Answer, answer, answers
 from doxa.simulator.belief.timeline import Timeline
 from doxa.simulator.problem import Problem
-from doxa.simulator.query import Holds, Query, ValueOf, Who
+from doxa.simulator.query import Holds, Query, ValueOf, When, Who
 from doxa.simulator.story import Story
 from doxa.simulator.text.answers import NOTHING, answer_key, listed
 from doxa.simulator.text.choices import matching_choice
 
-GRAMMAR, PROSE, TRACKER = "grammar", "prose", "tracker"
+GRAMMAR, PROSE, TRACKER, MODEL = "grammar", "prose", "tracker", "model"
 """The readers, as `Story.reader` names them."""
 
 
@@ -67,9 +67,11 @@ def _candidates(reading: Reading, step: int) -> list[str | None]:
         return [*query.replies, *([] if reading.is_estimate else [belief])]
     if isinstance(query, Who):
         # Every set of people would be too many, so these differ from the story's own by one person.
-        people = reading.story.people
+        people = query.among or reading.story.people
         found = {person for person in people if f" {person} " in f" {belief} ".replace(",", "")}
         return [belief, *(listed([each for each in people if (each in found) != (each == who)]) for who in people)]
+    if isinstance(query, When):
+        return [NEVER, belief]
     fact = query.fact if isinstance(query, ValueOf) else None
     contents = fact is not None and fact.attribute == "contents"
     kinds = ("value", "thing") if contents else ("value", "place", "room")

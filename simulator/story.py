@@ -40,6 +40,10 @@ class Fact(NamedTuple):
     attribute: str
 
 
+CLAUSE = "clause"
+"""The attribute of a fact whose subject says it all, such as "who broke the vase"."""
+
+
 class Spot(NamedTuple):
     """Where something is: in the box, on the table, with Anne."""
 

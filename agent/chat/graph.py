@@ -32,7 +32,7 @@ from doxa.simulator.what_if.edit import edited
 from doxa.simulator.what_if.revisions import revisions
 from doxa.simulator.what_if.supposition import Supposition
 
-_AN_ESTIMATE = "This is an estimate, from the prose network's reading of the story."
+_AN_ESTIMATE = "This is an estimate, from a reading of the story that may be wrong."
 _BACK = 'Say "back" to return.'
 
 
@@ -78,7 +78,8 @@ class Exchange:
 
     def reading(self, context: Context) -> Reading | None:
         """With the context's suppositions. The text is read only if no answer has come with a reading that will do."""
-        grammar = self.settings.verifier in ("auto", "exact", "none") and not context.suppositions
+        unverified = (self.settings.reader, self.settings.verifier) == ("auto", "none")
+        grammar = (self.settings.tries_grammar or unverified) and not context.suppositions
         if context.question is None:
             with suppress(NotUnderstood):
                 return Reading(GrammarReader().story(context.story, self.convention), None) if grammar else None
@@ -102,7 +103,7 @@ def _supposing(reading: Reading, supposition: Supposition) -> Reading:
 
 def _from_reading(reading: Reading) -> Result:
     steps = tuple(map(TraceStep, reading.story.steps, reading.beliefs))
-    reason = "This is an estimate, from the prose network's reading with your changes."
+    reason = "This is an estimate, from the reading with your changes."
     text = reading.answer.text or UNKNOWN
     return Result(text, Status.UNVERIFIED, reading.story.convention, steps, reason=reason).with_reading(reading)
 
@@ -110,9 +111,8 @@ def _from_reading(reading: Reading) -> Result:
 def understand(state: ChatState, runtime: Runtime[Exchange]) -> dict[str, Any]:
     exchange = runtime.context
     offered = exchange.earlier[-1].options if exchange.earlier else []
-    meaning = interpret(
-        state.message, exchange.context, offered, exchange.reading, exchange.settings.verifier == "auto"
-    )
+    english_only = exchange.settings.verifier == "auto" and exchange.settings.reader != "model"
+    meaning = interpret(state.message, exchange.context, offered, exchange.reading, english_only)
     if len(meaning.plans) == 1:
         return {"plan": meaning.plans[0].model_dump(mode="json")}
     return {

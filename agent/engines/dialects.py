@@ -14,9 +14,15 @@ Kind = Literal["vLLM", "llama.cpp", "transformers", "Ollama", "chat"]
 _MOST_CHOICES = 128
 _OPTIONAL = (
     *("reasoning_effort", "generation_config", "chat_template_kwargs", "structured_outputs", "grammar"),
+    *("response_format", "json_schema"),
     *("repetition_penalty", "repeat_penalty", "top_k", "min_p", "top_p", "seed", "stop", "temperature"),
 )
 """In the order in which they are given up."""
+_CALLED = {
+    "reasoning_effort": "reasoning_effort|reasoning|think|thinking",
+    "response_format": "response_format|json_schema",
+}
+"""What servers' refusals call them."""
 
 
 def kind_of(model: dict[str, Any]) -> Kind:
@@ -51,6 +57,9 @@ class Dialect:
         """For the server to put in its template. It gets no stop strings, as they could end a thought."""
         body = self._sampling(request, room)
         body["messages"] = messages([*request.turns, *filter(None, [request.beginning])], request.system)
+        if request.schema:
+            named = {"name": "reply", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
         if self.kind == "Ollama":
             body |= {} if self.thinks else {"reasoning_effort": "none"}
         elif self.kind != "chat":
@@ -61,6 +70,9 @@ class Dialect:
         """For vLLM or llama.cpp to go on from a whole prompt. The marks of a thought may be special tokens."""
         body = self._sampling(request, room) | {"prompt": prompt}
         body |= {"stop": list(request.stop)} if request.stop and not thinks else {}
+        if request.schema and not thinks:
+            vllm = self.kind == "vLLM"
+            body |= {"structured_outputs": {"json": request.schema}} if vllm else {"json_schema": request.schema}
         if self.kind == "vLLM":
             body |= dict.fromkeys(("add_special_tokens", "skip_special_tokens", "spaces_between_special_tokens"), False)
             body |= {"structured_outputs": {"choice": list(request.choices)}} if request.choices else {}
@@ -74,9 +86,7 @@ class Dialect:
         """The fields that are left out from now on. None if asking in another way would not help."""
 
         def names(name: str) -> bool:
-            # Ollama calls it by other names.
-            pattern = "(?:reasoning_effort|reasoning|think|thinking)" if name == "reasoning_effort" else name
-            return name in body and bool(re.search(rf"(?<![\w\\]){pattern}\b", refusal))
+            return name in body and bool(re.search(rf"(?<![\w\\])(?:{_CALLED.get(name, name)})\b", refusal))
 
         if "max_tokens" in body and "max_completion_tokens" in refusal:
             self.length_field = "max_completion_tokens"

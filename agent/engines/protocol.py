@@ -5,7 +5,7 @@ model's tokens can do more: it is also a `Weigher` and a `ChainWriter`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar, runtime_checkable
 
@@ -27,6 +27,8 @@ class Request:
     temperature: float = 0.0
     seed: int = 0
     system: str = ""
+    schema: Mapping[str, Any] | None = None
+    """Of the JSON that is wanted. An engine may fail to keep to it."""
     prefill: str = ""
     """The beginning of the reply. This and the fields below are only for an engine that `continues`."""
     parts: tuple[str, ...] = ()

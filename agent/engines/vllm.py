@@ -66,12 +66,15 @@ class _Instance:
         from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 
         request = task.request
+        constraint = (
+            {"choice": list(request.choices)} if request.choices else request.schema and {"json": request.schema}
+        )
         return SamplingParams(
             n=request.n,
             temperature=request.temperature,
             max_tokens=request.max_tokens,
             stop=list(request.stop),
-            structured_outputs=StructuredOutputsParams(choice=list(request.choices)) if request.choices else None,
+            structured_outputs=StructuredOutputsParams(**constraint) if constraint else None,
             # The processor build dies of a request with its own seed. It draws from the engine's stream instead.
             seed=request.seed if self.started.device.type == "cuda" else None,
             prompt_logprobs=0 if task.scores_prompt else None,
@@ -129,8 +132,9 @@ class Vllm(Engine):
         prompt, context = self._prompt(request), self._started.context
         refuse_too_long(self.name, context, len(prompt) + request.max_tokens)
         if room := request.room(self.thinking_tokens):
-            # vLLM would stop inside the thought.
-            request = replace(request, max_tokens=min(request.max_tokens + room, context - len(prompt)), stop=())
+            # vLLM would stop or constrain it inside the thought.
+            most = min(request.max_tokens + room, context - len(prompt))
+            request = replace(request, max_tokens=most, stop=(), schema=None)
         return _Task(prompt, request)
 
     def _reply(self, request: Request, output: Any) -> Reply:

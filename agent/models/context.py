@@ -36,7 +36,7 @@ _SURELY = 0.98
 
 def refuse_long_story(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> None:
     """Of the generator's model and of a language-model PBM. A server's context is not known here."""
-    if settings.asks_model and not settings.server and not (own and own.generator):
+    if settings.generator != "uniform" and not settings.server and not (own and own.generator):
         _check_generator(problem, settings, monitor)
     # Under `guided` the model's opinion may be the answer, which no verifier reads.
     if settings.verifier not in NAMED_VERIFIERS and settings.generator != "guided":
@@ -54,7 +54,7 @@ def _check_generator(problem: Problem, settings: Settings, monitor: Monitor) -> 
     elif not context.holds(lined := [*prompts.guided_turns(problem, instructions), "\n".join(problem.steps)]):
         # The model's opinion takes fewer tokens, and is never asked for a question that the grammar reads.
         may_opine = context.holds(prompts.opinion_turns(problem))
-        if not may_opine or (settings.verifier in ("auto", "exact") and _is_grammatical(problem)):
+        if not may_opine or (settings.tries_grammar and _is_grammatical(problem)):
             context.refuse_over(lined)
 
 

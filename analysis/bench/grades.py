@@ -67,10 +67,11 @@ def _outcome(item: Item, problem: Problem, result: Result, reasoner: Reasoner) -
 
 def _baselines(item: Item, result: Result | None, reasoner: Reasoner) -> dict[str, Answerer]:
     """The model is asked alone even where the search failed, so that its score is on every question."""
-    if reasoner.settings.generator in ("uniform", "direct") and not reasoner.own.generator:
-        return {}
-    baselines: dict[str, Answerer] = {ALONE: reasoner.direct.answer} if reasoner.direct else {}
-    if result and item.gold is not None and reasoner.tools.verifier:
+    generator = None if reasoner.own.generator else reasoner.settings.generator
+    baselines: dict[str, Answerer] = (
+        {ALONE: reasoner.direct.answer} if reasoner.direct and generator != "direct" else {}
+    )
+    if result and item.gold is not None and reasoner.tools.verifier and generator != "uniform":
         if result.traces and not reasoner.own.samples_only:
             # A generator of the user's own can do nothing but write traces.
             baselines[OWN_TRACE if reasoner.direct else ALONE] = reasoner.own_trace

@@ -20,7 +20,8 @@ class SynthSettings(Serving):
     traces: int | None = Field(
         None,
         ge=1,
-        description=f"Traces to sample for each story, to train a language-model PBM on. Default: none, or {_TRACES} with a generator",
+        description="Traces to sample for each story, to train a language-model PBM on. "
+        f"Default: none, or {_TRACES} with a generator",
     )
     model: str | None = Field(None, min_length=1, description="The model that writes the traces")
     generator: Literal["guided", "free", "uniform"] | None = Field(

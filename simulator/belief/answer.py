@@ -96,10 +96,9 @@ def _answer_at(timeline: Timeline, query: Query, moment: Moment) -> Answer:
         case Holds(formula):
             truth = _Judge(doubts).holds(formula, beliefs)
             text = None if truth is None else query.replies[not truth]
-        case Who(formula):
-            text = listed(
-                [person for person in timeline.story.people if _Judge(doubts, person).holds(formula, beliefs)]
-            )
+        case Who(formula, _, among):
+            people = among or timeline.story.people
+            text = listed([person for person in people if _Judge(doubts, person).holds(formula, beliefs)])
     evidence = sorted({id(event): event for event in beliefs.evidence}.values(), key=lambda event: event.time)
     return Answer(text, tuple(evidence), next(iter(doubts), None))
 

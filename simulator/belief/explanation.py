@@ -10,14 +10,20 @@ from doxa.simulator.belief.timeline import Moment
 from doxa.simulator.belief.view import UNAWARE, reaches, view
 from doxa.simulator.query import Query, ValueOf, Who
 from doxa.simulator.reader import Reading
-from doxa.simulator.story import Chain, Event, Fact, Spot, Stance, Story, value_words
+from doxa.simulator.story import CLAUSE, Chain, Event, Fact, Spot, Stance, Story, value_words
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import UNKNOWN, listed
 
 NO_NEWS = "nothing on what is asked about"
 _MOST_PEOPLE = 12
 _MOST_MISSED = 8
-_FACT_WORDS = {"place": "where the {} is", "whereabouts": "where {} is", "contents": "what is in the {}", "topic": "{}"}
+_FACT_WORDS = {
+    "place": "where the {} is",
+    "whereabouts": "where {} is",
+    "contents": "what is in the {}",
+    "topic": "{}",
+    CLAUSE: "{}",
+}
 _TAKEN: dict[tuple[Stance, bool], str] = {
     ("accepts", True): "known to {}",
     ("accepts", False): "known unnoticed to {}",
@@ -156,7 +162,8 @@ def paraphrases(story: Story) -> Sequence[str]:
         return story.paraphrases
     parts: list[list[str]] = [[] for _ in story.steps]
     for at, event in enumerate(story.events):
-        parts[event.span.step] += _event_words(event, story.events[:at], story.people)
+        about = "".join(f"{fact.subject}: " for fact in event.facts if fact.attribute == CLAUSE)
+        parts[event.span.step] += (about + words for words in _event_words(event, story.events[:at], story.people))
     for gap in story.gaps:
         parts[gap.span.step].append(gap.why)
     return ["; ".join(each) or NO_NEWS for each in parts]
@@ -176,6 +183,8 @@ def _event_words(event: Event, earlier: Sequence[Event], people: Sequence[str]) 
     sources = [other for other in same if other.kind == "change" or (other.kind, other.time) == ("claim", event.time)]
     if sources and (event.kind == "report" or sources[-1].time == event.time):
         return [f"{value} (step {sources[-1].span.step + 1}) is now {takers}"] if takers else []
-    flashback = any(other.kind == "change" and other.time > event.time for other in earlier)
+    flashback = any(
+        other.kind == "change" and other.time > event.time and other.facts.keys() & event.facts for other in earlier
+    )
     lead = "said to be" if event.kind == "claim" else "earlier" if flashback else "really"
     return [f"{lead} {value}, {takers or 'known to nobody'}"]

@@ -5,6 +5,7 @@ each write a step on the real one. vLLM is tested on the real model where it is 
 whose address is in DOXA_TEST_SERVERS.
 """
 
+import json
 import os
 import socket
 import subprocess
@@ -17,6 +18,7 @@ import pytest
 import torch
 import transformers
 
+from doxa.agent import ask
 from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.protocol import Completion, Request
 from doxa.agent.engines.server import Server
@@ -173,3 +175,26 @@ def test_a_question_beyond_beliefs_gets_a_served_models_own_view(served):
 def test_a_missing_vllm_is_explained():
     with pytest.raises(InputError, match="make install-gpu"):
         Reasoner(Settings(backend="vllm"), Monitor())
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_reading_is_asked_for_and_a_useless_one_is_refused(place, tiny_model, request, monkeypatch):
+    """vLLM and llama.cpp hold a model to the schema. Elsewhere the tiny model writes no JSON."""
+    if place == "vllm" and not find_spec("vllm"):
+        pytest.skip("needs vLLM: make install-gpu")
+    if place.startswith("transformers"):
+        monkeypatch.setattr("doxa.agent.readers.model._SCENE_TOKENS", 0)
+        with pytest.raises(InputError, match="not the JSON"):
+            ask(
+                "Ida left.",
+                "Who left?",
+                reader="model",
+                generator="uniform",
+                model=tiny_model,
+                **located(place, request),
+            )
+        return
+    engine = open_engine(Settings(**located(place, request)), Monitor())
+    stance = {"type": "object", "properties": {"stance": {"enum": ["unaware"]}}, "additionalProperties": False}
+    (reply,) = engine.write([Request(["Say hello."], 60, schema=stance | {"required": ["stance"]})], Monitor())
+    assert json.loads(reply.completions[0].text) == {"stance": "unaware"}

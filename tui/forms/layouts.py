@@ -61,7 +61,7 @@ def _reads_replies(s: Any) -> bool:
 _LOCAL = "device dtype backend tensor_parallel gpu_memory"
 _SERVER = "concurrency timeout send_seed"
 _PRICES = "price_prompt price_cached price_generated price_scored"
-_SEARCH = "search n verifier aggregate weighted adaptive beams branch temperature verifier_device"
+_SEARCH = "reader search n verifier aggregate weighted adaptive beams branch temperature verifier_device"
 _PLAIN = "scoring reasoning reply_tokens"
 
 _SERVING_NEEDS: dict[str, Rule] = {
@@ -83,11 +83,11 @@ _MODEL_NEEDS: dict[str, Rule] = _SERVING_NEEDS | {
 _ASKING_NEEDS: dict[str, Rule] = _MODEL_NEEDS | {
     _SEARCH: _searches,
     "n": lambda s: s.strategy != "greedy",
-    "temperature": lambda s: s.strategy != "greedy" and s.asks_model,
+    "temperature": lambda s: s.strategy != "greedy" and s.generator != "uniform",
     "aggregate weighted": _scores,
     "adaptive": lambda s: _scores(s) and not (s.strategy == "beam" and (s.beams or s.branch)),
     "beams branch": lambda s: s.strategy == "beam",
-    "verifier_device": lambda s: s.verifier != "exact",
+    "verifier_device": lambda s: s.verifier != "exact" and s.reader != "model",
     "scoring": _asks_plainly,
     "reasoning reply_tokens": _reads_replies,
     "price_prompt price_cached price_generated": lambda s: s.asks_model,
@@ -106,7 +106,7 @@ _GELP_DEFAULTS: dict[str, Rule] = {"limit": lambda s: "all", "items": lambda s: 
 
 LAYOUTS: dict[type[Options], Layout] = {
     Settings: Layout(
-        "model server generator search n verifier",
+        "model server reader generator search n verifier",
         {
             "Asking": f"convention prompt {_PLAIN} thinking_tokens seed",
             "Search": "aggregate weighted adaptive beams branch temperature",
@@ -123,7 +123,7 @@ LAYOUTS: dict[type[Options], Layout] = {
         {
             "Questions": "half by convention seed",
             "Model alone": f"baselines {_PLAIN} shots examples",
-            "Search": "preset search n verifier aggregate weighted adaptive beams branch temperature pool",
+            "Search": "preset reader search n verifier aggregate weighted adaptive beams branch temperature pool",
             "Model": "prompt thinking_tokens mask",
             "Hardware": f"{_LOCAL} verifier_device parallel",
             "Server": _SERVER,
