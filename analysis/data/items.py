@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
-from doxa.simulator.text.answers import answer_key, read_alike, same_answer
-from doxa.simulator.text.choices import matching_choice
+from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.grading import is_right
 
 Half = Literal["study", "report"]
 _REFERS_TO_OTHERS = re.compile(r"(?i:\b(?:all|none|both|neither) of the above)|\b[A-D]\)? (?:and|or|nor) \(?[B-E]\b")
@@ -48,13 +48,7 @@ class Item:
         return self.scenario or hashlib.sha256(answer_key(self.story).encode(errors="replace")).hexdigest()[:12]
 
     def is_right(self, answer: str | None) -> bool:
-        """The whole answer must match, so one that names two places is wrong. With options it must be that option."""
-        if self.gold is None:
-            return False
-        right = self.gold, *self.aliases
-        if option := matching_choice(answer, self.choices):
-            return option == matching_choice(self.gold, self.choices) or option in self.aliases
-        return any((read_alike if self.choices else same_answer)(answer, each) for each in right)
+        return self.gold is not None and is_right(answer, (self.gold, *self.aliases), self.question, self.choices)
 
     def shuffled(self) -> "Item":
         """The options' order then depends on neither the file's order nor the gold answer."""
