@@ -12,7 +12,7 @@ from doxa.agent.parts import Parts, needs_engine, split_parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.reader import GrammarReader
-from doxa.simulator.problem import Problem, problems_in
+from doxa.simulator.problem import Problem, check_believers, problems_in
 from doxa.simulator.reader import Reading
 from doxa.simulator.result import Result, answer_each
 from doxa.simulator.support.errors import InputError, NotUnderstood
@@ -45,6 +45,7 @@ def ask(
 
 
 def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | None = None) -> Result:
+    check_names(problem, settings)
     if settings.only_grammar:
         GrammarReader().read(problem)
     elif (
@@ -62,6 +63,11 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
     refuse_long_story(problem, settings, monitor, own)
     monitor.emit(Progress("Starting"))
     return open_reasoner(settings, monitor, own=own).answer(problem)
+
+
+def check_names(problem: Problem, settings: Settings) -> None:
+    if settings.generator != "direct" and settings.reader != "model":
+        check_believers(problem)
 
 
 def read(problem: Problem, settings: Settings, monitor: Monitor, grammar: bool) -> Reading:

@@ -107,7 +107,7 @@ class Run:
             return str(summary.get("headline", "finished"))
         if (alone := summary.get("alone", {}).get("accuracy")) is not None:
             return f"{alone:.1%} alone, {summary['accuracy']:.1%} with search"
-        return f"{summary['accuracy']:.1%} of {summary['n']:,}"
+        return f"{summary['accuracy']:.1%} of {summary.get('graded', summary['n']):,}"
 
     def outcome(self) -> dict[str, Any]:
         return (self.manifest.summary or {}) | {"run": str(self.folder)}

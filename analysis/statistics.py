@@ -26,7 +26,8 @@ def score(grades: Counter[bool | None], effective: float | None = None) -> dict[
         return {"n": grades.total(), "accuracy": None, "interval": None}
     size = effective or graded
     ends = proportion_confint(size * right / graded, size, method="wilson")
-    return {"n": grades.total(), "accuracy": right / graded, "interval": [round(float(end), 4) for end in ends]}
+    counts = {"n": grades.total()} | ({"graded": graded} if grades[None] else {})
+    return counts | {"accuracy": right / graded, "interval": [round(float(end), 4) for end in ends]}
 
 
 def clustered_score(grades: Counter[tuple[Hashable, bool | None]]) -> dict[str, Any]:

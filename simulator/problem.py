@@ -51,7 +51,8 @@ class Problem:
         question = unlabelled(" ".join(split_sentences(question or "")))
         if not question:
             raise InputError('There is no question. End with one, such as "Where does Sally think the marble is?"')
-        _check_chain(question, " ".join(steps))
+        believers = len(BELIEVER.findall(question))
+        limits.refuse_over(limits.CHAIN_LENGTH, believers, "The question chains {} people", "Ask about fewer.")
         if convention not in list(Convention):
             raise InputError(f"There is no convention {quoted(convention)}. Use one of: {', '.join(Convention)}.")
         options = tuple(dict.fromkeys(choice.strip() for choice in choices))
@@ -78,11 +79,10 @@ def check_size(text: str) -> None:
     limits.refuse_over(limits.STORY_BYTES, size, "The story has {} bytes", "Shorten or split it.")
 
 
-def _check_chain(question: str, story: str) -> None:
-    believers = BELIEVER.findall(question)
-    limits.refuse_over(limits.CHAIN_LENGTH, len(believers), "The question chains {} people", "Ask about fewer.")
-    words = set(re.findall(r"\w+", story.casefold()))
-    for name in believers:
+def check_believers(problem: Problem) -> None:
+    """For the readers that go by a name's spelling. A language model may know Liz for Elizabeth."""
+    words = set(re.findall(r"\w+", " ".join(problem.steps).casefold()))
+    for name in BELIEVER.findall(problem.question):
         if name.istitle() and not words.issuperset(re.findall(r"\w+", name.casefold())):
             raise InputError(f"{name} is not in the story. Check the spelling, or ask about someone who is.")
 

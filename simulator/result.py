@@ -79,6 +79,8 @@ class Exchange:
     """Why no answer could be read from the reply."""
     likelihoods: dict[str, float] | None = None
     """In place of a reply, each option's log-likelihood."""
+    stated: str | None = None
+    """The words of the reply that an open answer is the gist of."""
 
 
 @dataclass(frozen=True, slots=True)

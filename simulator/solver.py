@@ -8,7 +8,7 @@ from doxa.simulator.belief.translation import kripke_models
 from doxa.simulator.convention import Convention
 from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.grammar.reader import GrammarReader
-from doxa.simulator.problem import Problem, problems_in
+from doxa.simulator.problem import Problem, check_believers, problems_in
 from doxa.simulator.result import Result, Status, TraceStep, answer_each
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import UNKNOWN
@@ -32,6 +32,7 @@ def solve(
 
 
 def solve_problem(problem: Problem) -> Result:
+    check_believers(problem)
     reading = GrammarReader().read(problem)
     if (answer := chosen_option(reading, problem.choices)) is None:
         found = quoted(reading.answer.text or UNKNOWN)
@@ -47,5 +48,6 @@ def kripke_graphs(
 
     A node has a `label` and whether it is `actual`. An edge leads to a world that its `agent` thinks possible.
     """
-    reading = GrammarReader().read(Problem.from_text(story, question, convention))
+    check_believers(problem := Problem.from_text(story, question, convention))
+    reading = GrammarReader().read(problem)
     return [model.to_networkx(world_label) for model in kripke_models(reading.timeline, pictured_fact(reading))]

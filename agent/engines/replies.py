@@ -32,6 +32,7 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    refusal: str | None = None
     reasoning: Any = None
     reasoning_content: Any = None
 
@@ -47,7 +48,7 @@ class _Choice(BaseModel):
     @property
     def written(self) -> str:
         if self.message:
-            return _text(self.message.content)
+            return _text(self.message.content) or self.message.refusal or ""
         return (self.text or "") + (self.stop_reason if isinstance(self.stop_reason, str) else "")
 
     @property

@@ -14,7 +14,6 @@ from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.text.choices import letters
 from doxa.simulator.text.questions import asks_yes_or_no
-from doxa.simulator.text.restatements import short_answer
 
 TASK = "Read the story, and answer the question."
 CUE = "Answer:"
@@ -72,15 +71,12 @@ class Direct:
             request = replace(request, prefill=CUE, stop=("\n",))
         reply = _first_words(session, request)
         whole = replace(reply, text=request.prefill + reply.text) if reply.text.strip() else reply
-        found = extract(whole, options, letters(problem.choices), problem.steps)
+        found = extract(whole, options, letters(problem.choices), problem.question, problem.steps)
         if found.fault is Fault.NO_OPTION and not problem.choices:
             # "Unknown" answers a yes-or-no question too.
             found = extract(whole, [UNKNOWN])
-        if found.answer and not options:
-            found = replace(found, answer=short_answer(found.answer, problem.question))
-        return found, Exchange(
-            self.engine.rendered(request), reply.raw or reply.text, found.fault and found.fault.value
-        )
+        fault = found.fault and found.fault.value
+        return found, Exchange(self.engine.rendered(request), reply.raw or reply.text, fault, stated=found.stated)
 
     def _turns(self, problem: Problem, lettered: bool) -> list[str]:
         """Letters would draw the likelihood away from the options' own words, so only a reply gets them."""

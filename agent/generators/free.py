@@ -52,7 +52,7 @@ class _StepProposer:
 
     def read(self, step: int, completion: Completion) -> TraceStep:
         text = completion.text + completion.ending.partition("\n")[0]
-        return parse_step(self.problem.steps[step], replace(completion, text=text))
+        return parse_step(self.problem.steps[step], replace(completion, text=text), self.problem.question)
 
 
 class _ChainProposer(_StepProposer):
@@ -99,13 +99,13 @@ class _ChatProposer(_StepProposer):
         return Request(turns, _room([self.problem.steps[len(trace)]]), n)
 
     def read(self, step: int, completion: Completion) -> TraceStep:
-        return parse_trace([self.problem.steps[step]], completion, step + 1)[0]
+        return parse_trace([self.problem.steps[step]], completion, step + 1, self.problem.question)[0]
 
     def complete(self, count: int) -> Traces:
         """One reply per trace, so that the story is paid for once and not at each step."""
         turns = prompts.free_chat(self.problem, self.instructions)
         (written,) = self.session.write([Request(turns, _room(self.problem.steps), count)])
-        return dict(Counter(parse_trace(self.problem.steps, each) for each in written))
+        return dict(Counter(parse_trace(self.problem.steps, each, 1, self.problem.question) for each in written))
 
 
 def _room(sentences: Sequence[str]) -> int:

@@ -72,7 +72,8 @@ class GuidedProposer(Chooser):
         samples = {belief: iter(completions) for belief, completions in zip(totals, written, strict=True)}
         proposals = []
         for belief, need, count in zip(before, needs, counts, strict=True):
-            drawn = Counter(parse_choice(sentence, sample, options) for sample in islice(samples[belief], need))
+            replies = islice(samples[belief], need)
+            drawn = Counter(parse_choice(sentence, reply, options, self.problem.question) for reply in replies)
             proposals.append(self._without_repeats(drawn, step, count) if distinct else dict(drawn))
         return proposals
 

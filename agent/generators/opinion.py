@@ -31,7 +31,7 @@ def opine(engine: Engine, monitor: Monitor, problem: Problem) -> Opinion:
     options = problem.choices or (("yes", "no") if asks_yes_or_no(problem.question) else ())
     if not isinstance(session, Weigher):
         ((reply,),) = session.write([Request(turns, _REPLY_TOKENS)])
-        found = extract(reply, options, letters(problem.choices), problem.steps)
+        found = extract(reply, options, letters(problem.choices), problem.question, problem.steps)
         reasoning = " ".join(found.reasoning.split()).removeprefix(prompts.OPINION_PREFILL).strip()
         return Opinion(reasoning, found.answer, session.usage)
     # A small model rambles and strays from the options, so it is led through the two parts where that can be done.
@@ -44,7 +44,7 @@ def opine(engine: Engine, monitor: Monitor, problem: Problem) -> Opinion:
         answer: str | None = options[likelihoods.index(max(likelihoods))]
     else:
         ((reply,),) = session.write([replace(cued, is_enough=_has_sentences(1))])
-        answer = extract(replace(reply, text=prompts.OPINION_CUE + reply.text)).answer
+        answer = extract(replace(reply, text=prompts.OPINION_CUE + reply.text), question=problem.question).answer
     return Opinion(
         reasoning, answer, replace(session.usage, generated=session.count_tokens(f" {reasoning} {answer or ''}"))
     )

@@ -10,23 +10,25 @@ from doxa.simulator.result import TraceStep
 from doxa.simulator.text.answers import UNKNOWN, read_alike
 
 NEXT_STEP = "\nStep"
-_NAMED_HEADING = re.compile(r"(?im)^[\s*#_-]{0,8}step (\d{1,4})\b[*_]*[:.)]?[*_]*")
-_BARE_HEADING = re.compile(r"(?m)^[\s*#_-]{0,8}(\d{1,4})[:.)](?!\d)[*_]*")
+_NAMED_HEADING = re.compile(r"(?im)^[\s*#_-]{0,8}(?:step|sentence) (\d{1,4})\b[*_]*[:.)]?[*_]*")
+_BARE_HEADING = re.compile(r"(?m)^[\s*#_|-]{0,8}(\d{1,4})(?:[:.)](?!\d)| \|)[*_]*")
 _REMARK = re.compile(r"(?i)\bremark[*_]*:[*_]*")
 
 
-def parse_step(sentence: str, written: Completion) -> TraceStep:
+def parse_step(sentence: str, written: Completion, question: str = "") -> TraceStep:
     """What follows a step's cue: a remark, then the belief in square brackets."""
-    found = extract(written, marked=True)
+    found = extract(written, question=question, marked=True)
     if found.answer is None:
         return _unparsed(sentence, written)
     belief = None if read_alike(found.answer, UNKNOWN) else found.answer
     return TraceStep(sentence, belief, remark=_one_line(found.reasoning))
 
 
-def parse_trace(sentences: Sequence[str], reply: Completion, first: int = 1) -> tuple[TraceStep, ...]:
+def parse_trace(
+    sentences: Sequence[str], reply: Completion, first: int = 1, question: str = ""
+) -> tuple[TraceStep, ...]:
     """A chat reply with a numbered section for each sentence. A reply about one sentence needs no number."""
-    written = without_thinking(reply.text)
+    written = without_thinking(reply.text).partition("\nStory:")[0]
     # Beside "Step 2", a bare "2." is an item of some list.
     headings = list(_NAMED_HEADING.finditer(written)) or list(_BARE_HEADING.finditer(written))
     sections = [
@@ -41,14 +43,14 @@ def parse_trace(sentences: Sequence[str], reply: Completion, first: int = 1) -> 
     for number, text, cut in sections:
         if before := steps.get(number):
             remarked = _REMARK.split(text.strip().removeprefix(before.text), maxsplit=1)[-1]
-            step = parse_step(before.text, Completion(remarked, cut))
+            step = parse_step(before.text, Completion(remarked, cut), question)
             steps[number] = step if step.parsed or not before.parsed else before
     return tuple(steps.values())
 
 
-def parse_choice(sentence: str, written: Completion, options: Sequence[str | None]) -> TraceStep:
+def parse_choice(sentence: str, written: Completion, options: Sequence[str | None], question: str = "") -> TraceStep:
     named = {option or UNKNOWN: option for option in options}
-    answer = extract(written, list(named), story=[sentence]).answer
+    answer = extract(written, list(named), question=question, story=[sentence]).answer
     return _unparsed(sentence, written) if answer is None else TraceStep(sentence, named[answer])
 
 

@@ -10,9 +10,10 @@ from doxa.simulator.text.answers import meaning, plain_words
 
 _MANY = 0.1
 _CAUSES = {
-    Fault.CUT: "were cut off. Raise --reply-tokens or, if the model thinks first, --thinking-tokens",
+    Fault.CUT: "were cut off, by a limit or a filter. Raise --reply-tokens, or --thinking-tokens if it thinks",
     Fault.THOUGHT: "ended before the model had finished thinking. Raise --thinking-tokens",
     Fault.EMPTY: "were empty. Check the model's chat template",
+    Fault.REFUSED: "were refusals. Read some, and try other instructions with --prompt",
     Fault.UNSTATED: "stated no answer. Show the format with --shots",
     Fault.NO_OPTION: "named no one option. Show the format with --shots, or use --scoring likelihood",
 }

@@ -18,7 +18,7 @@ from doxa.analysis.report.plots import in_percent, new_plot
 from doxa.analysis.report.sections import Section, percent
 from doxa.analysis.runs import Row, Run
 from doxa.analysis.statistics import Clusters
-from doxa.simulator.text.answers import same_answer
+from doxa.simulator.text.answers import meaning, same_answer
 
 _SIZE = re.compile(r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])")
 _KEPT = ("id", "question", "gold", "answer", "correct", "story_id")
@@ -58,7 +58,7 @@ def _runs_table(runs: Sequence[Run], figures: Sequence[Row], folder: Path) -> Se
 
 
 def _pair(first: Run, second: Run) -> Pairing:
-    """Questions are matched by their text, so the runs may be of different files or samples."""
+    """Questions are matched by their text and gold answer, so the runs may be of different files or samples."""
     shared = list(shared_rows(_answers(first), _answers(second), itemgetter("text")))
     changed = [
         {name: after[name] for name in ("id", "question", "gold")}
@@ -81,7 +81,7 @@ def _pair(first: Run, second: Run) -> Pairing:
 def _answers(run: Run) -> Iterator[Row]:
     """Without their traces, which can be many GB."""
     for row in run.rows():
-        asked = ascii((row["story"].split(), row["question"].split(), sorted(row["choices"])))
+        asked = ascii((row["story"].split(), row["question"].split(), sorted(row["choices"]), meaning(row["gold"])))
         alone = row.get("baselines", {}).get(ALONE, row)["correct"] if exchange_of(row) else None
         yield {name: row[name] for name in _KEPT} | {"alone": alone, "text": hashlib.sha256(asked.encode()).digest()}
 

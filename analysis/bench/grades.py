@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 
+from doxa.agent.api import check_names
 from doxa.agent.models.context import refuse_long_story
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.records import AnswerRecord, reading_to_json
@@ -30,6 +31,7 @@ def graded_row(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     result = None
     try:
         started, problem = time.perf_counter(), item.problem(settings.convention)
+        check_names(problem, settings)
         refuse_long_story(problem, settings, reasoner.searching, reasoner.own)
         result = reasoner.answer(problem)
         row |= {"seconds": round(time.perf_counter() - started, 3)} | _outcome(item, problem, result, reasoner)
@@ -104,7 +106,7 @@ def _locate_errors(
 def _grade(item: Item, result: Result) -> Row:
     """A reply with no readable answer says "unknown" only for want of anything else."""
     parsed = result.steps[-1].parsed or result.simulated is not None
-    return {
-        "correct": item.is_right(result.answer) and parsed if item.gold is not None else None,
-        "answer_parsed": parsed,
-    }
+    # A gold answer may itself have reasons or asides, which the gist would lack.
+    answers = filter(None, [result.answer, result.exchange.stated if result.exchange else None])
+    correct = None if item.gold is None else parsed and any(map(item.is_right, answers))
+    return {"correct": correct, "answer_parsed": parsed}

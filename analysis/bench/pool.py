@@ -9,7 +9,8 @@ from typing import Any
 from doxa.agent.generators.opinion import Opinion
 from doxa.agent.generators.protocol import Proposals, Sampling, Traces
 from doxa.agent.records import AnswerRecord
-from doxa.analysis.runs import ITEMS, Run
+from doxa.analysis.bench.rows import ALONE, exchange_of
+from doxa.analysis.runs import ITEMS, Row, Run
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.support.errors import InputError
@@ -24,11 +25,14 @@ class StoredPool:
             raise InputError(f"{folder} was run on other data, or with another -n. Use `doxa runs rescore`.")
         # Only where each row begins is kept, since a pool can be many GB.
         self._starts: dict[bytes, int] = {}
+        self._alone: dict[str, Row] = {}
         with (folder / ITEMS).open("rb") as file:
             for row in run.rows():
                 if row.get("steps"):
                     key = _key([step["text"] for step in row["steps"]], row["question"], row["choices"])
                     self._starts[key] = file.tell()
+                if exchange_of(row) and ALONE in row["baselines"]:
+                    self._alone[row["id"]] = row["baselines"][ALONE]
                 file.readline()
 
     def record(self) -> dict[str, Any]:
@@ -45,6 +49,11 @@ class StoredPool:
         return (
             None if record.candidates else Opinion(last.remark or "", record.answer if last.parsed else None, Usage())
         )
+
+    def with_alone(self, row: Row) -> Row:
+        """The model's direct answer stands whatever the verifier is. It was paid for in the first run."""
+        alone = self._alone.get(row["id"])
+        return row | {"baselines": {ALONE: alone | {"tokens": {}, "cost": None}} | row["baselines"]} if alone else row
 
     def _record(self, problem: Problem) -> AnswerRecord:
         if (start := self._starts.get(_key(problem.steps, problem.question, problem.choices))) is None:

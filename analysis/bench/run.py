@@ -9,11 +9,13 @@ from typing import Any
 from doxa.agent.api import open_reasoner
 from doxa.agent.generators.direct import Example
 from doxa.agent.parts import Parts
+from doxa.analysis.bench.pool import StoredPool
 from doxa.analysis.bench.settings import BenchSettings
 from doxa.analysis.bench.shots import shots
 from doxa.analysis.data.datasets import Dataset, load_dataset
+from doxa.analysis.data.items import Item
 from doxa.analysis.data.tables import column_key
-from doxa.analysis.runs import Workers, open_run
+from doxa.analysis.runs import Row, Workers, open_run
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.support.progress import Monitor, Progress
 
@@ -26,10 +28,7 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
     dataset = load_dataset(settings.data, settings.limit, monitor, settings.half, settings.seed, **reading)
     _check_groups(settings, dataset)
     own = replace(own or Parts(), examples=shots(settings, dataset, monitor))
-    if settings.pool:
-        from doxa.analysis.bench.pool import StoredPool
-
-        pool = StoredPool(settings.pool, dataset.sha256, settings.n)
+    if pool := StoredPool(settings.pool, dataset.sha256, settings.n) if settings.pool else None:
         own = replace(own, generator=pool, opinion=pool.opinion, samples_only=True)
     workers = Workers(monitor)
     reasoner = open_reasoner(settings, monitor, workers.monitor, own)
@@ -37,6 +36,10 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
     from doxa.analysis.bench.grades import graded_row
     from doxa.analysis.bench.report import write_report
     from doxa.analysis.bench.summary import summarise
+
+    def answered(item: Item) -> Row:
+        row = graded_row(item, reasoner, settings)
+        return pool.with_alone(row) if pool and settings.baselines else row
 
     width = settings.parallel or (_SIDE_BY_SIDE if reasoner.engine and reasoner.engine.prefers_parallel else 1)
     sources = reasoner.models | {"data": {"sha256": dataset.sha256}}
@@ -48,7 +51,7 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
         done = {row["id"] for row in run.rows()}
         due = (item for item in dataset.items if item.id not in done)
         progress = Progress("Answering", len(done), len(dataset.items))
-        workers.fill(run, lambda item: graded_row(item, reasoner, settings), due, width, progress)
+        workers.fill(run, answered, due, width, progress)
         monitor.emit(Progress("Writing the report"))
         summary = summarise(run.rows(), settings.by, dataset.published)
         summary |= {"columns": dataset.columns} if dataset.columns else {}

@@ -87,7 +87,8 @@ class ScoreRow:
 
     @classmethod
     def of(cls, label: str, score: Summary, alone: Summary | None = None) -> "ScoreRow":
-        return cls(label, score["n"], score["accuracy"], score.get("interval"), cls.of(label, alone) if alone else None)
+        n = score.get("graded", score["n"])
+        return cls(label, n, score["accuracy"], score.get("interval"), cls.of(label, alone) if alone else None)
 
     @property
     def figures(self) -> tuple[str, str]:

@@ -37,7 +37,10 @@ _NUMBERS = {word: str(value) for value, word in enumerate(_UNITS)} | {
     for unit in range(10)
 }
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})\b")
-_SYNONYMS = {"": UNKNOWN, "null": UNKNOWN, "true": "yes", "false": "no", "no 1": NOBODY, "noone": NOBODY}
+_SYNONYMS = {"": UNKNOWN, "null": UNKNOWN, "true": "yes", "false": "no", "no 1": NOBODY, "noone": NOBODY, "nope": "no"}
+_POLAR = re.compile(
+    r"(?i)\W*(yes|no|nope|true|false)(?=\s*\Z|\s*[.,;:!(—–-](?!\s*(?:or|and)\b|one)| (?:she|he|they|it|I|because|as)\b)"
+)
 
 
 class Meaning(NamedTuple):
@@ -64,7 +67,8 @@ def plain_words(text: str) -> str:
             tokens.append(digits.rstrip("0").rstrip(".") if "." in digits else digits)
         elif token["word"] or token[0] in ",;&%#" or category(token[0]) in ("Sm", "Sc", "So", "Mn", "Mc"):
             tokens.append({";": ",", "&": "and"}.get(token[0], token[0]))
-    return _NUMBER_WORD.sub(lambda word: _NUMBERS[word[0]], " ".join(tokens))
+    words = _NUMBER_WORD.sub(lambda word: _NUMBERS[word[0]], " ".join(tokens))
+    return re.sub(r"(?<=\d)(?: 00)? ([ap]) ?m\b", r" \1m", words)
 
 
 @lru_cache(maxsize=4096)
@@ -92,6 +96,12 @@ def same_answer(first: str | None, second: str | None) -> bool:
     one, other = meaning(first), meaning(second)
     details = (one.relation, other.relation), (one.owner, other.owner)
     return sorted(one.names) == sorted(other.names) and all(a == b or not (a and b) for a, b in details)
+
+
+def polarity(answer: str) -> str | None:
+    """ "yes" or "no", if it begins with that as a word of its own: not "No one", or "Yes and no"."""
+    lead = _POLAR.match(answer)
+    return lead and _SYNONYMS.get(lead[1].casefold(), lead[1].casefold())
 
 
 def listed(names: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ _GAPS = 2
 
 def labelled(options: Sequence[str]) -> dict[str, str] | None:
     """Each text by its label in capitals, if the options are like "A. vase", "(b) tin" or "1) box", in any order."""
-    matches = filter(None, map(_LABELLED.fullmatch, options))
+    matches = filter(None, (_LABELLED.fullmatch(re.sub(r"^\*\*(.{1,4})\*\*", r"\1", each)) for each in options))
     texts = {(m["closed"] or m["letter"] or m["number"]).upper(): m["text"].strip() for m in matches}
     in_series = any(set(texts) <= set(series[: len(options) + _GAPS]) for series in _SERIES)
     return texts if in_series and len(texts) == len(options) > 1 else None

@@ -1,13 +1,35 @@
 """Whether an answer is right."""
 
+import re
 from collections.abc import Sequence
 
-from doxa.simulator.text.answers import read_alike, same_answer
+from doxa.simulator.text.answers import plain_words, polarity, read_alike, same_answer
 from doxa.simulator.text.choices import matching_choice
+from doxa.simulator.text.questions import asks_yes_or_no
+from doxa.simulator.text.restatements import short_answer
+
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 def is_right(answer: str | None, golds: Sequence[str], question: str, choices: Sequence[str]) -> bool:
     """`golds` are the gold answer and then its aliases."""
     if option := matching_choice(answer, choices):
         return option == matching_choice(golds[0], choices) or option in golds
-    return any((read_alike if choices else same_answer)(answer, gold) for gold in golds)
+    if choices:
+        return any(read_alike(answer, gold) for gold in golds)
+    return any(_means(answer or "", gold, question) for gold in golds)
+
+
+def _means(answer: str, gold: str, question: str) -> bool:
+    if same_answer(answer, gold) or same_answer(short_answer(answer, question), short_answer(gold, question)):
+        return True
+    if polarity(gold) and (asks_yes_or_no(question) or read_alike(gold, polarity(gold))):
+        return polarity(answer) == polarity(gold)
+    # The question has named the unit.
+    counted = re.search(r"(?i)\bhow (?:many|much)\b", question) and _NUMBER.fullmatch(plain_words(gold))
+    words = plain_words(answer)
+    return bool(
+        counted
+        and _NUMBER.findall(words) == [counted[0]]
+        and not re.search(r"\b(?:not|than|hundred|thousand|\w+illion|dozen)\b", words)
+    )

@@ -41,7 +41,9 @@ def is_question(sentence: str) -> bool:
 def asks_yes_or_no(question: str) -> bool:
     """Not if it offers alternatives, other than "or not" and "yes or no"."""
     offers = re.search(r" or (?!not\W*$|no\W*$|false\W*$)", question)
-    return bool(_OPENS_YES_OR_NO.match(question)) and not offers and not _UNFINISHED.search(question)
+    # It may have a lead-in, such as "When she returns, ".
+    opens = _OPENS_YES_OR_NO.match(question) or _OPENS_YES_OR_NO.match(re.split(r"[,.:] ", question)[-1])
+    return bool(opens) and not offers and not _UNFINISHED.search(question)
 
 
 def story_and_questions(text: str) -> tuple[list[str], list[str]]:

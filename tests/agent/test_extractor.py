@@ -9,11 +9,12 @@ from doxa.simulator.text.choices import letters
 from doxa.simulator.text.restatements import short_answer
 
 OPTIONS = "vase", "tin"
+QUESTION = "Where will Mira look for the coin?"
 SENTENCE = "Olek moves the coin to the vase."
 
 
 def chosen(reply, options=OPTIONS):
-    return extract(Completion(reply), options, letters(options), [SENTENCE]).answer
+    return extract(Completion(reply), options, letters(options), QUESTION, [SENTENCE]).answer
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def chosen(reply, options=OPTIONS):
         "Answer: tin\nNote: the answer would be vase if she had seen it.",
         "tin\n\nShe did not see it go to the vase.",
         "<think>Answer: vase</think>tin",
+        "Answer: tin\n\nI hope this answer is helpful!",
     ],
 )
 def test_an_answer_is_the_same_with_options_and_without(reply):
@@ -51,7 +53,20 @@ def test_an_answer_is_the_same_with_options_and_without(reply):
         r"Final Answer: The final answer is $\boxed{B}$. I hope it is correct.",
         "Answer: B\n\nExplanation: the answer is not A, since the vase is new.",
         "B. tin\n\nOption A is wrong.",
-        "The answer is not the vase. It is the tin.",
+        "Answer: B. tin\n\nIf Mira had seen Olek move the coin, the answer would be A.",
+        "Answer: B. tin\n\nA common wrong answer is A (vase), since that is where it is.",
+        "Answer: B\n\nExplanation of the answer: Olek moved the coin to the vase.",
+        "Answer: B\n\nThis is a false-belief task [Wimmer & Perner, 1983].",
+        "Answer: B\n\nQuestion: Where is the coin really?\nAnswer: A",
+        '{"answer": "B", "explanation": "The naive answer is vase."}',
+        *("Answer: A... no wait, B.", "Answer: A\n\nActually, I made a mistake. It should be B.", "Answer: ~~A~~ B"),
+        *("Option B is correct.", "I would choose B.", "The answer is clearly B.", "Answer: B ✅", "Answer：B</s>"),
+        "A. vase ❌\nB. tin ✅",
+        "Answer: B. She doesn't know it's in the vase.",
+        "The coin is now in the vase. Since Mira did not see the move, she will look in the tin.",
+        "Olek put it in the vase. Mira did not see this, so she will look in the tin.",
+        "Mira will look in the tin. So she will be surprised to learn it is in the vase.",
+        "Mira will look in the tin. Olek thinks it is in the vase.",
         "Mira will look in the tin because she did not see Olek move it to the vase.",
         "Mira put it in the tin. Then it went to the vase. Therefore, she will look in the tin.",
         f"{SENTENCE} Mira will look in the tin.",
@@ -66,6 +81,7 @@ def test_an_option_is_chosen_by_its_letter_or_in_a_sentence(reply):
     [
         *("A. tin", "C", "Answer: A or B", "Answer: tin or vase", "Answer: not the vase", "Answer: jar", SENTENCE),
         "Mira put it in the tin. Then it went to the vase.",
+        *("Answer: A, B", "The vase is wrong.", "Olek put the coin in the vase.", "We can rule out the vase."),
         "Answer: tin\nNo, wait.\nAnswer: jar",
     ],
 )
@@ -87,6 +103,18 @@ def test_no_option_is_guessed(reply):
         ("No she does not know", ("yes", "no"), "no"),
         ("Yes, she has no doubt.", ("yes", "no"), "yes"),
         ("Answer: yes", ("False", "True"), "True"),
+        ("Answer: No\n\nIf she had stayed, the answer would be yes.", ("yes", "no"), "no"),
+        ("Answer: Yes\nWait, she left. No.", ("yes", "no"), "no"),
+        ("She left before the move, so no.", ("yes", "no"), "no"),
+        ("Answer: Yes and no.", ("yes", "no"), None),
+        ("No information is given.", ("yes", "no"), None),
+        ("Answer: No", ("Yes, she knew.", "No, she did not know."), "No, she did not know."),
+        (
+            "I think Jo is sad because Sam left.",
+            ("Jo is sad", "Jo is sad because Sam left"),
+            "Jo is sad because Sam left",
+        ),
+        ("Answer: B. She thinks the answer is 5.", ("4", "She thinks the answer is 5."), "She thinks the answer is 5."),
         ("No one can tell.", ("yes", "no"), None),
     ],
 )
@@ -102,6 +130,11 @@ def test_options_that_are_alike_stay_apart(reply, options, option):
         "She is away. **[tin]**",
         "The coin is now in the [vase], but she is away. Answer so far: [tin]",
         "[tin]\nExplanation: Olek moved it to the [vase] while she was out.",
+        "She believes [tin], but it is really in the [vase].",
+        "[tin] (actual location: [vase])",
+        "[tin] Mira is away, so the answer is unchanged.",
+        "[tin]\n\nThe coin is in the [vase], but Mira doesn't know.",
+        "[Answer so far: tin]",
         "[tin], although it is really in the [vase]",
         "[vase]. Wait, because she was out, so it stays [tin]",
         "<seed:think>Perhaps [vase].</seed:think> [tin]",
@@ -123,12 +156,18 @@ def test_a_step_is_read_alike_on_every_path(reply):
         (Completion("", cut=True), Fault.THOUGHT),
         (Completion("<think>[tin]"), Fault.THOUGHT),
         (Completion(" "), Fault.EMPTY),
+        (Completion("I'm sorry, but I can't help with that."), Fault.REFUSED),
     ],
 )
 def test_what_was_cut_off_or_only_thought_is_no_answer(reply, fault):
     assert (extract(reply).fault, extract(reply, OPTIONS).fault) == (fault, fault)
     steps = parse_step(SENTENCE, reply), *parse_trace([SENTENCE], reply), parse_choice(SENTENCE, reply, OPTIONS)
     assert not any(step.parsed for step in steps)
+
+
+def test_a_closing_sentence_leaves_a_trace_on_its_belief():
+    reply = Completion("Sentence 1: [tin]\nSentence 2: [tin]\n\nFinal answer: Mira will look in the tin.")
+    assert [step.belief for step in parse_trace(["One.", "Two."], reply, 1, QUESTION)] == ["tin", "in the tin"]
 
 
 def test_a_cut_loses_only_the_step_that_it_falls_in():

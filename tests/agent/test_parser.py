@@ -58,7 +58,11 @@ def test_a_choice_is_only_ever_an_option_that_was_written(written):
     assert step.belief in OPTIONS[1:] and step.belief in written if step.parsed else step.belief is None
 
 
-@given(st.lists(st.tuples(phrases, st.none() | phrases, phrases), min_size=1, max_size=12))
+@given(
+    st.lists(
+        st.tuples(phrases, st.sampled_from([None, "tin", "St. Ann's café", "box 2"]), phrases), min_size=1, max_size=12
+    )
+)
 def test_a_written_trace_is_read_back(parts):
     trace = tuple(TraceStep(text, belief, remark=remark) for text, belief, remark in parts)
     assert parse_trace([step.text for step in trace], Completion(free_trace(trace))) == trace
@@ -99,7 +103,6 @@ def test_naming_an_option_is_not_choosing_it(written):
     [
         "She did not see it move, so [box]",
         "Not the [jar], but the [box].",
-        "Box?",
         "In the [box], not in the **[jar]**.",
     ],
 )

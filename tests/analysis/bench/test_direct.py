@@ -12,10 +12,11 @@ from doxa.agent import ask
 from doxa.analysis.api import bench
 from doxa.analysis.bench.rows import FILTERS, graded_items, stored_exchange, stored_own_trace
 from doxa.analysis.bench.summary import summarise
+from doxa.analysis.catalogue import rescore
 from doxa.analysis.report.comparison import compare
 from doxa.analysis.report.sections import score_tables
 from doxa.analysis.runs import Run
-from doxa.simulator import InputError
+from doxa.simulator import InputError, Monitor
 
 STORY = "{} puts the key in the box and leaves. Ulf moves the key to the jar."
 NAMES = ["Ida", "Ann", "Eve"]
@@ -76,6 +77,36 @@ def test_an_open_answer_may_be_a_sentence(questions, mock_server):
     assert bench(questions, generator="direct", server=mock_server(reply).url)["accuracy"] == 1
 
 
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        ("Where will Ida look?", "Ida will look in the box.", "She'll first look in the box, where she left it", "jar"),
+        ("Where is it?", "box (the old one)", "box (the old one)", "box (the new one)"),
+        ("Who is it?", "Prof. Lee", "Prof. Lee", "Prof. Kim"),
+        ("When is it?", "4 p.m. on Monday", "4 PM on Monday", "4 p.m. on Friday"),
+        ("When she returns, will Liz know?", "No, she will not.", "No, since she was away.", "Yes"),
+        ("How many keys are there?", "4", r"$12 - 8 = 4$ keys", "4 dozen"),
+        ("Who moved the key, Ida or Ulf?", "Ulf", "Ulf moved the key.", "Ida moved the key."),
+        ("Who knows?", "Ida and Ulf", "\n- Ulf\n- Ida", "Ida (she put it there)"),
+    ],
+)
+def test_an_open_answer_is_right_in_the_golds_words_or_others(tmp_path, mock_server, question, gold, right, wrong):
+    file = tmp_path / "q.json"
+    file.write_text(json.dumps({"story": STORY.format("Ida"), "question": question, "answer": gold}))
+    servers = [mock_server(lambda *_, said=said: [f"Answer: {said}"]) for said in (gold, right, wrong)]
+    assert [bench(file, generator="direct", server=server.url)["accuracy"] for server in servers] == [1, 1, 0]
+
+
+def test_rescoring_keeps_the_model_alone_and_comparing_minds_the_gold(questions, mock_server, tmp_path):
+    options = {"server": mock_server(realist).url, "search": "bon", "n": 2}
+    first = Run(Path(bench(questions, **options)["run"]))
+    assert rescore(first, {}, None, Monitor())["alone"] == first.outcome()["alone"]
+    (tmp_path / "other.jsonl").write_text(questions.read_text().replace('"answer": "box"', '"answer": null'))
+    second = Run(Path(bench(tmp_path / "other.jsonl", **options)["run"]))
+    assert compare([first, second]).found["changed"] == []
+    assert score_tables(second.outcome())[0].cells[0][:3] == ("model alone", "3", "100.0%")
+
+
 def test_direct_takes_nothing_from_the_verifier(questions, mock_server, monkeypatch):
     monkeypatch.delattr("doxa.agent.reasoner.PooledPBM.__init__")
     server = mock_server(realist)
@@ -121,7 +152,7 @@ def test_two_models_are_compared_alone_too(questions, mock_server):
 @pytest.mark.parametrize(
     ("content", "finish", "cause"),
     [
-        ("Answer: box. Or rather", "length", "6 were cut off. Raise --reply-tokens"),
+        ("Answer: box. Or rather", "length", "6 were cut off, by a limit or a filter. Raise --reply-tokens"),
         ("Answer: tin", "stop", "6 named no one option"),
     ],
 )
