@@ -7,14 +7,18 @@ import pages_table
 import pytest
 
 from doxa.agent import ask
+from doxa.agent.chat.store import ChatStore
 from doxa.agent.readers import model
 from doxa.agent.readers.prompts import QUESTION, SCENE
 from doxa.agent.readers.questions import reading_of
 from doxa.agent.readers.scenes import scenes, with_scene
 from doxa.agent.readers.schema import QuestionForm, SceneForm
 from doxa.agent.records import AnswerRecord
+from doxa.agent.settings import Settings
 from doxa.analysis.api import bench
+from doxa.analysis.report.export import export, trace_formats
 from doxa.simulator import InputError
+from doxa.simulator.belief.diagram import diagrams
 from doxa.simulator.belief.explanation import paraphrases, why
 from doxa.simulator.story import Story
 
@@ -231,3 +235,13 @@ def test_the_grammar_alone_declines_prose():
 def test_stored_readings_of_whole_pages_give_the_answers():
     items = pages_table.questions("study")[::4]
     assert pages_table.stored_answers(items) == [item.gold for item in items]
+
+
+def test_a_chat_explains_and_supposes_from_one_reading(reading_server, tmp_path):
+    server, chat = reading_server(question=IDA | {"believers": ["Eva"]}), None
+    for message in (f"{STORY} Where does Eva think the ring is?", "Why?", "What if Eva hadn't seen it?"):
+        chat, turns = ChatStore().say(chat, message, Settings(**server.options), Monitor())
+    asked, explained, supposed = turns
+    assert (asked.answer.answer, supposed.answer.answer, len(server.bodies)) == ("pawned", "unknown", 2)
+    assert "formed at step 2" in explained.reply and diagrams(asked.answer.read())
+    assert export(tmp_path / "trace.svg", trace_formats([asked.answer])).stat().st_size
