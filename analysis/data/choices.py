@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
 from string import ascii_uppercase
 from typing import Any
 
@@ -11,7 +10,6 @@ from doxa.analysis.data.cells import Cells, filled, plain, separated
 from doxa.analysis.data.literals import unflattened
 from doxa.analysis.data.tables import column_key
 from doxa.simulator.support.errors import InputError, quoted
-from doxa.simulator.text.answers import read_alike
 from doxa.simulator.text.choices import labelled
 
 ONE_CHOICE = re.compile(r"(?:choice|option)_?(?:\d{1,2}|[a-z])(?<!s)")
@@ -19,10 +17,11 @@ _LABEL = re.compile(
     r"(?i)(?:(?:the )?(?:answer|option|choice)(?: is|:)?[ _]?)?[(\[]?([a-z]|\d\d?|[iv]{2,4})[)\].:]{0,2}"
 )
 _LABEL_ALONE = re.compile(r"(?i)\(?[a-z][.)]")
-_INLINE_LABEL = re.compile(r"(?:^|(?<=[\s,;|]))(?:\((\w)\)|(\w)[.):]\s)")
+_INLINE_LABEL = re.compile(r"(?:^|(?<=[\s,;|?]))(?:[(\[](\w)[)\]][.:]?|(\w)[.):]\s)")
 _TEXTS = ("text", "texts", "choices", "options", "choice", "option", "answer", "content", "value")
 _LABELS = ("label", "labels", "letter", "key", "id")
-_SCORES = ("correct", "is_correct", "iscorrect", "score", "scores", "labels")
+_SCORES = ("correct", "is_correct", "iscorrect", "is_answer", "isanswer", "score", "scores", "labels")
+_FLAGS = {"true": 1, "yes": 1, "1": 1, "1.0": 1, "false": 0, "no": 0, "0": 0, "0.0": 0}
 _EMPTY_COLUMN = ("-", "N/A", "n/a")
 
 
@@ -47,11 +46,38 @@ class Choices:
         return None if "A" in self.labels or "B" in self.labels else lettered(answer, len(self.slots))
 
     def check(self) -> None:
-        for first, second in combinations(self.texts, 2):
-            if read_alike(first, second):
+        seen: dict[str, str] = {}
+        for text in self.texts:
+            if (key := as_read(text)) in seen:
                 raise InputError(
-                    f"The options {quoted(first)} and {quoted(second)} read the same. Reword or remove one of them."
+                    f"The options {quoted(seen[key])} and {quoted(text)} read the same. Reword or remove one of them."
                 )
+            seen[key] = text
+
+
+def as_read(option: str) -> str:
+    """Without what tells no two options apart: case, spacing, a final full stop and articles."""
+    words = " ".join(re.findall(r"\w+|\S", re.sub(r"(?<!\.)\.$", "", option.casefold())))
+    return re.sub(r"\b(?:the|an?) (?=\w)", "", words)
+
+
+def is_flag(value: Any) -> bool:
+    return str(value).casefold() in _FLAGS
+
+
+def flags_in(value: Any) -> set[str]:
+    """The keys that flag some entries of a list and not others, like [{"text": ..., "correct": true}, ...]."""
+    value = unflattened(value)
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        value = {key: [each.get(key) or 0 for each in value] for each in value for key in each}
+    lists = value.items() if isinstance(value, dict) else ()
+    flags = {key: {_FLAGS.get(str(x).casefold()) for x in each} for key, each in lists if isinstance(each, list)}
+    return {column_key(key) for key in flags if flags[key] == {0, 1}} - {*_TEXTS, "id", "idx", "answer_id"}
+
+
+def bears_marks(value: Any) -> bool:
+    """Whether a list says which of its entries are right."""
+    return not flags_in(value).isdisjoint([*_SCORES, "label"])
 
 
 def label_in(answer: str) -> str | None:
@@ -89,13 +115,13 @@ def from_columns(cells: Cells) -> Choices:
 
 
 def from_cell(value: Any, scored: bool = False) -> Choices:
-    """One cell for all. It is `scored` if its column's name says that it maps options to scores."""
+    """One cell for all. It is `scored` if its column's name says that the options bear their scores."""
     if (value := unflattened(filled(value))) is None or value in _EMPTY_COLUMN:
         return Choices()
     if isinstance(value, dict):
         found = _from_object(value, scored)
     elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
-        found = _from_objects(value)
+        found = _from_objects(value, scored)
     elif isinstance(value, list) and value and all(isinstance(each, list) and len(each) == 2 for each in value):
         found = _from_object({str(key): each for key, each in value}, scored)
     else:
@@ -105,26 +131,26 @@ def from_cell(value: Any, scored: bool = False) -> Choices:
     return found
 
 
-def after_question(question: str) -> tuple[str, Choices]:
-    """The question without the options that it ends with, such as "Where? (A) vase (B) tin"."""
-    for start in reversed([label.start() for label in _INLINE_LABEL.finditer(question)]):
-        if start and (options := _inline(question[start:])):
-            asked = re.sub(r"(?i)\b(?:answer )?(?:options|choices):$", "", question[:start].strip()).strip()
-            return asked, _from_texts(options)
-    return question, Choices()
+def inline_labels(text: str) -> list[list[re.Match[str]]]:
+    """Each series of labels in a text, such as "A." and "B.", in the order in which they begin."""
+    series: list[list[re.Match[str]]] = []
+    for label in _INLINE_LABEL.finditer(text):
+        name = label[1] or label[2]
+        for labels in series:
+            if ord(name) == ord(labels[0][1] or labels[0][2]) + len(labels):
+                labels.append(label)
+        # "1" goes on from "0".
+        if name in "Aa01" and not (series and series[-1][-1] is label):
+            series.append([label])
+    return [labels for labels in series if len(labels) > 1]
 
 
 def _inline(text: str) -> list[str]:
     """The options of "A. vase, B. tin", which may have commas of their own."""
-    starts: list[int] = []
-    first = ""
-    for label in _INLINE_LABEL.finditer(text):
-        first = first or label[1] or label[2]
-        if ord(label[1] or label[2]) == ord(first) + len(starts):
-            starts.append(label.start())
+    starts = [label.start() for labels in inline_labels(text)[:1] for label in labels]
     parts = [text[start:end].strip(" \n,;|") for start, end in zip(starts, [*starts[1:], None], strict=False)]
     whole = not any(mark in part for part in parts for mark in "|\n")
-    return parts if len(starts) > 1 and starts[0] == 0 and first in "Aa01" and whole else []
+    return parts if starts[:1] == [0] and whole else []
 
 
 def _from_texts(values: Sequence[Any]) -> Choices:
@@ -143,7 +169,7 @@ def _from_object(value: dict[Any, Any], scored: bool) -> Choices:
     lists = {column_key(key): each for key, each in value.items() if isinstance(each, list)}
     if texts := next((lists[key] for key in _TEXTS if key in lists), None):
         return _from_objects(
-            [{key: each[at] for key, each in lists.items() if at < len(each)} for at in range(len(texts))]
+            [{key: each[at] for key, each in lists.items() if at < len(each)} for at in range(len(texts))], scored
         )
     given = {str(key): each for key, each in value.items() if each is not None}
     labels = [label_in(str(key)) for key in value]
@@ -156,7 +182,7 @@ def _from_object(value: dict[Any, Any], scored: bool) -> Choices:
     return Choices(found.slots, _places(names))
 
 
-def _from_objects(values: Sequence[Any]) -> Choices:
+def _from_objects(values: Sequence[Any], scored: bool) -> Choices:
     """[{"label": "A", "text": "vase"}, ...] or [{"text": "vase", "correct": false}, ...]."""
     rows = [{column_key(key): each for key, each in row.items()} if isinstance(row, dict) else {} for row in values]
 
@@ -171,9 +197,10 @@ def _from_objects(values: Sequence[Any]) -> Choices:
     named = ([label_in(str(plain(each))) or column_key(each).upper() for each in column] for column in under(_LABELS))
     labels = next((_places(names) for names in named if len(set(names)) == len(rows)), found.labels)
     # Under "label", numbers that count the options are no marks.
-    marks = under(_SCORES) + [column for column in under(["label"]) if set(map(str, column)) <= {"True", "False"}]
-    scores = next((column for column in marks if all(each in (0, 1, None) for each in column)), None)
-    return Choices(found.slots, labels, _best([each or 0 for each in scores]) if scores else None)
+    marks = under(_SCORES) + [column for column in under(["label"]) if scored or sorted(map(str, column)) != ["0", "1"]]
+    flags = ([_FLAGS.get(str(each or 0).casefold(), -1) for each in column] for column in marks)
+    scores = next((column for column in flags if -1 not in column), None)
+    return Choices(found.slots, labels, _best(scores) if scores else None)
 
 
 def _best(scores: Sequence[float]) -> tuple[int, ...]:

@@ -3,18 +3,25 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import product, takewhile
 from string import ascii_lowercase
 from typing import Any
 
 from doxa.analysis.data.cells import Cells, filled
-from doxa.analysis.data.choices import ONE_CHOICE, in_order, label_in
+from doxa.analysis.data.choices import ONE_CHOICE, bears_marks, in_order, is_flag, label_in
 from doxa.analysis.data.literals import unflattened
 from doxa.analysis.data.tables import Header, column_key
 from doxa.simulator.support.errors import InputError, quoted
 
 ROLES = ("story", "question", "answer", "choices", "aliases", "id", "convention", "order", "kind", "half", "human")
 _WHOLE_PROMPT = "input inputs prompt messages"
+_GOLD = (
+    "gold answer_key ground_truth gold_answer gold_label gold_index gold_idx correct_answer correct_option "
+    "correct_choice correct_letter correct_index correct_idx correct_id correct_answer_id correct_answer_index "
+    "expected_answer right_answer true_answer reference_answer"
+)
+SURELY_GOLD = {*_GOLD.split(), *_GOLD.replace("_", "").split()}
+"""Unlike "label" or "target", these can mean nothing else."""
 _OTHER_NAMES = {
     "story": [
         "context passage narrative text scenario vignette situation premise paragraph article document story_text "
@@ -23,10 +30,8 @@ _OTHER_NAMES = {
     ],
     "question": ["query question_text questions stem probe q", f"{_WHOLE_PROMPT} text"],
     "answer": [
-        "target targets label labels gold answers answer_key correct expected ideal solution ground_truth gold_answer "
-        "gold_label gold_index gold_idx correct_answer correct_option correct_choice correct_letter correct_index "
-        "expected_answer right_answer answer_index answer_idx answer_letter answer_text answer_label answers_text "
-        "label_index target_index",
+        f"{_GOLD} target targets label labels answers correct expected ideal solution answer_index answer_idx "
+        "answer_letter answer_text answer_label answers_text label_index target_index",
         "target_scores",
     ],
     "choices": [
@@ -74,6 +79,8 @@ class Columns:
     options: Sequence[Column]
     """Where each option has a column of its own."""
     spelling: Mapping[Column, str]
+    verdicts: Sequence[Column]
+    """Those called "correct" that hold only true and false, or 1 and 0."""
 
     def cell(self, cells: Cells, role: str) -> Any:
         return filled(value_at(cells, self.roles[role])) if role in self.roles else None
@@ -105,9 +112,13 @@ def find_columns(rows: Sequence[Cells], asked: Mapping[str, Sequence[str]], file
     taken = {column for role in given.keys() - {"aliases"} for column in given[role]} - {("story",), ("question",)}
     free = [column for column in spelling if column not in taken]
 
+    verdicts = [column for column in free if column[-1] == "correct" and all(map(is_flag, _values(rows, column)))]
+
     def take(role: str, scopes: Sequence[Column], ranks: slice = slice(None)) -> None:
-        for scope, rank in ((scope, rank) for scope in scopes for rank in _RANKS[role][ranks]):
-            found = [column for column in free if column[:-1] == scope and column[-1] in rank]
+        for names_of, scope, rank in product((_own_name, _english_name), scopes, _RANKS[role][ranks]):
+            found = [column for column in free if column[:-1] == scope and names_of(column, spelling) in rank]
+            if role == "answer":
+                found = [column for column in found if column not in verdicts and _values(rows, column)] or found[:1]
             if role in roles or role in given:
                 return
             if len(found) > 1:
@@ -130,6 +141,11 @@ def find_columns(rows: Sequence[Cells], asked: Mapping[str, Sequence[str]], file
         if role not in roles:
             raise InputError(f'{file} has no column "{role}". It has {_all_of(spelling)}. {_REMEDY.format(role)}')
     scopes = list(dict.fromkeys([roles["question"][:-1], (), roles["story"][:-1]]))
+    if "answer" not in given:
+        free = [column for column in free if column[-1] != "answer" or not _gives_way(column, free, rows)]
+    if not given.keys() & {"choices", "aliases"} and (listed := _options_as_answers(free, scopes, rows, roles)):
+        roles["choices"] = listed
+        free.remove(listed)
     for role in ROLES[2:]:
         take(role, scopes, slice(1) if role == "choices" else slice(None))
     options = given["choices"] if len(given.get("choices", ())) > 1 else []
@@ -140,7 +156,46 @@ def find_columns(rows: Sequence[Cells], asked: Mapping[str, Sequence[str]], file
         if found and found[-1] != "choices" and not any(_is_list(value_at(row, found)) for row in rows):
             del roles["choices"]
         options = [] if "choices" in roles else _other_family(free, scopes, rows, roles.get("answer"))
-    return Columns(roles, options, spelling)
+    return Columns(roles, options, spelling, verdicts)
+
+
+def _own_name(column: Column, spelling: Mapping[Column, str]) -> str:
+    return column[-1]
+
+
+def _english_name(column: Column, spelling: Mapping[Column, str]) -> str:
+    """The second line of a header in two languages, such as ToMBench's."""
+    first, _, second = spelling[column].partition("\n")
+    return "" if first.isascii() else column_key(second)
+
+
+def _values(rows: Sequence[Cells], *columns: Column) -> list[str]:
+    return [str(cell) for row in rows for column in columns if (cell := filled(value_at(row, column)))]
+
+
+def _gives_way(answer: Column, free: Sequence[Column], rows: Sequence[Cells]) -> bool:
+    """An `answer` that is empty throughout does, to a column that is plainly of answers."""
+    return not _values(rows, answer) and any(
+        column[-1] in SURELY_GOLD or all(text.isalpha() and label_in(text) for text in values)
+        for column in free
+        if column[-1] in _RANKS["answer"][1] and (values := _values(rows, column))
+    )
+
+
+def _options_as_answers(
+    free: Sequence[Column], scopes: Sequence[Column], rows: Sequence[Cells], roles: Mapping[str, Column]
+) -> Column | None:
+    """`answers` lists the options if it marks the right one, or another column gives that one's place."""
+    column = next((found for scope in scopes if (found := (*scope, "answers")) in free), None)
+    names = {other[-1] for other in free if other[:-1] in scopes}
+    if not column or any(ONE_CHOICE.fullmatch(name) or name in {"answer"}.union(*_RANKS["choices"]) for name in names):
+        return None
+    lists = [unflattened(value_at(row, column)) for row in rows]
+    keys = [other for other in free if other != column and other[-1] in _RANKS["answer"][1]]
+    places = _values(rows, *keys, *filter(None, [roles.get("answer")]))
+    indexed = places and all(label_in(place) or place == "-1" for place in places)
+    several = all(isinstance(each, list) and len(each) > 1 for each in lists)
+    return column if (indexed and several) or any(map(bears_marks, lists)) else None
 
 
 def _columns_in(row: Cells, outer: Column = (), prefix: str = "") -> Iterator[tuple[Column, str]]:
@@ -183,17 +238,14 @@ def _other_family(
 ) -> list[Column]:
     """Columns A to D, or answerA to answerC. Beside `answer` they may be anything, such as raters' scores."""
 
-    def values(*columns: Column) -> list[str]:
-        return [str(cell) for row in rows for column in columns if (cell := filled(value_at(row, column)))]
-
     def numbers(texts: Sequence[str]) -> list[bool]:
         return [bool(re.fullmatch(r"[-+\d.,% ]+", text)) for text in texts]
 
-    answers = values(answer) if answer else []
+    answers = _values(rows, answer) if answer else []
     labels = bool(answers) and all(map(label_in, answers))
     for scope in scopes:
         letters = list(takewhile(free.__contains__, ((*scope, letter) for letter in ascii_lowercase)))
-        if len(letters) > 1 and (labels or any(numbers(answers)) or not all(numbers(values(*letters)))):
+        if len(letters) > 1 and (labels or any(numbers(answers)) or not all(numbers(_values(rows, *letters)))):
             return letters
     named = _family(free, scopes, _ONE_OF_OTHER_NAME)
     stems = {re.sub(r"_?(?:\d+|.)$", "", column[-1]) for column in named}

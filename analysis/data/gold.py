@@ -1,12 +1,12 @@
 """What a file's gold answers mean: an option by its text, letter or index, or else a typed value."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple, get_args
 
 from doxa.analysis.data.cells import at_row, filled
-from doxa.analysis.data.choices import Choices, from_cell, label_in
+from doxa.analysis.data.choices import Choices, as_read, bears_marks, from_cell, label_in
 from doxa.analysis.data.literals import unflattened
 from doxa.analysis.data.settings import AnswerAs
 from doxa.analysis.data.tables import column_key
@@ -14,7 +14,7 @@ from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text import lexicon
 from doxa.simulator.text.answers import NOBODY, listed, meaning, plain_words, same_answer
 from doxa.simulator.text.choices import matching_choice
-from doxa.simulator.text.questions import asks_yes_or_no, unlabelled
+from doxa.simulator.text.questions import asks_yes_or_no, is_question, unlabelled
 
 _WAYS: dict[AnswerAs, str] = {
     "text": "as text",
@@ -34,6 +34,16 @@ _LISTS_OF_WORDINGS = ("answers", "answers_text", "text", "target", "targets", "i
 _ASKS_WHO = re.compile(
     r"(?i)\b(?:who|whom|(?:which|what|list|name)(?: all| of| the)* (?:people|persons|characters|children|them))\b"
 )
+_ASKS_NUMBER = re.compile(
+    r"(?i)\bhow (?:many|much|old|long|far|often|likely)\b|\b0\b|=|\d ?[-+*/×] ?\d"
+    r"|\b(?:number|count|digit|sum|total|calculate|compute|rate|score|probability|percent(?:age)?)\b"
+)
+_ASKS_VALUE = re.compile(
+    r"(?i)(?:^|[,.:;] )(?:\w\w |from )?(?:where|whom?|whose|what|which|why|how|when (?:do|does|did|is|was|will))\b"
+    r"|\b(?:where|whom?|what)\?| or (?!not\b|no\b|false\b).*\?"
+)
+_WORKED = re.compile(r"(?s).*(?:^|\s)#### *(?=[^\n]+\Z)")
+"""GSM8K gives the working, and then the answer."""
 
 Readings = dict[AnswerAs, int]
 """The slot that an answer names, in each way that it can be read."""
@@ -52,6 +62,9 @@ class Given(NamedTuple):
 def answers_in(value: Any) -> tuple[str, ...] | None:
     """A cell's answer, or those of its list, of {"text": [...]} or of a map to scores. None for an empty cell."""
     value = unflattened(value)
+    if bears_marks(value):
+        scored = from_cell(value, scored=True)
+        return tuple(filter(None, (scored.slots[at] for at in scored.marked or ()))) or None
     if isinstance(value, dict):
         keys = {column_key(key): each for key, each in value.items()}
         if found := [keys[key] for key in ("text", "value", "answer", "label") if key in keys][:1]:
@@ -61,7 +74,29 @@ def answers_in(value: Any) -> tuple[str, ...] | None:
         return tuple(filter(None, (scored.slots[at] for at in scored.marked))) or None
     if isinstance(value, list):
         return tuple(answer for each in value for answer in answers_in(each) or ())
-    return None if (text := filled(value)) is None else (text,)
+    if (text := filled(value)) is None:
+        return None
+    return (text[working.end() :] if (working := _WORKED.match(text)) else text,)
+
+
+def agrees(answers: Sequence[str], row: Given) -> bool:
+    """Whether another column's answers can mean what the row's do, though one be a letter and the other a text."""
+
+    def senses(texts: Sequence[str]) -> set[int]:
+        return {slot for text in texts for slot in _of_one(text, row._replace(aliases=()), None).values()}
+
+    own = row.answers or ()
+    if not row.choices.texts:
+        ours, theirs = ([_SHORT_TRUTH.get(text, text) for text in (*each, listed(each))] for each in (own, answers))
+        return bool(own) and any(same_answer(one, other) for one in (*ours, *row.aliases) for other in theirs)
+    # Two indexes count from the same number.
+    if all(map(_INDEX.fullmatch, (*own, *answers))) and not set(row.choices.texts) & {*own, *answers}:
+        return [float(text.replace(",", ".")) for text in own] == [float(text.replace(",", ".")) for text in answers]
+    return own == answers or not senses(own).isdisjoint(senses(answers))
+
+
+def only_zero_and_one(column: Iterable[Sequence[str] | None]) -> bool:
+    return all(answer in ("0", "1", "0.0", "1.0", *_UNLABELLED) for answers in column for answer in answers or ())
 
 
 def right_options(rows: Sequence[Given], said: AnswerAs | None, column: str) -> list[str | None]:
@@ -135,7 +170,7 @@ def _of_one(answer: str, row: Given, said: AnswerAs | None) -> Readings:
 
 def _by_text(answer: str, row: Given) -> int | None:
     choices, texts = row.choices, row.choices.texts
-    option = matching_choice(answer, texts)
+    option = next((text for text in texts if as_read(text) == as_read(answer)), None) or matching_choice(answer, texts)
     both = None if answer in texts else _LABEL_AND_TEXT.fullmatch(answer)
     if both and (worded := matching_choice(both[2], texts)) and (slot := choices.slot_of(both[1])) is not None:
         if worded != choices.slots[slot]:
@@ -187,15 +222,18 @@ def _settled(row: Given, readings: Mapping[AnswerAs, int], ways: set[AnswerAs], 
 
 
 def open_answer(
-    answers: Sequence[str] | None, story: str, question: str, said: AnswerAs | None, column: str
+    answers: Sequence[str] | None, story: str, question: str, said: AnswerAs | None, column: str, binary: bool
 ) -> tuple[str | None, tuple[str, ...]]:
-    """The gold answer of a question with no options, and other wordings of it. A list may be either."""
+    """The gold answer of a question with no options, and other wordings of it. A list may be either.
+
+    The column is `binary` if it holds only 0 and 1.
+    """
     asks_who = bool(_ASKS_WHO.search(question))
     if not answers:
         return NOBODY if answers is not None and asks_who else None, ()
     first, *others = dict.fromkeys(_TRUTH.get(answer.casefold(), answer) for answer in answers)
     if not others:
-        return _single(first, story, question, said, column), ()
+        return _single(first, story, question, said, column, binary), ()
     if column == "aliases" or (said != "text" and _overlap([first, *others])):
         return first, tuple(others)
     if said == "text" or (asks_who and all(_is_person(answer, story) for answer in answers)):
@@ -208,18 +246,24 @@ def open_answer(
     )
 
 
-def _single(answer: str, story: str, question: str, said: AnswerAs | None, column: str) -> str | None:
+def _single(answer: str, story: str, question: str, said: AnswerAs | None, column: str, binary: bool) -> str | None:
     if answer in _UNLABELLED[2:]:
         return None
     if said == "text":
         return answer
-    if asks_yes_or_no(unlabelled(question)) and (truth := _SHORT_TRUTH.get(answer.casefold())):
+    asked = unlabelled(question)
+    wants_number = _ASKS_NUMBER.search(asked)
+    unfinished = is_question(asked) and "?" not in asked
+    judged = binary and not (wants_number or unfinished or _ASKS_VALUE.search(asked))
+    if (judged or asks_yes_or_no(asked)) and (truth := _SHORT_TRUTH.get(answer.casefold())):
         return truth
+    if judged and answer in _UNLABELLED:
+        return None
     label, index = label_in(answer) or "", _INDEX.fullmatch(answer)
     # Graded as text, a label whose options were not found would fail every right reply.
     named = r"(?<![.!?] )(?<=\W)A\b" if label == "A" else rf"(?i)(?<!')\b{label}\b"
     lone_letter = label in tuple("ABCDEFGH") and not re.search(named, f"{story} {question}")
-    wants_words = re.match(r"(?i)wh(?:ere|o|y)\b" if column == "answer" else r"(?i)wh(?!.*\bnumber\b)", question)
+    wants_words = re.match(r"(?i)wh(?:ere|o|y)\b", question) if column == "answer" else not wants_number
     lone_index = index and len(index[1]) == 1 and wants_words and not re.search(r"\d", plain_words(story))
     if lone_letter or lone_index:
         raise InputError(

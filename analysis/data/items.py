@@ -13,7 +13,15 @@ from doxa.simulator.text.answers import answer_key
 from doxa.simulator.text.grading import is_right
 
 Half = Literal["study", "report"]
-_REFERS_TO_OTHERS = re.compile(r"(?i:\b(?:all|none|both|neither) of the above)|\b[A-D]\)? (?:and|or|nor) \(?[B-E]\b")
+_LABEL = r"\(?\b(?:[A-H]|[b-h]|a(?! \w{4})|[1-9]|(?i:i{1,3}|iv))\b\)?"
+_REFERS_TO_OTHERS = re.compile(
+    r"(?i:\b(?:the|all|of) (?:above|below|preceding|foregoing|former|latter)\b(?! (?:the|an?|his|her|their)\b)"
+    r"|^(?:all|none|both|neither|either)(?: of)?(?: the| these| those| them)?(?: other)?"
+    r"(?: options| choices| answers)?(?: (?:is|are) (?:correct|true|right))?\W*$"
+    r"|\b(?:option|choice|answer)s? \(?[a-h1-9]\b(?! \w{4}))"
+    rf"|{_LABEL} ?(?:,? (?:and|or|nor|but not) |[&+] ?){_LABEL}|^(?i:only ){_LABEL}\W*$|^{_LABEL} only\W*$"
+    r"|^[A-H](?:, ?[A-H])+$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +59,10 @@ class Item:
         return self.gold is not None and is_right(answer, (self.gold, *self.aliases), self.question, self.choices)
 
     def shuffled(self) -> "Item":
-        """The options' order then depends on neither the file's order nor the gold answer."""
+        """The options' order then depends on neither the file's order nor the gold answer.
+
+        Options that refer to others, by place or by label, keep theirs.
+        """
         if any(map(_REFERS_TO_OTHERS.search, self.choices)):
             return self
         choices = sorted(self.choices)

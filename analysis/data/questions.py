@@ -8,13 +8,18 @@ from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
 from doxa.analysis.data.cells import ABSENT, Cells, at_row, filled, needed, text, texts
-from doxa.analysis.data.choices import Choices, after_question, from_cell, from_columns
+from doxa.analysis.data.chats import prose
+from doxa.analysis.data.choices import Choices, from_cell, from_columns
 from doxa.analysis.data.columns import ROLES, Column, Columns, asked_columns, find_columns, header_for, value_at
-from doxa.analysis.data.gold import Given, answers_in, open_answer, right_options
+from doxa.analysis.data.doubts import check_answer_column, check_answer_list
+from doxa.analysis.data.gold import Given, answers_in, only_zero_and_one, open_answer, right_options
+from doxa.analysis.data.inline import without_options
 from doxa.analysis.data.items import Half, Item
 from doxa.analysis.data.literals import unflattened
+from doxa.analysis.data.parallel import one_per_question
 from doxa.analysis.data.settings import AnswerAs
 from doxa.analysis.data.tables import TableRow, column_key, read_table
+from doxa.analysis.data.workbooks import Percentage
 from doxa.simulator.convention import Convention
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.support.progress import Monitor, Notice
@@ -35,15 +40,20 @@ def read_questions(
     path: Path, monitor: Monitor | None = None, column: Sequence[str] = (), answer_as: AnswerAs | None = None
 ) -> QuestionFile:
     asked, monitor = asked_columns(column), monitor or Monitor()
-    if not (rows := list(read_table(path, header_for(asked), monitor))):
+    header = header_for(asked)
+    if not (rows := list(one_per_question(read_table(path, header, monitor), header))):
         raise InputError(f"{path} has no questions. Give each a row, with its story.")
     columns = find_columns([row.cells for row in rows], asked, str(path))
+    answers = [_answers(row, columns) for row in rows]
+    binary = only_zero_and_one(answers)
     items: dict[str, Item] = {}
     given: list[Given] = []
     in_percent: set[str] = set()
     for number, row in enumerate(rows, 1):
         with at_row(row.where):
-            item, answer, percent = _item(row, columns, number, answer_as)
+            item, answer, percent = _item(row, columns, number, answers[number - 1], answer_as, binary)
+            if "answer" not in asked:
+                check_answer_column(row.cells, columns, answer)
             if items.setdefault(item.id, item) is not item:
                 raise InputError(f"The id {item.id} is used twice. Make the ids unique, or leave them out.")
             given.append(answer)
@@ -57,8 +67,10 @@ def read_questions(
         for i, option in zip(items.values(), options, strict=True)
     ]
     used = columns.used()
-    if "answer" not in used and any(options):
+    if "answer" not in used and any(options) and "choices" in used:
         used["answer"] = used["choices"]
+    if "aliases" not in used and any(item.aliases for item in read):
+        used["aliases"] = used["answer"]
     monitor.emit(Notice(f"Columns of {path.name}: {_described(used)}."))
     return QuestionFile(read, used)
 
@@ -68,11 +80,13 @@ def _described(used: dict[str, str]) -> str:
     return ", ".join(parts) + ("" if "answer" in used else ". None holds answers: name one with --column answer=NAME")
 
 
-def _item(row: TableRow, columns: Columns, number: int, said: AnswerAs | None) -> tuple[Item, Given, bool]:
+def _item(
+    row: TableRow, columns: Columns, number: int, answers: tuple[str, ...] | None, said: AnswerAs | None, binary: bool
+) -> tuple[Item, Given, bool]:
     """Also what it says of its answer, and whether its `human` figure has a percent sign."""
     cells = {role: _unboxed(columns.cell(row.cells, role)) for role in ROLES}
-    cells |= {role: _prose(cells[role]) for role in ("story", "question")}
-    answers, choices = answers_in(columns.cell(row.cells, "answer")), _choices(row.cells, columns)
+    cells |= {role: prose(cells[role], columns.spelling[columns.roles[role]]) for role in ("story", "question")}
+    choices = _choices(row.cells, columns)
     story, question, choices = _story_and_question(cells, columns, answers, choices)
     choices.check()
     convention = (text(cells, "convention") or Convention.EVERYDAY).casefold()
@@ -80,10 +94,16 @@ def _item(row: TableRow, columns: Columns, number: int, said: AnswerAs | None) -
         raise InputError(f"There is no convention {convention!r}. Use one of: {', '.join(Convention)}.")
     answer = columns.roles.get("answer", ("",))
     wordings = columns.roles.get("aliases") == answer
-    gold, aliases = None, () if wordings else texts({"aliases": columns.cell(row.cells, "aliases")}, "aliases")
+    gold, aliases = None, () if wordings else _aliases(row.cells, columns)
+    # A cell that shows 50% holds 0.5, and either is right.
+    share = value_at(row.cells, answer)
+    fraction = (filled(share),) if answers and isinstance(share, Percentage) else ()
+    given = Given(row.where, answers, choices, aliases + fraction)
     if not choices.texts:
-        gold, others = open_answer(answers, story, question, said, "aliases" if wordings else answer[-1])
-        aliases += others
+        if answers and len(set(answers)) > 1 and not wordings and said != "text":
+            check_answer_list(row.cells, columns, answers, question)
+        gold, others = open_answer(answers, story, question, said, "aliases" if wordings else answer[-1], binary)
+        aliases += others + fraction
     order, (human, percent) = (text(cells, "order") or "").removesuffix(".0"), _share(text(cells, "human"))
     kept = {"half", "order"} if order and not order.isdecimal() else {"half"}
     used = [*(column for role, column in columns.roles.items() if role not in kept), *columns.options]
@@ -101,7 +121,22 @@ def _item(row: TableRow, columns: Columns, number: int, said: AnswerAs | None) -
         human=human,
         columns=_extra(row.cells, used),
     )
-    return item, Given(row.where, answers, choices, aliases), percent
+    return item, given, percent
+
+
+def _answers(row: TableRow, columns: Columns) -> tuple[str, ...] | None:
+    with at_row(row.where):
+        return answers_in(_shown(value_at(row.cells, columns.roles["answer"]))) if "answer" in columns.roles else None
+
+
+def _shown(value: Any) -> Any:
+    return value.shown if isinstance(value, Percentage) else value
+
+
+def _aliases(row: Cells, columns: Columns) -> tuple[str, ...]:
+    """TriviaQA keeps them inside the answer."""
+    column = columns.roles.get("aliases") or (*columns.roles.get("answer", ("",)), "aliases")
+    return texts({"aliases": filled(_shown(value_at(row, column)))}, "aliases")
 
 
 def _extra(cells: Cells, used: Sequence[Column]) -> dict[str, Any]:
@@ -121,8 +156,9 @@ def _choices(row: Cells, columns: Columns) -> Choices:
     # Flattening an object leaves its texts and its labels in two columns.
     if column[-1].endswith("_text") and (labels := value_at(row, (*column[:-1], f"{column[-1][:-5]}_label"))):
         value = {"text": unflattened(value), "label": unflattened(labels)}
-    found = from_cell(value, scored="score" in column[-1])
-    return found if found.texts else from_columns({option[-1]: value_at(row, option) for option in columns.options})
+    marked = "score" in column[-1] or (column[-1] == "answers" and "answer" not in columns.roles)
+    found = from_cell(value, scored=marked)
+    return found if found.texts else from_columns({each[-1]: _shown(value_at(row, each)) for each in columns.options})
 
 
 def _story_and_question(
@@ -130,11 +166,9 @@ def _story_and_question(
 ) -> tuple[str, str, Choices]:
     story, question = needed(cells, "story"), needed(cells, "question")
     together = columns.roles["story"] == columns.roles["question"]
-    asked, offered = after_question(_ANSWER_CUE.sub("", question).strip())
-    # Options that the question ends with are taken from it where the answer needs them, or they are there twice.
-    by_label = offered.texts and not choices.texts and (together or offered.slot_of((answers or "?")[0]) is not None)
-    if by_label or (offered.texts and offered.texts == choices.texts):
-        question, choices = asked, choices if choices.texts else offered
+    bare = _ANSWER_CUE.sub("", question).strip()
+    asked, choices = without_options(bare, choices, answers[0] if answers else None)
+    question = question if asked == bare else asked
     if not together:
         return story, question, choices
     sentences = split_sentences(_ANSWER_CUE.sub("", question))
@@ -150,21 +184,6 @@ def _story_and_question(
 def _unboxed(value: Any) -> Any:
     """R writes each value of a list as an array of one."""
     return filled(value[0]) if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], dict) else value
-
-
-def _prose(value: Any) -> Any:
-    """The text of a list of lines, or of the last message that a chat's user sends."""
-    parts = unflattened(value)
-    if not isinstance(parts, list):
-        return value
-    if all(isinstance(part, dict) for part in parts):
-        if messages := [part.get("content") for part in parts if part.get("role") == "user"]:
-            return _prose(messages[-1])
-        parts = [
-            f"{part['speaker']}: {part['text']}" if {"speaker", "text"} <= part.keys() else part.get("text")
-            for part in parts
-        ]
-    return "\n".join(parts) if all(isinstance(part, str) for part in parts) else value
 
 
 def _share(written: str | None) -> tuple[float | None, bool]:

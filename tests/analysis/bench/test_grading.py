@@ -77,10 +77,18 @@ def test_an_open_answer_is_graded_by_its_meaning(gold, right, wrong):
     assert [answer for answer in right + wrong if item.is_right(answer)] == right
 
 
-def test_an_option_that_refers_to_the_others_keeps_its_place():
-    for last in ("None of the above", "Both A and B"):
-        item = Item("1", "story", "question", last, choices=("tin", "vase", "jar", "cup", last))
-        assert item.shuffled() == item != Item("1", "story", "question", "cup", choices=item.choices[:4]).shuffled()
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        *((last, True) for last in ("None of the above", "All the above", "Neither", "both of them", "None of these.")),
+        *((last, True) for last in ("Both A and B", "Both (a) and (b)", "A & B", "a and c", "1 and 2", "I and II")),
+        *((last, True) for last in ("A, B", "B only", "Same as option A", "The former")),
+        *((last, False) for last in ("Neither Mira nor Olek", "a cup and a jar", "above the bed", "all the coins")),
+    ],
+)
+def test_an_option_that_refers_to_the_others_keeps_its_place(last, kept):
+    item = Item("1", "story", "question", last, choices=("tin", "vase", "jar", "cup", "box", last))
+    assert (item.shuffled() == item) == kept
 
 
 def test_the_audit_minds_a_labels_preposition_without_options(tmp_path):

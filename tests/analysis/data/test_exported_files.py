@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from itertools import permutations
 from pathlib import Path
 
@@ -66,6 +66,10 @@ def read(tmp_path):
 
 def gist(item):
     return " ".join(item.story.split()), item.question, set(item.choices), item.gold
+
+
+def chat(**messages):
+    return [{"role": role, "content": content} for role, content in messages.items()]
 
 
 def offered(*rows):
@@ -135,10 +139,22 @@ SHAPES = [
     ASKED | {"OPTION-A": "A. vase", "OPTION-B": "B. tin", "OPTION-C": float("nan"), "answer": "B"},
     ASKED | {"option A": "vase", "option C": "tin", "answer": "C"},
     ASKED | {"B": "N/A", "C": "tin", "D": "-", "A": "vase", "answer": "C"},
+    ASKED | {"answers": OPTIONS, "correct_answer_id": 2},
+    ASKED | {"answers": OPTIONS, "label": "B"},
+    ASKED | {"answers": [{"text": "vase", "correct": False}, {"text": "tin", "correct": True}]},
+    ASKED | {"answers": [{"text": "vase", "label": 0}, {"text": "tin", "label": 1}]},
+    ASKED | {"answers": {"text": OPTIONS, "label": [0, 1]}},
+    ASKED | {"options": ["(A)vase", "(B)tin"], "label": "B", "answer": None},
+    ASKED | {"OPTION-A": "vase", "OPTION-B": "tin", "答案\nANSWER": "B"},
+    ASKED | {"choices": OPTIONS, "answer": "tin", "gold": "B", "correct_index": 1},
+    ASKED | {"choices": OPTIONS, "gold": "B", "response": "vase", "correct": False},
+    {"article": STORY, "questions": [WHERE], "options": [OPTIONS], "answers": ["B"]},
 ]
 NESTED = [
     {"doc_id": 0, "doc": {"context": STORY, "question": WHERE, "choices": OPTIONS, "label": "B"}, "target": "1"},
     {"input": WHERE, "choices": OPTIONS, "target": "B", "metadata": {"story": STORY}},
+    {"input": chat(system=STORY, user=WHERE), "choices": OPTIONS, "target": "B"},
+    {"input": chat(system="Answer briefly.", user=f"{STORY} {WHERE}"), "choices": OPTIONS, "target": "B"},
     {"input": [{"role": "user", "content": f"{STORY} {WHERE}"}], "choices": OPTIONS, "target": "B"},
     {
         "story": STORY,
@@ -302,6 +318,14 @@ def test_no_order_or_labelling_of_the_options_changes_the_answer(read):
         (WHO, "target", ["Mira", "little Mira"], "Mira", ("little Mira",)),
         (WHERE, "target", ["tin", "can"], "tin", ("can",)),
         (WHERE, "answers", {"text": ["tin", "the tin"], "answer_start": [26, 22]}, "tin", ("the tin",)),
+        (WHERE, "answer", {"value": "can", "aliases": ["tin"]}, "can", ("tin",)),
+        (WHERE, "answer", [{"text": "vase", "correct": False}, {"text": "tin", "correct": True}], "tin", ()),
+        ("How many are left?", "answer", "12-8=<<12-8=4>>4 are left.\n#### 4", "4", ()),
+        ("When she returns, will Mira know where it is?", "answer", 0, "no", ()),
+        ("Mira knows where the coin is.", "label", 0, "no", ()),
+        ("Mira knows who moved it.", "label", 1, "yes", ()),
+        ("Count the coins in the tin.", "label", 0, "0", ()),
+        ("In the end, what is left?", "answer", 0, "0", ()),
     ],
 )
 @pytest.mark.parametrize("saved", [as_lines, as_csv])
@@ -348,6 +372,16 @@ def test_a_letter_that_the_story_uses_is_an_answer(read):
         ([ROW], ["story=story", "story=question"], "twice"),
         (json.dumps({"train": [ROW], "test": [ROW, ROW]}), [], "several lists.*train, test"),
         (json.dumps({"train": [ROW], "test": [ROW]}), [], "several lists.*train, test"),
+        (offered((["in the tin", "In  tin."], "A")), [], "Line 1 .*read the same"),
+        ([ASKED | {"answers": [{"text": x, "label": int(x != "a")} for x in "abc"]}], [], "Line 1 .*Several options"),
+        ([ASKED | {"response": "tin", "correct": True}], [], 'Line 1 .*"correct" seems.*--column answer='),
+        ([ASKED | {"choices": OPTIONS, "prediction": "A", "correct": 0}], [], 'Line 1 .*"correct" seems'),
+        ([{"story": STORY, "question": "Mira knows.", "label": n} for n in (0, 2)], [], "Line 1 .*--column choices="),
+        (
+            [{"story": STORY, "questions": [WHERE, WHO], "answers": ["tin"]}],
+            [],
+            'Line 1 .*2 questions.*"answers" lists 1',
+        ),
         (as_parquet([ROW])[:-9], [], "no readable Parquet"),
         (as_parquet([ROW, ROW | {"story": None}]), [], "Row 2 .*no story"),
     ],
@@ -356,6 +390,146 @@ def test_a_letter_that_the_story_uses_is_an_answer(read):
 def test_what_cannot_be_read_is_named_with_its_remedy(read, data, column, message):
     with pytest.raises(InputError, match=message):
         read(data, *column)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"answers": OPTIONS, "best": "tin"},
+        {"answers": OPTIONS, "right_idx": 1},
+        {"answers": OPTIONS, "is_correct": [False, True]},
+        {"answers": [{"text": "vase", "ok": False}, {"text": "tin", "ok": True}]},
+        {"answers": ["A. vase", "B. tin"]},
+        {"answers": ["tin", "not enough information"]},
+        {"answers": ["Yes", "No"], "question": KNOWS},
+        {"answers": OPTIONS, "question": "Is it in the vase or the tin?"},
+    ],
+)
+def test_what_may_be_options_is_not_all_accepted_until_the_user_says_so(read, row):
+    with pytest.raises(InputError, match=r"Line 1 .*--column choices=answers.*--column aliases=answers"):
+        read([ASKED | row])
+    assert len(read([ASKED | row], "aliases=answers")[0].aliases) == 1
+
+
+def test_accepted_answers_stay_so_beside_other_columns(read):
+    (item,) = read([ASKED | {"answers": ["tin", "can"], "idx": 1, "model_answer": "tin"}])
+    assert (item.choices, item.gold, item.aliases) == ((), "tin", ("can",))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        " (A) vase (B) tin",
+        " (A) vase or (B) tin?",
+        " a) vase, b) tin. Answer with the letter.",
+        "\nA. the vase\nB. the tin",
+        "\nOptions:\n[A] vase\n[B] tin\n\nAnswer with the letter only.\nAnswer:",
+    ],
+)
+@pytest.mark.parametrize("choices", [None, OPTIONS, ["A", "B"]])
+@pytest.mark.parametrize("answer", ["B", "tin"])
+def test_options_are_taken_out_of_the_question(read, written, choices, answer):
+    (item,) = read([{"story": STORY, "question": WHERE + written, "choices": choices, "answer": answer}])
+    texts = [text.removeprefix("the ") for text in (*item.choices, item.gold)]
+    assert (item.question, texts) == (WHERE, ["vase", "tin", "tin"])
+
+
+@pytest.mark.parametrize(
+    ("written", "question", "options"),
+    [
+        ("Is it in (A) the vase or (B) the tin?", "Is it in the vase or the tin?", ("the vase", "the tin")),
+        ("It is in the (A) vase (B) tin", "It is in the", ("vase", "tin")),
+        ("A. vase\nB. tin\nWhere is it?", "Where is it?", ("vase", "tin")),
+        ("Where?\nA. vase\nB. tin\nMira is back.", "Where?\nMira is back.", ("vase", "tin")),
+        ("Where? (A) vase (B) tin (C) Both (A) and (B)", "Where?", ("vase", "tin", "Both (A) and (B)")),
+    ],
+)
+def test_the_rest_of_the_question_stays(read, written, question, options):
+    (item,) = read([{"story": STORY, "question": written, "answer": "tin"}])
+    assert (item.question, item.choices) == (question, options)
+
+
+@pytest.mark.parametrize(
+    ("question", "choices", "answer"),
+    [
+        ("Did A. Smith or B. Jones move it?", None, "Smith"),
+        ("Suppose: (a) Mira returns (b) Olek leaves. Where will she look?", OPTIONS, "tin"),
+        ("Suppose this.\nA. Mira returns.\nB. Olek leaves.\nWhere will she look?", None, "tin"),
+        ("1. Mira takes 2.\n2. Olek takes none.\nHow many are gone?", None, "2"),
+        ("Which hold? (a) Mira left (b) Olek left", ["(a) only", "both (a) and (b)"], "(a) only"),
+    ],
+)
+def test_a_list_that_is_not_of_options_stays_in_the_question(read, question, choices, answer):
+    (item,) = read([{"story": STORY, "question": question, "choices": choices, "answer": answer}])
+    assert (item.question, item.choices, item.gold) == (question, tuple(choices or ()), answer)
+
+
+@pytest.mark.parametrize("choices", [["tin", "vase"], ["jar", "tin", "vase"]])
+def test_two_letterings_that_differ_are_refused_until_the_user_says_which(read, choices):
+    rows = [{"story": STORY, "question": f"{WHERE} (A) vase (B) tin", "choices": choices, "answer": "B"}]
+    with pytest.raises(InputError, match=r"Line 1 .*--column choices=\."):
+        read(rows)
+    assert gist(read(rows, "choices=")[0]) == RIGHT
+
+
+def test_a_chat_with_earlier_turns_is_refused_until_the_user_names_its_messages(read):
+    rows = [{"input": chat(user=STORY, assistant="OK.") + chat(user=WHERE), "choices": OPTIONS, "target": "B"}]
+    column = ["story=input[0].content", "question=input[2].content"]
+    with pytest.raises(InputError, match="Line 1") as refusal:
+        read(rows)
+    assert all(each in str(refusal.value) for each in column)
+    assert gist(read(rows, *column)[0]) == RIGHT
+
+
+@pytest.mark.parametrize("name", ["gold", "correct_answer", "Ground truth"])
+@pytest.mark.parametrize(("choices", "right"), [(None, "The tin"), (OPTIONS, "B")])
+def test_two_columns_of_answers_that_disagree_are_refused_until_the_user_says_which(read, name, choices, right):
+    rows = [ASKED | {"choices": choices, "answer": answer, name: right} for answer in ("tin", "vase")]
+    with pytest.raises(InputError, match=f"Line 2 .*--column answer={name} or --column answer=answer"):
+        read(rows)
+    assert [item.is_right("tin") for item in read(rows, f"answer={name}")] == [True, True]
+    assert [item.gold for item in read(rows, "answer=answer")] == ["tin", "vase"]
+
+
+def test_an_empty_answer_does_not_give_way_to_a_condition(read):
+    assert read([ASKED | {"answer": None, "label": "false belief"}])[0].gold is None
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (time(15, 30), "h:mm", "15:30"),
+        (time(9, 5, 7), "hh:mm:ss", "09:05:07"),
+        (time(15, 30), "[$-409]h:mm\\ AM/PM;@", "3:30 PM"),
+        (timedelta(hours=26), "[h]:mm", "26:00"),
+        (datetime(2024, 3, 5, 15, 30), "yyyy-mm-dd hh:mm", "2024-03-05 15:30"),
+        (0.555, "0%", "56%"),
+        (0.555, "0.0%", "55.5%"),
+    ],
+)
+def test_an_answer_or_option_is_what_its_cell_shows(read, value, form, shown):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["story", "question", "human", "answer", "option A", "option B"])
+    book.active.append([STORY, WHERE, 0.555, value, "never", value])
+    for column, number_format in ("C", "0%"), ("D", form), ("F", form):
+        book.active[f"{column}2"].number_format = number_format
+    book.save(file)
+    (item,) = read(file.getvalue())
+    assert (item.gold, item.choices, item.human) == (shown, ("never", shown), 0.555)
+
+
+@pytest.mark.parametrize("options", [["Really?", "Really!"], ["to the bank", "at the bank"], ["1/2", "1:2"]])
+def test_options_that_differ_only_a_little_are_told_apart(read, options):
+    items = read(offered(*((options, answer.upper()) for answer in options)))
+    assert [[item.is_right(option) for option in options] for item in items] == [[True, False], [False, True]]
+
+
+@pytest.mark.parametrize("saved", [as_lines, as_csv, as_parquet])
+def test_parallel_lists_give_a_question_each(read, saved):
+    lists = {"questions": [WHERE, WHO], "options": [OPTIONS, ["Olek", "Ann"]], "answers": ["B", "A"]}
+    items = read(saved([{"id": "h", "article": STORY.replace(". ", ".\n").split("\n")} | lists]))
+    assert [item.id for item in items] == ["h-1", "h-2"]
+    assert list(map(gist, items)) == [RIGHT, (STORY, WHO, {"Olek", "Ann"}, "Olek")]
 
 
 def test_a_prompt_with_the_files_own_letters_keeps_an_empty_options_place():

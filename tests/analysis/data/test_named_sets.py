@@ -87,7 +87,8 @@ def test_a_file_is_halved_by_story(tmp_path):
 def test_a_group_is_right_only_if_all_of_it_is():
     cells = [("a", False, True, True), ("a", False, True, True), ("b", True, True, True), ("b", True, False, False)]
     keys = ("group", "false_belief", "correct", "shortcut_correct")
-    rest = dict.fromkeys(["story_id", "order", "kind", "gold", "human"]) | {"status": "verified", "columns": {}}
+    rest = dict.fromkeys(["story_id", "order", "kind", "gold", "human"])
+    rest |= {"status": "verified", "answer": "tin", "columns": {}}
     summary = summarise(dict(zip(keys, cell, strict=True)) | rest for cell in cells)
     groups = {label: score["accuracy"] for label, score in summary["groups"].items()}
     assert (groups["all"], groups["true belief"], groups["false belief"], groups["all, shortcut"]) == (0.5, 1, 0, 0.5)
