@@ -73,8 +73,8 @@ class Direct:
         whole = replace(reply, text=request.prefill + reply.text) if reply.text.strip() else reply
         found = extract(whole, options, letters(problem.choices), problem.question, problem.steps)
         if found.fault is Fault.NO_OPTION and not problem.choices:
-            # "Unknown" answers a yes-or-no question too.
-            found = extract(whole, [UNKNOWN])
+            # "Unknown" and "maybe" answer a yes-or-no question too.
+            found = extract(whole, (UNKNOWN, "maybe"))
         fault = found.fault and found.fault.value
         return found, Exchange(self.engine.rendered(request), reply.raw or reply.text, fault, stated=found.stated)
 

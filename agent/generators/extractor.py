@@ -98,8 +98,10 @@ def extract(
 
     A `marked` answer must stand in square brackets, or after words such as "Answer:".
     """
-    if (bare := without_thinking(reply.text).strip()) in options and not reply.cut:
-        return Extract(bare)
+    bare = without_thinking(reply.text).strip()
+    # What looks like markup may be all that tells two options apart.
+    if (literal := bare.removeprefix("Answer:").strip()) in options and not reply.cut:
+        return Extract(literal)
     if not (text := unwrapped(bare)):
         thought = (reply.raw or reply.text).strip() != bare or reply.cut
         return Extract(None, fault=Fault.THOUGHT if thought else Fault.EMPTY)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from doxa.simulator.text.answers import plain_words, polarity, read_alike, same_answer
+from doxa.simulator.text.answers import meaning, plain_words, polarity, read_alike, same_answer
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no
 from doxa.simulator.text.restatements import short_answer
 
+_IN_ORDER = re.compile(r"(?i)\b(?:order|sequence|respectively)\b")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -21,12 +22,14 @@ def is_right(answer: str | None, golds: Sequence[str], question: str, choices: S
 
 
 def _means(answer: str, gold: str, question: str) -> bool:
+    if _IN_ORDER.search(question) and len(meaning(gold).names) > 1:
+        return read_alike(short_answer(answer, question), short_answer(gold, question))
     if same_answer(answer, gold) or same_answer(short_answer(answer, question), short_answer(gold, question)):
         return True
     if polarity(gold) and (asks_yes_or_no(question) or read_alike(gold, polarity(gold))):
         return polarity(answer) == polarity(gold)
     # The question has named the unit.
-    counted = re.search(r"(?i)\bhow (?:many|much)\b", question) and _NUMBER.fullmatch(plain_words(gold))
+    counted = re.search(r"(?i)\bhow (?:many|much)\b|\bpercent", question) and _NUMBER.fullmatch(plain_words(gold))
     words = plain_words(answer)
     return bool(
         counted

@@ -97,6 +97,7 @@ def test_no_option_is_guessed(reply):
         ("Answer: under the bed", ("on the bed", "vase"), None),
         ("Answer: bed", ("on the bed", "under the bed"), None),
         ("It is in the red box.", ("box", "red box"), "red box"),
+        ("Answer: 2*3", ("23", "2*3"), "2*3"),
         ("Answer: -5", ("5", "-5"), "-5"),
         ("Answer: A", ("B", "A"), "A"),
         ("Answer: She does not know.", ("She knows.", "She does not know."), "She does not know."),

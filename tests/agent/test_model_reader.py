@@ -17,7 +17,7 @@ from doxa.agent.records import AnswerRecord
 from doxa.agent.settings import Settings
 from doxa.analysis.api import bench
 from doxa.analysis.report.export import export, trace_formats
-from doxa.simulator import InputError
+from doxa.simulator import InputError, Monitor
 from doxa.simulator.belief.diagram import diagrams
 from doxa.simulator.belief.explanation import paraphrases, why
 from doxa.simulator.story import Story

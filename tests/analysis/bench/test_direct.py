@@ -87,6 +87,8 @@ def test_an_open_answer_may_be_a_sentence(questions, mock_server):
         ("When she returns, will Liz know?", "No, she will not.", "No, since she was away.", "Yes"),
         ("How many keys are there?", "4", r"$12 - 8 = 4$ keys", "4 dozen"),
         ("Who moved the key, Ida or Ulf?", "Ulf", "Ulf moved the key.", "Ida moved the key."),
+        ("Where has it been, in order?", "box, jar", "The box and the jar", "jar, box"),
+        ("Does Ida know?", "maybe", "Maybe.", "No"),
         ("Who knows?", "Ida and Ulf", "\n- Ulf\n- Ida", "Ida (she put it there)"),
     ],
 )
