@@ -19,7 +19,7 @@ LONGEST = 2_000
 _READ = 8_000
 """Characters of a reply that states no answer, beyond which none is looked for."""
 
-_KIND = r"(?:(?:final|correct|right|best|short) )?"
+_KIND = r"(?:(?:final|correct|corrected|revised|updated|right|best|short) )?"
 _STATEMENT = re.compile(
     rf"(?im)(?:(?:^|(?<=[.!?,;\]] ))[ \"-]{{0,4}}(?:(?:so|thus|therefore),? )?(?:(?:the|my) )?{_KIND}"
     r"(?:answer(?: so far| now)?|choice|(?<=t )option)(?: ?[:=]| [-–—] | ?$)"

@@ -37,7 +37,8 @@ _NUMBERS = {word: str(value) for value, word in enumerate(_UNITS)} | {
     for unit in range(10)
 }
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(sorted(_NUMBERS, key=len, reverse=True))})\b")
-_SYNONYMS = {"": UNKNOWN, "null": UNKNOWN, "true": "yes", "false": "no", "no 1": NOBODY, "noone": NOBODY, "nope": "no"}
+_SYNONYMS = {"": UNKNOWN, "null": UNKNOWN, "true": "yes", "false": "no", "nope": "no", "once": "1", "twice": "2"}
+_SYNONYMS |= dict.fromkeys(("no 1", "noone", "none of them", "neither of them"), NOBODY)
 _POLAR = re.compile(
     r"(?i)\W*(yes|no|nope|true|false)(?=\s*\Z|\s*[.,;:!(—–-](?!\s*(?:or|and)\b|one)| (?:she|he|they|it|I|because|as)\b)"
 )

@@ -9,6 +9,8 @@ from doxa.simulator.text.questions import asks_yes_or_no
 from doxa.simulator.text.restatements import short_answer
 
 _IN_ORDER = re.compile(r"(?i)\b(?:order|sequence|respectively)\b")
+_AMOUNT = re.compile(r"(?i)\bhow (?:many|much)\b|\bpercent")
+_ANOTHER_AMOUNT = re.compile(r"\b(?:not|than|or|hundred|thousand|\w+illion|dozen|cents?|pence)\b")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -28,11 +30,12 @@ def _means(answer: str, gold: str, question: str) -> bool:
         return True
     if polarity(gold) and (asks_yes_or_no(question) or read_alike(gold, polarity(gold))):
         return polarity(answer) == polarity(gold)
-    # The question has named the unit.
-    counted = re.search(r"(?i)\bhow (?:many|much)\b|\bpercent", question) and _NUMBER.fullmatch(plain_words(gold))
-    words = plain_words(answer)
-    return bool(
-        counted
-        and _NUMBER.findall(words) == [counted[0]]
-        and not re.search(r"\b(?:not|than|hundred|thousand|\w+illion|dozen)\b", words)
-    )
+    counted = _NUMBER.findall(plain_words(meaning(gold).names[0]))
+    if len(counted) == len(plain_words(gold).strip("$€£ ").split()) == 1 and _AMOUNT.search(question):
+        # The question has named the unit.
+        words = plain_words(answer)
+        return _NUMBER.findall(words) == counted and not _ANOTHER_AMOUNT.search(words)
+    # "Which platform?" may be answered with "3".
+    kind = re.search(r"(?i)\b(?:which|what) (\w+)", question)
+    one, other = (re.sub(rf"(?i)\b{kind[1]}\b", "", each) if kind else "" for each in (answer, gold))
+    return bool(plain_words(other)) and same_answer(one, other)

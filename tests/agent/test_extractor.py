@@ -61,6 +61,7 @@ def test_an_answer_is_the_same_with_options_and_without(reply):
         '{"answer": "B", "explanation": "The naive answer is vase."}',
         *("Answer: A... no wait, B.", "Answer: A\n\nActually, I made a mistake. It should be B.", "Answer: ~~A~~ B"),
         *("Option B is correct.", "I would choose B.", "The answer is clearly B.", "Answer: B ✅", "Answer：B</s>"),
+        "Answer: A\n\nLet me reconsider.\n\n**Corrected answer: B. tin**",
         "A. vase ❌\nB. tin ✅",
         "Answer: B. She doesn't know it's in the vase.",
         "The coin is now in the vase. Since Mira did not see the move, she will look in the tin.",

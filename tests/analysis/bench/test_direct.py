@@ -89,6 +89,9 @@ def test_an_open_answer_may_be_a_sentence(questions, mock_server):
         ("Who moved the key, Ida or Ulf?", "Ulf", "Ulf moved the key.", "Ida moved the key."),
         ("Where has it been, in order?", "box, jar", "The box and the jar", "jar, box"),
         ("Does Ida know?", "maybe", "Maybe.", "No"),
+        ("Which platform is it?", "platform 3", "3", "platform 13"),
+        ("How much is it?", "$40", "40 dollars", "40 cents"),
+        ("How many times?", "once", "One time", "twice"),
         ("Who knows?", "Ida and Ulf", "\n- Ulf\n- Ida", "Ida (she put it there)"),
     ],
 )
