@@ -71,7 +71,10 @@ class Reasoner:
             self.models["generator"]["instructions"] = instructions
         # For any other generator, the user's instructions are those for a trace.
         task = instructions if settings.generator == "direct" else None
-        self.direct = Direct(self.engine, settings, self.searching, task, own.examples) if self.engine else None
+        engine = None if own.generator else self.engine
+        self.direct = Direct(engine, settings, self.searching, task, own.examples) if engine else None
+        if self.direct and settings.generator == "direct":
+            self.direct.check()
         opinion = partial(self._opinion, self.engine) if self.engine and settings.generator != "free" else None
         self.tools = Toolkit(
             settings,
@@ -84,7 +87,11 @@ class Reasoner:
 
     def answer(self, problem: Problem) -> Result:
         direct = self.direct if self.settings.generator == "direct" else None
-        return replace(direct.answer(problem) if direct else search(problem, self.tools), lesion=self._lesion)
+        result = direct.answer(problem) if direct else search(problem, self.tools)
+        if isinstance(self._learned, ModelReader):
+            tokens = result.tokens + self._learned.bill(problem)
+            result = replace(result, tokens=tokens, cost=self.settings.cost(tokens))
+        return replace(result, lesion=self._lesion)
 
     def sample(self, problem: Problem) -> Result:
         """Traces whatever the question is, and never the model's opinion instead."""
@@ -136,8 +143,5 @@ class Reasoner:
 
     def _opinion(self, engine: Engine, problem: Problem) -> Opinion | None:
         reading = (self._learned or self._compact).read(problem)
-        if reading.query or reading.story.reader == TRACKER:
-            return None
-        opinion = opine(engine, self.searching, problem)
-        reading_took = self._learned.bill(problem) if isinstance(self._learned, ModelReader) else Usage()
-        return replace(opinion, usage=opinion.usage + reading_took)
+        tracked = reading.query or reading.story.reader == TRACKER
+        return None if tracked else opine(engine, self.searching, problem)

@@ -129,4 +129,5 @@ def rescore(run: Run, changes: Mapping[str, Any], out: Path | None, monitor: Mon
     if run.manifest.analysis != "bench":
         raise InputError(f"{run.folder} holds no pool. Give a bench run of --search bon or --search vote.")
     reused = {"pool": run.folder, "search": "bon", "verifier": "pbm", "adaptive": False, "preset": None}
+    reused |= {"reader": "auto"}
     return ANALYSES["bench"].run(run.manifest.settings | reused | dict(changes), out, monitor)

@@ -121,7 +121,9 @@ class Connection:
         if not isinstance(error, openai.APIStatusError | Reported):
             return Faulty(f"{self.url} does not reply as an OpenAI-compatible server does. Check the address.")
         status = error.status_code
-        why = (_said(error.body) or str(error)).replace(self._key.secret or "\0", "<key>")
+        # As a whole word, since a dummy key such as "x" is part of many.
+        secret = rf"(?<!\w){re.escape(self._key.secret or chr(0))}(?!\w)"
+        why = re.sub(secret, "<key>", _said(error.body) or str(error))
         if status < 500 and status not in (408, 409):
             remedies = {401: self._key.remedy, 403: self._key.remedy} | dict.fromkeys(
                 (402, 429), "Add credit to the account"

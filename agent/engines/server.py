@@ -30,7 +30,7 @@ _SPENT = re.compile(r"(?i)could not finish the message|output limit was reached"
 _THINKING_TOKENS = 4096
 """For a model that turns out to think, where that cannot be switched off and the user has given no number."""
 _GREETING_ROOM, _LEAST_ROOM = 1024, 128
-_SMALLEST_CONTEXT = 1024
+_SMALLEST_CONTEXT = _LONG_REPLY = 1024
 _MODELS_NAMED = 8
 _GREETING = Request(["Say hello."], max_tokens=16)
 
@@ -62,7 +62,9 @@ class Server(Engine):
         return isinstance(self.template, VllmTemplate)
 
     def record(self) -> dict[str, Any]:
-        return {"name": self.dialect.model, "server": self.url, "kind": self.dialect.kind}
+        # Stored runs know Ollama as a chat server, and resume only on the same record.
+        kind = "chat" if self.dialect.kind == "Ollama" else self.dialect.kind
+        return {"name": self.dialect.model, "server": self.url, "kind": kind}
 
     def rendered(self, request: Request) -> str:
         if self.template:
@@ -171,9 +173,12 @@ class Server(Engine):
         except Refused as refusal:
             if refusal.status == 400 and _SPENT.search(refusal.why):
                 return Reply([Completion("", cut=True) for _ in range(request.n)], Usage(), thought=True)
-            if room and (_is_too_long(refusal) or _TOO_MANY_TOKENS.search(refusal.why)):
-                # The thought gets what room there is.
-                return await self._write(request, room // 2 if room > _LEAST_ROOM else 0, monitor)
+            # A thought, and then a long reply, gets what room there is.
+            if _is_too_long(refusal) or _TOO_MANY_TOKENS.search(refusal.why):
+                if room:
+                    return await self._write(request, room // 2 if room > _LEAST_ROOM else 0, monitor)
+                if request.max_tokens > _LONG_REPLY:
+                    return await self._write(replace(request, max_tokens=request.max_tokens * 3 // 4), 0, monitor)
             self._learn(body, refusal, monitor)
             return await self._write(request, room, monitor)
         self._check(request, reply, monitor)

@@ -47,15 +47,14 @@ class Started:
     """The bytes that it holds over all its GPUs. None on a processor."""
 
 
-def start_vllm(settings: ModelChoice, monitor: Monitor, **options: Any) -> Started:
-    """`options` are further arguments of `vllm.LLM`."""
+def start_vllm(settings: ModelChoice, monitor: Monitor) -> Started:
     name, folder = settings.model, model_folder(settings.model, monitor)
     monitor.emit(Progress(f"Starting vLLM with {name}"))
     _prepare_process()
     try:
         # vLLM also measures the GPU's free memory as it starts, which another job's work would upset.
         with shared_pool().paused(monitor):
-            return _start(settings, folder, monitor, options)
+            return _start(settings, folder, monitor)
     except (torch.OutOfMemoryError, DoxaError):
         raise
     except Exception as error:
@@ -72,7 +71,7 @@ def _prepare_process() -> None:
         resource_tracker.ensure_running()
 
 
-def _start(settings: ModelChoice, folder: Path, monitor: Monitor, options: dict[str, Any]) -> Started:
+def _start(settings: ModelChoice, folder: Path, monitor: Monitor) -> Started:
     device = choose_device("cuda" if torch.cuda.is_available() else "cpu")
     number_format, gpus = choose_dtype(settings.dtype, device), settings.tensor_parallel
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False).get_text_config()
@@ -95,7 +94,7 @@ def _start(settings: ModelChoice, folder: Path, monitor: Monitor, options: dict[
         # Sampling values that the model's authors chose would otherwise be the defaults.
         "generation_config": "vllm",
     }
-    llm = LLM(str(folder), **arguments | memory | options)
+    llm = LLM(str(folder), **arguments | memory)
     if (context := min(wanted, llm.model_config.max_model_len)) < wanted and monitor.listener:
         # Told without a look for a cancel, which would leave an engine that holds the GPU and is in no pool.
         monitor.listener(Notice(f"The memory leaves {settings.model} a context of {context:,} tokens, not {wanted:,}."))

@@ -37,7 +37,8 @@ class Direct:
     instructions: str | None = None
     examples: Sequence[Example] = ()
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
+        """For before any question."""
         if self.settings.scoring == "likelihood" and not self.engine.shows_likelihoods:
             raise InputError("This server does not give the likelihood of a text. Use --scoring reply, or vLLM.")
 
@@ -94,7 +95,7 @@ class Direct:
         listed = [f"{letter}. {text}" for letter, text in labels.items()] or [f"- {text}" for text in problem.choices]
         wanted = "one of the options" if listed else "yes or no" if asks_yes_or_no(problem.question) else "a few words"
         how = "Think it through, and end with a line that has" if self.settings.reasoning else "Reply with only"
-        story = problem.text or " ".join(problem.steps)
+        story = problem.text or "\n".join(problem.steps)
         lines = [
             f"Story:\n{story}" if "\n" in story else f"Story: {story}",
             f"Question: {problem.question}",

@@ -29,6 +29,8 @@ from doxa.verifier.protocol import Verdict
 Written = TypeVar("Written", bound=Form)
 
 _SCENE_TOKENS, _TOKENS_PER_WORD, _QUESTION_TOKENS = 400, 16, 400
+_MOST_TOKENS = 5_600
+"""With the prompt, a scene then fits a context of 8,192."""
 _KEPT = 64
 
 
@@ -39,7 +41,6 @@ class ReadingScorer:
     reading: Reading
     choices: tuple[str, ...]
     option: str | None
-    usage: Usage
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
         return [float(self._is_right(trace[-1].belief, len(trace) - 1)) for trace in traces]
@@ -94,7 +95,7 @@ class ModelReader:
         story, question = self._written(problem)
         reading = reading_of(story, question)
         option = chosen_option(reading, question, problem.choices) if reading.query else None
-        return ReadingScorer(reading, problem.choices, option, self.bill(problem))
+        return ReadingScorer(reading, problem.choices, option)
 
     def bill(self, problem: Problem) -> Usage:
         """The tokens that were spent on this text, and that no answer has counted yet."""
@@ -125,7 +126,8 @@ class ModelReader:
         steps = shelf.story.steps
         for scene in (scene for scene in scenes(steps) if scene.start >= shelf.steps_read):
             self.monitor.emit(Progress("Reading", scene.start, len(steps)))
-            room = _SCENE_TOKENS + _TOKENS_PER_WORD * sum(len(steps[step].split()) for step in scene)
+            words = sum(len(steps[step].split()) for step in scene)
+            room = min(_SCENE_TOKENS + _TOKENS_PER_WORD * words, _MOST_TOKENS)
             turn = prompts.scene_turn(shelf.story, scene, shelf.present)
             if form := _ask(session, SceneForm, prompts.SCENE, turn, room):
                 shelf.story, shelf.present = with_scene(shelf.story, scene, form), form.present

@@ -13,7 +13,7 @@ _CAUSES = {
     Fault.CUT: "were cut off, by a limit or a filter. Raise --reply-tokens, or --thinking-tokens if it thinks",
     Fault.THOUGHT: "ended before the model had finished thinking. Raise --thinking-tokens",
     Fault.EMPTY: "were empty. Check the model's chat template",
-    Fault.REFUSED: "were refusals. Read some, and try other instructions with --prompt",
+    Fault.REFUSED: "were refusals. Read some, and try --generator direct with other instructions in --prompt",
     Fault.UNSTATED: "stated no answer. Show the format with --shots",
     Fault.NO_OPTION: "named no one option. Show the format with --shots, or use --scoring likelihood",
 }

@@ -33,7 +33,7 @@ def _run_figures(run: Run) -> dict[str, Any]:
     return {
         "model": name,
         "parameters": generator.get("parameters", size),
-        "verifier": verifier.get("name") or Path(settings.verifier).name,
+        "verifier": verifier.get("name") or Path(settings.verifier).name if settings.reader != "model" else "reading",
         "search": "direct"
         if is_direct(run)
         else settings.strategy + ("" if settings.strategy == "greedy" else f" {settings.n}"),

@@ -8,7 +8,17 @@ from typing import Any
 from matplotlib.ticker import PercentFormatter
 
 from doxa.analysis.bench.curves import CEILING, VOTE
-from doxa.analysis.bench.rows import ALONE, FILTERS, Graded, Outcome, exchange_of, graded_items, is_direct, own_trace_of
+from doxa.analysis.bench.rows import (
+    ALONE,
+    FILTERS,
+    Graded,
+    Outcome,
+    exchange_of,
+    graded_items,
+    is_direct,
+    migrated,
+    own_trace_of,
+)
 from doxa.analysis.catalogue import command_of
 from doxa.analysis.data.tables import column_key
 from doxa.analysis.report.files import REPORT, SHEET, write_csv, write_page
@@ -29,7 +39,7 @@ _SHARED_CURVES = {VOTE: {"color": "0.45", "linestyle": "--"}, CEILING: {"color":
 
 
 def write_report(run: Run, summary: dict[str, Any]) -> None:
-    write_csv(run.folder / SHEET, lambda: map(_flat, run.rows()))
+    write_csv(run.folder / SHEET, lambda: map(_flat, map(migrated, run.rows())))
     tables = score_tables(summary)
     sections = [(table, _plot(table, run.folder)) for table in tables if table.key not in ("", "baselines")]
     if "baselines" in summary:

@@ -48,7 +48,7 @@ class Graded:
 
     @classmethod
     def of(cls, position: int, row: Row, direct: bool) -> "Graded":
-        alone = row if direct else row.get("baselines", {}).get(ALONE)
+        alone = row if direct else migrated(row).get("baselines", {}).get(ALONE)
         facts = row["id"], row["story"], row["question"], tuple(row["choices"]), row["gold"], row["kind"], row["status"]
         return cls(position, *facts, Outcome.of(alone) if alone else None, None if direct else Outcome.of(row))
 
@@ -69,6 +69,13 @@ FILTERS: dict[str, Callable[[Graded], bool]] = {
     "wrong with search": lambda item: item.search is not None and item.search.correct is False,
     "unparsed": lambda item: not all(outcome.parsed for outcome in item.outcomes),
 }
+
+
+def migrated(row: Row) -> Row:
+    """In a row of 1.0.0, "alone" was the generator's trace. It must not pass for a direct answer."""
+    if "exchange" in row or row["status"] == FAILED or "baselines" not in row:
+        return row
+    return row | {"baselines": {OWN_TRACE if name == ALONE else name: each for name, each in row["baselines"].items()}}
 
 
 def is_direct(run: Run) -> bool:

@@ -32,6 +32,8 @@ def run_bench(settings: BenchSettings, out: Path | None, monitor: Monitor, own: 
         own = replace(own, generator=pool, opinion=pool.opinion, samples_only=True)
     workers = Workers(monitor)
     reasoner = open_reasoner(settings, monitor, workers.monitor, own)
+    if reasoner.direct and settings.baselines:
+        reasoner.direct.check()
     # A broken file or a missing server is reported before the seconds that these imports take.
     from doxa.analysis.bench.grades import graded_row
     from doxa.analysis.bench.report import write_report

@@ -11,7 +11,7 @@ import numpy as np
 
 from doxa.analysis.bench.cautions import Cautions
 from doxa.analysis.bench.curves import sizes
-from doxa.analysis.bench.rows import ALONE, OWN_TRACE
+from doxa.analysis.bench.rows import ALONE, migrated
 from doxa.analysis.data.tables import column_key
 from doxa.analysis.runs import Row
 from doxa.analysis.statistics import clustered_score
@@ -27,7 +27,7 @@ Grades = Counter[tuple[Hashable, bool | None]]
 
 def summarise(rows: Iterable[Row], by: Sequence[str] = (), published: Mapping[str, float] = {}) -> dict[str, Any]:
     parts = Cautions(), _Alone(by), _Grades(by), _Guesses(), _People(), _Tracking(), _Scaling(), _Spending()
-    for row in map(_migrated, rows):
+    for row in map(migrated, rows):
         for part in parts:
             part.add(row)
     summary: dict[str, Any] = {}
@@ -35,13 +35,6 @@ def summarise(rows: Iterable[Row], by: Sequence[str] = (), published: Mapping[st
         for name, entry in part.result().items():
             summary[name] = summary[name] | entry if name in summary else entry
     return summary | ({"published": {name: _share(None, p) for name, p in published.items()}} if published else {})
-
-
-def _migrated(row: Row) -> Row:
-    """In a run that 1.0.0 began, "alone" was the generator's trace. It must not be added to direct answers."""
-    if "exchange" in row or row["status"] == FAILED or "baselines" not in row:
-        return row
-    return row | {"baselines": {OWN_TRACE if name == ALONE else name: each for name, each in row["baselines"].items()}}
 
 
 def _share(n: int | None, accuracy: float) -> dict[str, Any]:

@@ -88,7 +88,8 @@ class ScoreRow:
     @classmethod
     def of(cls, label: str, score: Summary, alone: Summary | None = None) -> "ScoreRow":
         n = score.get("graded", score["n"])
-        return cls(label, n, score["accuracy"], score.get("interval"), cls.of(label, alone) if alone else None)
+        beside = cls.of(label, alone) if alone and alone["n"] == score["n"] else None
+        return cls(label, n, score["accuracy"], score.get("interval"), beside)
 
     @property
     def figures(self) -> tuple[str, str]:

@@ -88,7 +88,11 @@ def command_line(command: str, settings: Options, always: Collection[str] = ()) 
 
 
 def _given(name: str, value: Any) -> list[str]:
-    return [word for each in (value if isinstance(value, list) else [value]) for word in (flag(name), str(each))]
+    return [
+        word
+        for each in (value if isinstance(value, list) else [value])
+        for word in (flag(name), "" if each is None else str(each))
+    ]
 
 
 def flag(name: str) -> str:

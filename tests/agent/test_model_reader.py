@@ -245,3 +245,20 @@ def test_a_chat_explains_and_supposes_from_one_reading(reading_server, tmp_path)
     assert (asked.answer.answer, supposed.answer.answer, len(server.bodies)) == ("pawned", "unknown", 2)
     assert "formed at step 2" in explained.reply and diagrams(asked.answer.read())
     assert export(tmp_path / "trace.svg", trace_formats([asked.answer])).stat().st_size
+
+
+def test_a_server_with_little_room_is_asked_for_a_shorter_reading(mock_server, monkeypatch):
+    def reply(body, _):
+        if body["max_tokens"] > 4096:
+            return 400, {}, {"error": {"message": "max_tokens is too large. This model supports at most 4096."}}
+        return [json.dumps(EXAMPLE if body["messages"][0]["content"] == SCENE else IDA)]
+
+    monkeypatch.setenv("DOXA_API_KEY", "x")
+    server, story = mock_server(reply), STORY + " The rain went on and on." * 60
+    result = ask(story, "Where?", reader="model", generator="uniform", server=server.url)
+    assert (result.answer, server.bodies[0]["max_tokens"]) == ("down the drain", 5600)
+
+
+def test_the_reading_is_counted_without_a_verifier(reading_server):
+    result = ask(STORY, "Where?", verifier="none", price_prompt=1e6, **reading_server().options)
+    assert (result.tokens.prompt, result.cost) == (200, 200)

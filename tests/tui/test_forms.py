@@ -99,7 +99,7 @@ def test_a_folded_group_shows_its_changes_and_a_hidden_value_is_not_sent(session
         await user.press("f3")
         await user.fills(n="64")
         assert re.search(r"search +beam .*beams +4 ", user.screen, re.DOTALL)
-        await user.press("up", "up", "up", "left")
+        await user.press("up", "up", "up", "up", "left")
         await user.sees("▸ Search           n = 64")
         await user.sees("doxa bench hitom -n 64")
         await user.goes_to("generator")
@@ -129,15 +129,27 @@ def test_a_preset_outranks_a_saved_default_and_one_set_back_is_in_the_command(se
     session(script, (100, 50))
 
 
+def test_a_saved_server_that_is_cleared_is_cleared_in_the_command(session, home):
+    saves(home, 'server = "http://127.0.0.1:1/v1"')
+
+    async def script(user):
+        await user.press("f3")
+        await user.goes_to("server")
+        await user.press("end", "ctrl+u")
+        await user.sees("doxa bench hitom --server ''")
+
+    session(script, (100, 50))
+
+
 def test_settings_that_direct_hides_are_there_when_it_is_left(session, home):
-    saves(home, 'verifier = "exact"\nn = 8')
+    saves(home, 'reader = "grammar"\nverifier = "exact"\nn = 8')
 
     async def script(user):
         await user.press("ctrl+s")
         await user.goes_to("generator")
         await user.press("left", "ctrl+s")
         await user.sees("· direct ·")
-        assert saved_defaults() == {"generator": "direct", "verifier": "exact", "n": 8}
+        assert saved_defaults() == {"generator": "direct", "reader": "grammar", "verifier": "exact", "n": 8}
         await user.press("ctrl+s")
         await user.goes_to("generator")
         await user.press("right", "ctrl+s")

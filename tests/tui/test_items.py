@@ -104,9 +104,7 @@ def test_a_run_of_the_first_format(session, home):
         await user.sees("q.csv")
         await user.press("enter")
         await user.sees("wrong with search 2")
-        assert "✗ (failed)" in user.screen
-        await user.press("p")
-        await user.sees("no prompt")
+        assert "✗ (failed)" in user.screen and "alone" not in user.screen
         await user.press("enter")
         await user.sees("Chosen trace")
 

@@ -70,7 +70,8 @@ class LauncherPane(Vertical):
             draft = self.form.draft()
             settings = self.analysis.settings.checked(draft.values)
             # The command would inherit a saved default that the form has set back.
-            undone = [name for name in self._built_from or () if name not in draft.hidden and getattr(settings, name)]
+            undone = [name for name in self._built_from or () if name not in draft.hidden]
+            undone = [name for name in undone if getattr(settings, name) or name == "server"]
             line = plain(command_line(self.analysis.name, settings, always=undone), "bold")
         except DoxaError as error:
             line = plain(str(error), "red")

@@ -135,8 +135,8 @@ LAYOUTS: dict[type[Options], Layout] = {
             "baselines preset": _searches,
             "baselines": lambda s: s.asks_model or s.pool,
             # A pool's traces are written already.
-            f"model server prompt thinking_tokens temperature shots examples {_PLAIN} {_LOCAL} {_SERVER}": lambda s: (
-                not (s.pool and _can_rescore(s))
+            f"reader model server prompt thinking_tokens temperature shots examples {_PLAIN} {_LOCAL} {_SERVER}": (
+                lambda s: not (s.pool and _can_rescore(s))
             ),
             "pool": _can_rescore,
             "shots examples": _asks_plainly,

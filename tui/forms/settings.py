@@ -40,8 +40,8 @@ class SettingsScreen(Dialog[Settings]):
     def action_save(self) -> None:
         try:
             settings = Settings.checked(values := self._values()).anchored()
-            # `direct` sets these two aside, which must not outlast it.
-            aside = {name: values.get(name, getattr(Settings(), name)) for name in ("verifier", "search")}
+            # `direct` sets these aside, which must not outlast it.
+            aside = {name: values.get(name, getattr(Settings(), name)) for name in ("reader", "verifier", "search")}
             save_defaults(settings.model_copy(update=aside) if settings.generator == "direct" else settings)
         except (DoxaError, OSError) as error:
             self.query_one(".problem", Static).update(plain(str(explained(error))))

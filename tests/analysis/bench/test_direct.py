@@ -10,7 +10,7 @@ import torch
 
 from doxa.agent import ask
 from doxa.analysis.api import bench
-from doxa.analysis.bench.rows import FILTERS, graded_items, stored_exchange, stored_own_trace
+from doxa.analysis.bench.rows import FILTERS, Graded, graded_items, stored_exchange, stored_own_trace
 from doxa.analysis.bench.summary import summarise
 from doxa.analysis.catalogue import rescore
 from doxa.analysis.report.comparison import compare
@@ -124,7 +124,8 @@ def test_direct_takes_nothing_from_the_verifier(questions, mock_server, monkeypa
 def test_the_model_gets_the_story_as_it_was_written(mock_server):
     story, server = "# Keys\n\n1. Ida: the key is in the box\n2. Ulf: thanks", mock_server(realist)
     ask(story, "Where is the key?", generator="direct", server=server.url)
-    assert story in asked(server.bodies[0])
+    ask("Ida: it is in the box\nUlf: ok\nWhere is it?", generator="direct", server=server.url)
+    assert story in asked(server.bodies[0]) and "Ida: it is in the box\nUlf: ok\n" in asked(server.bodies[1])
 
 
 def test_the_report_leads_with_the_model_alone(questions, mock_server):
@@ -202,6 +203,7 @@ def test_a_server_without_likelihoods_is_refused_before_any_run(offered, mock_se
     with pytest.raises(InputError, match="--scoring reply"):
         bench(offered, generator="direct", scoring="likelihood", server=mock_server(realist).url)
     assert not (home / "runs").exists()
+    assert bench(offered, limit=1, scoring="likelihood", baselines=False, server=mock_server(realist).url)["n"] == 1
 
 
 def test_likelihoods_are_those_of_plain_passes_over_the_stored_prompt(lm):
@@ -244,3 +246,4 @@ def test_a_resumed_old_run_does_not_count_its_traces_as_direct_answers(questions
     old["baselines"] = {"generator alone": {"answer": "box", "correct": True}}
     baselines = summarise([new, old])["baselines"]
     assert (baselines["generator alone"]["n"], baselines["generator's own trace"]["n"]) == (1, 2)
+    assert Graded.of(0, old, direct=False).alone is None
