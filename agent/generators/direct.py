@@ -18,7 +18,7 @@ from doxa.simulator.text.questions import asks_yes_or_no
 TASK = "Read the story, and answer the question."
 CUE = "Answer:"
 YES_OR_NO = "yes", "no"
-_NEXT_EXAMPLE = "\nStory:", "\nQuestion:"
+_NEXT_EXAMPLE = ("\nStory:",)
 """A base model goes on to make up another."""
 _BLANK_LINES = 2
 

@@ -6,9 +6,9 @@ _GROUP = r"(?:[^{}\n]|\{[^{}\n]{0,200}\}){0,400}"
 _JSON = re.compile(
     r"""(?i)(["'])(?:final_)?answer\1: ?(?:(["'])(.{0,2000}?)\2(?=\s*[,}])|([\w.-]{1,40}|\[[^\]]{0,400}\]))"""
 )
+_ANSWERED = re.compile(r"(?i)answer\W{0,3}:|\]|\A\s*\S+\s*$", re.MULTILINE)
+_NEXT_EXAMPLE = re.compile(r"\n(?:Story|Question):")
 _WRAPPERS = (
-    # A base model goes on to make up another example.
-    (r"(?s)(?<=\S)\s{0,4}\n(?:Story|Question):.*", ""),
     (r"(?<=\d)\{,\}", ","),
     (r"\\[dt]?frac\{(\w{1,20})\}\{(\w{1,20})\}", r"\1/\2"),
     (r"\\(?:text\w{0,4}|math\w{0,4})\{([^{}\n]{0,400})\}", r"\1"),
@@ -33,6 +33,9 @@ _WRAPPERS = (
 
 def unwrapped(reply: str) -> str:
     """Of JSON, only the answer is kept."""
+    # After its answer, a base model goes on to make up another example.
+    if (answered := _ANSWERED.search(reply)) and (example := _NEXT_EXAMPLE.search(reply, answered.end())):
+        reply = reply[: example.start()]
     if fields := list(_JSON.finditer(reply)):
         reply = "Answer: " + (fields[-1][3] or re.sub(r"""[\[\]"']""", "", fields[-1][4] or ""))
     for wrapper, bare in _WRAPPERS:
