@@ -51,7 +51,7 @@ def main() -> None:
         rows[name] = list(Run(arguments.folder / name).rows())
     print("| method | accuracy, % | 95% interval | where the rule fails | median seconds |\n|---|---|---|---|---|")
     print(line("shallow rule", rows["beam"], lambda row: row["shortcut_correct"], timed=False))
-    print(line("generator alone, greedy", rows["greedy"]))
+    print(line("the generator's greedy trace", rows["greedy"]))
     print(line("majority vote of 32", rows["bon"], majority_is_right))
     print(line("Best-of-32", rows["bon"]))
     print(line("beam search (the default)", rows["beam"]))
