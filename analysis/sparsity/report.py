@@ -187,7 +187,7 @@ def _angles(found: Summary) -> Section:
 
 
 def _rescue(found: Summary) -> Section:
-    grid = [["proposals", "alone", *(f"N = {n}" for n in found["n"])]]
+    grid = [["proposals", "greedy", *(f"N = {n}" for n in found["n"])]]
     for name, state in found["states"].items():
         alone = percent(state["alone"]["accuracy"]) if "alone" in state else ""
         grid.append([name, alone, *(percent(best["accuracy"]) for best in state["best"])])

@@ -204,7 +204,7 @@ def _rescue(settings: SparsitySettings, mask: Path, run: ActiveRun, monitor: Mon
         problem, row = item.problem(), dict[str, Any]()
         for state, reasoner in {"intact": intact, "perturbed": lesioned}.items():
             alone = reasoner.own_trace(problem)
-            row[state] = {"alone": bool(alone and item.is_right(alone.answer)), "best": curve(reasoner.sample(problem))}
+            row[state] = {"alone": item.is_right(alone.answer), "best": curve(reasoner.sample(problem))}
         return row | {"uniform": {"best": curve(intact.unaided(problem))}}
 
     items = monitor.track("Lesion and rescue", _rescue_items(settings))
