@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from doxa.analysis.data.cells import Cells, filled
+from doxa.analysis.data.cells import Cells, at_row, filled
 from doxa.analysis.data.choices import flags_in, is_flag, label_in
 from doxa.analysis.data.columns import SURELY_GOLD, Columns, value_at
 from doxa.analysis.data.gold import Given, agrees, answers_in
+from doxa.analysis.data.items import Item
 from doxa.analysis.data.literals import unflattened
+from doxa.analysis.data.tables import column_key
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import listed, meaning, plain_words
 from doxa.simulator.text.choices import labelled, matching_choice
@@ -70,6 +72,46 @@ def check_answer_list(cells: Cells, columns: Columns, answers: Sequence[str], qu
             f"--column answer={key or 'NAME'}. If any one is right, give --column aliases={name}, "
             "and if all make one answer, --answer-as text."
         )
+
+
+def check_open_answers(items: Sequence[Item], places: Sequence[str], name: str) -> None:
+    """For a file's rows without options, where the user has not said which column holds the answers, or how."""
+    candidates: dict[tuple[str, str], Item] = {}
+    for item, where in zip(items, places, strict=True):
+        if item.choices or not item.gold:
+            continue
+        with at_row(where):
+            if "|" in item.gold:
+                raise InputError(
+                    f"{quoted(item.gold)} seems to be several answers. If any is right, keep one and put the others "
+                    "in a column aliases. If it is one answer, give --answer-as text."
+                )
+            first = candidates.setdefault((item.story, item.question), item)
+            if first.gold != item.gold and (flag := _flag_between(first, item)):
+                raise InputError(
+                    f"This question has a row for each candidate answer, and {quoted(flag)} says which is right. "
+                    f"Keep only the right rows, or give --column answer={name} if all are."
+                )
+            keys = (other for other, value in item.columns.items() if _holds_answer(other, value, item))
+            if column_key(name) == "label" and not _is_told(item.gold, item) and (key := next(keys, None)):
+                raise InputError(
+                    f"{quoted(name)} is {quoted(item.gold)}, but {quoted(key)} looks more like the answer. "
+                    f"Say which, with --column answer={key} or --column answer={name}."
+                )
+
+
+def _flag_between(first: Item, second: Item) -> str | None:
+    pairs = ((name, (value, second.columns.get(name))) for name, value in first.columns.items())
+    flags = (name for name, pair in pairs if all(pair) and all(map(is_flag, pair)) and pair[0] != pair[1])
+    return next((name for name in flags if _PICKS_ONE.search(column_key(name))), None)
+
+
+def _holds_answer(name: str, value: Any, item: Item) -> bool:
+    return bool(_PICKS_ONE.search(column_key(name))) and isinstance(value, str) and _is_told(value, item)
+
+
+def _is_told(answer: str, item: Item) -> bool:
+    return f" {plain_words(answer)} " in f" {plain_words(item.story)} "
 
 
 def _picks(value: Any, answers: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from doxa.analysis.data.cells import ABSENT, Cells, at_row, filled, needed, text
 from doxa.analysis.data.chats import prose
 from doxa.analysis.data.choices import Choices, from_cell, from_columns
 from doxa.analysis.data.columns import ROLES, Column, Columns, asked_columns, find_columns, header_for, value_at
-from doxa.analysis.data.doubts import check_answer_column, check_answer_list
+from doxa.analysis.data.doubts import check_answer_column, check_answer_list, check_open_answers
 from doxa.analysis.data.gold import Given, answers_in, only_zero_and_one, open_answer, right_options
 from doxa.analysis.data.inline import without_options
 from doxa.analysis.data.items import Half, Item
@@ -67,6 +67,8 @@ def read_questions(
         for i, option in zip(items.values(), options, strict=True)
     ]
     used = columns.used()
+    if "answer" in used and "answer" not in asked and not answer_as:
+        check_open_answers(read, [row.where for row in rows], used["answer"])
     if "answer" not in used and any(options) and "choices" in used:
         used["answer"] = used["choices"]
     if "aliases" not in used and any(item.aliases for item in read):

@@ -534,3 +534,18 @@ def test_parallel_lists_give_a_question_each(read, saved):
 
 def test_a_prompt_with_the_files_own_letters_keeps_an_empty_options_place():
     assert choices({"option_a": "", "option_b": "tin", "option_c": "vase", "option_d": "NA"}) == ("", "tin", "vase")
+
+
+@pytest.mark.parametrize(
+    ("rows", "refusal", "column", "gold"),
+    [
+        ([{"answer": "vase", "label": 0}, {"answer": "tin", "label": 1}], "Line 2.*candidate", "answer", "vase"),
+        ([{"label": "false_belief", "key": "tin"}], "Line 1.*answer=key", "key", "tin"),
+        ([{"answer": "tin|the metal tin"}], "Line 1.*aliases", "answer", "tin|the metal tin"),
+    ],
+)
+def test_an_open_answer_that_may_be_no_gold_is_refused_until_it_is_named(read, rows, refusal, column, gold):
+    rows = [ASKED | row for row in rows]
+    with pytest.raises(InputError, match=refusal):
+        read(rows)
+    assert read(rows, f"answer={column}")[0].gold == gold
