@@ -48,11 +48,7 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
     check_names(problem, settings)
     if settings.only_grammar:
         GrammarReader().read(problem)
-    elif (
-        settings.verifier == "auto"
-        and settings.reader != "model"
-        and not is_english(" ".join([*problem.steps, problem.question]))
-    ):
+    elif settings.english_only and not is_english(" ".join([*problem.steps, problem.question])):
         try:
             GrammarReader().read(problem)
         except NotUnderstood:

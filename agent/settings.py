@@ -231,6 +231,10 @@ class Settings(ModelChoice):
         return self.only_grammar or self.reader == self.verifier == "auto"
 
     @property
+    def english_only(self) -> bool:
+        return self.verifier == "auto" and self.reader != "model"
+
+    @property
     def reply_room(self) -> int:
         return self.reply_tokens or (1024 if self.reasoning else 256)
 

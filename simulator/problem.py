@@ -7,8 +7,16 @@ from dataclasses import dataclass, field, replace
 from doxa.simulator.convention import Convention
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.answers import YES_OR_NO
 from doxa.simulator.text.choices import labelled
-from doxa.simulator.text.questions import BELIEVER, is_question, separate_questions, story_and_questions, unlabelled
+from doxa.simulator.text.questions import (
+    BELIEVER,
+    asks_yes_or_no,
+    is_question,
+    separate_questions,
+    story_and_questions,
+    unlabelled,
+)
 from doxa.simulator.text.sentences import split_sentences
 
 
@@ -62,6 +70,11 @@ class Problem:
         if len(texts) < len(options):
             return cls(tuple(steps), question, Convention(convention), options)
         return cls(tuple(steps), question, Convention(convention), texts, options)
+
+    @property
+    def possible_answers(self) -> tuple[str, ...]:
+        """The choices, or yes and no for such a question. Empty for an open one."""
+        return self.choices or (YES_OR_NO if asks_yes_or_no(self.question) else ())
 
     def as_offered(self, answer: str) -> str:
         return dict(zip(self.choices, self.offered, strict=False)).get(answer, answer)

@@ -9,6 +9,7 @@ from doxa.simulator.annotation import Annotation
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
+from doxa.simulator.text.answers import UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +143,16 @@ class Result:
             "exchange": asdict(self.exchange) if self.exchange else None,
             "further": [{"question": question} | result.to_json() for question, result in self.further],
         }
+
+
+def untraced_answer(problem: Problem, answer: str | None, remark: str | None, reason: str) -> Result:
+    """A model's answer to the whole story, which stands at its last step. None is one that could not be read."""
+    *earlier, last = problem.steps
+    final = TraceStep(last, answer, remark=remark, parsed=answer is not None)
+    steps, words = (*(TraceStep(text, None) for text in earlier), final), answer or UNKNOWN
+    return Result(
+        words, Status.UNVERIFIED, problem.convention, steps, None, reason, words, unparsed=int(answer is None)
+    )
 
 
 def answer_each(problems: Sequence[Problem], answer: Callable[[Problem], Result]) -> Result:

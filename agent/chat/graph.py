@@ -111,8 +111,7 @@ def _from_reading(reading: Reading) -> Result:
 def understand(state: ChatState, runtime: Runtime[Exchange]) -> dict[str, Any]:
     exchange = runtime.context
     offered = exchange.earlier[-1].options if exchange.earlier else []
-    english_only = exchange.settings.verifier == "auto" and exchange.settings.reader != "model"
-    meaning = interpret(state.message, exchange.context, offered, exchange.reading, english_only)
+    meaning = interpret(state.message, exchange.context, offered, exchange.reading, exchange.settings.english_only)
     if len(meaning.plans) == 1:
         return {"plan": meaning.plans[0].model_dump(mode="json")}
     return {

@@ -8,16 +8,14 @@ from doxa.agent.generators.extractor import Extract, Fault, extract
 from doxa.agent.settings import Settings
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
-from doxa.simulator.result import Exchange, Result, Status, TraceStep
+from doxa.simulator.result import Exchange, Result, untraced_answer
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.answers import UNKNOWN
 from doxa.simulator.text.choices import letters
-from doxa.simulator.text.questions import asks_yes_or_no
 
 TASK = "Read the story, and answer the question."
 CUE = "Answer:"
-YES_OR_NO = "yes", "no"
 _NEXT_EXAMPLE = ("\nStory:",)
 """A base model goes on to make up another."""
 _BLANK_LINES = 2
@@ -45,18 +43,14 @@ class Direct:
     def answer(self, problem: Problem) -> Result:
         self.monitor.emit(Progress("Asking the model"))
         session = self.engine.session(self.monitor, self.settings.seed)
-        options = problem.choices or (YES_OR_NO if asks_yes_or_no(problem.question) else ())
+        options = problem.possible_answers
         if options and self.settings.scoring == "likelihood":
             found, exchange = self._weighed(session, problem, options)
         else:
             found, exchange = self._replied(session, problem, options)
-        *earlier, last = problem.steps
-        final = TraceStep(last, found.answer, remark=" ".join(found.reasoning.split()) or None, parsed=not found.fault)
         reason = f"No answer could be read: {found.fault}." if found.fault else "This is the model's own answer."
-        answer, steps = found.answer or UNKNOWN, (*(TraceStep(text, None) for text in earlier), final)
-        tokens = session.usage
-        result = Result(answer, Status.UNVERIFIED, problem.convention, steps, None, reason, answer, exchange=exchange)
-        return replace(result, unparsed=int(not final.parsed), tokens=tokens, cost=self.settings.cost(tokens))
+        result = untraced_answer(problem, found.answer, " ".join(found.reasoning.split()) or None, reason)
+        return replace(result, exchange=exchange, tokens=session.usage, cost=self.settings.cost(session.usage))
 
     def _weighed(self, session: Session, problem: Problem, options: Sequence[str]) -> tuple[Extract, Exchange]:
         request = Request(self._turns(problem, False), 0, prefill=CUE, choices=[f" {each}" for each in options])
@@ -93,7 +87,7 @@ class Direct:
     def _asked(self, problem: Problem, lettered: bool) -> str:
         labels = letters(problem.choices) if lettered else {}
         listed = [f"{letter}. {text}" for letter, text in labels.items()] or [f"- {text}" for text in problem.choices]
-        wanted = "one of the options" if listed else "yes or no" if asks_yes_or_no(problem.question) else "a few words"
+        wanted = "one of the options" if listed else "yes or no" if problem.possible_answers else "a few words"
         how = "Think it through, and end with a line that has" if self.settings.reasoning else "Reply with only"
         story = problem.text or "\n".join(problem.steps)
         lines = [

@@ -11,7 +11,6 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.result import Usage
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.simulator.text.choices import letters
-from doxa.simulator.text.questions import asks_yes_or_no
 
 _REASONING_TOKENS, _ANSWER_TOKENS = 72, 32
 _REPLY_TOKENS = 512
@@ -28,7 +27,7 @@ class Opinion:
 def opine(engine: Engine, monitor: Monitor, problem: Problem) -> Opinion:
     monitor.emit(Progress("Asking the model"))
     session, turns = engine.session(monitor), prompts.opinion_turns(problem)
-    options = problem.choices or (("yes", "no") if asks_yes_or_no(problem.question) else ())
+    options = problem.possible_answers
     if not isinstance(session, Weigher):
         ((reply,),) = session.write([Request(turns, _REPLY_TOKENS)])
         found = extract(reply, options, letters(problem.choices), problem.question, problem.steps)

@@ -22,8 +22,7 @@ from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.story import Story
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.progress import Monitor, Progress
-from doxa.simulator.text.answers import same_answer
-from doxa.simulator.text.choices import matching_choice
+from doxa.verifier.exact import ReadingScorer
 from doxa.verifier.protocol import Verdict
 
 Written = TypeVar("Written", bound=Form)
@@ -34,17 +33,7 @@ _MOST_TOKENS = 5_600
 _KEPT = 64
 
 
-@dataclass(frozen=True, slots=True)
-class ReadingScorer:
-    """A step scores 1 if the belief engine gives that belief on the model's reading, and otherwise 0."""
-
-    reading: Reading
-    choices: tuple[str, ...]
-    option: str | None
-
-    def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
-        return [float(self._is_right(trace[-1].belief, len(trace) - 1)) for trace in traces]
-
+class _UncheckedScorer(ReadingScorer):
     def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
         if not self.reading.query:
             return Verdict(None, "The model's reading has no fact that answers this question.")
@@ -58,11 +47,6 @@ class ReadingScorer:
             None, " ".join(["This rests on the model's reading, which nothing has checked.", *gaps[:1], *more])
         )
 
-    def _is_right(self, belief: str | None, step: int) -> bool:
-        if self.choices and step == len(self.reading.beliefs) - 1:
-            return self.option is not None and matching_choice(belief, self.choices) == self.option
-        return same_answer(belief, self.reading.beliefs[step])
-
 
 @dataclass(slots=True)
 class _Shelf:
@@ -71,7 +55,7 @@ class _Shelf:
     story: Story
     steps_read: int = 0
     present: Sequence[str] = ()
-    questions: dict[tuple[str, tuple[str, ...]], QuestionForm] = field(default_factory=dict)
+    questions: dict[tuple[str, tuple[str, ...]], _UncheckedScorer] = field(default_factory=dict)
     unbilled: Usage = field(default_factory=Usage)
     lock: Lock = field(default_factory=Lock)
 
@@ -89,13 +73,19 @@ class ModelReader:
         self._model = json.dumps([engine.records(), engine.thinking_tokens], sort_keys=True)
 
     def read(self, problem: Problem) -> Reading:
-        return reading_of(*self._written(problem))
+        return self.scorer(problem).reading
 
-    def scorer(self, problem: Problem) -> ReadingScorer:
-        story, question = self._written(problem)
-        reading = reading_of(story, question)
-        option = chosen_option(reading, question, problem.choices) if reading.query else None
-        return ReadingScorer(reading, problem.choices, option)
+    def scorer(self, problem: Problem) -> _UncheckedScorer:
+        shelf, asked = _shelf(self._model, problem.steps, problem.convention), (problem.question, problem.choices)
+        with shelf.lock:
+            if asked not in shelf.questions:
+                session = self.engine.session(self.monitor)
+                try:
+                    self._read_scenes(shelf, session)
+                    shelf.questions[asked] = self._read_question(shelf.story, problem, session)
+                finally:
+                    shelf.unbilled += session.usage
+            return shelf.questions[asked]
 
     def bill(self, problem: Problem) -> Usage:
         """The tokens that were spent on this text, and that no answer has counted yet."""
@@ -103,24 +93,13 @@ class ModelReader:
             spent, shelf.unbilled = shelf.unbilled, Usage()
         return spent
 
-    def _written(self, problem: Problem) -> tuple[Story, QuestionForm]:
-        shelf, asked = _shelf(self._model, problem.steps, problem.convention), (problem.question, problem.choices)
-        session = self.engine.session(self.monitor)
-        with shelf.lock:
-            try:
-                self._read_scenes(shelf, session)
-                if asked not in shelf.questions:
-                    self.monitor.emit(Progress("Reading the question"))
-                    turn = prompts.question_turn(shelf.story, problem)
-                    form = (
-                        _ask(session, QuestionForm, prompts.QUESTION, turn, _QUESTION_TOKENS)
-                        if shelf.story.events
-                        else None
-                    )
-                    shelf.questions[asked] = form or QuestionForm(type="other")
-            finally:
-                shelf.unbilled += session.usage
-        return shelf.story, shelf.questions[asked]
+    def _read_question(self, story: Story, problem: Problem, session: Session) -> _UncheckedScorer:
+        self.monitor.emit(Progress("Reading the question"))
+        turn = prompts.question_turn(story, problem)
+        form = _ask(session, QuestionForm, prompts.QUESTION, turn, _QUESTION_TOKENS) if story.events else None
+        reading = reading_of(story, form) if form else Reading(story, None)
+        option = chosen_option(reading, form, problem.choices) if form and reading.query else None
+        return _UncheckedScorer(reading, problem.choices, option)
 
     def _read_scenes(self, shelf: _Shelf, session: Session) -> None:
         steps = shelf.story.steps

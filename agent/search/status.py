@@ -7,7 +7,7 @@ from doxa.agent.search.beams import Branch
 from doxa.simulator.grammar.choices import chosen_option
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
-from doxa.simulator.result import Result, Status, TraceStep
+from doxa.simulator.result import Result, Status, untraced_answer
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import UNKNOWN, same_answer
 from doxa.simulator.text.choices import matching_choice
@@ -55,10 +55,6 @@ def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool
 
 
 def opined(problem: Problem, opinion: Opinion) -> Result:
-    *earlier, last = problem.steps
-    final = TraceStep(last, opinion.answer, remark=opinion.reasoning, parsed=opinion.answer is not None)
-    steps, answer = (*(TraceStep(text, None) for text in earlier), final), opinion.answer or UNKNOWN
-    view = f"this is the model's own view: {opinion.reasoning}"
-    reason = f"Belief tracking does not cover this question, so {view if final.parsed else _UNREAD}"
-    result = Result(answer, Status.UNVERIFIED, problem.convention, steps, None, reason, answer)
-    return replace(result, unparsed=int(not final.parsed))
+    view = _UNREAD if opinion.answer is None else f"this is the model's own view: {opinion.reasoning}"
+    reason = f"Belief tracking does not cover this question, so {view}"
+    return untraced_answer(problem, opinion.answer, opinion.reasoning, reason)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import cache
 
 from doxa.agent.api import check_names
 from doxa.agent.models.context import refuse_long_story
@@ -28,9 +29,11 @@ def graded_row(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     row: Row = {name: getattr(item, name) for name in _FACTS} | {"story_id": item.story_id, "columns": item.columns}
     if item.shortcut is not None:
         row["shortcut_correct"] = item.is_right(item.shortcut)
+    # Its failure is the search's and each baseline's, so it is made inside their guards.
+    posed = cache(lambda: item.problem(settings.convention))
     result = None
     try:
-        started, problem = time.perf_counter(), item.problem(settings.convention)
+        started, problem = time.perf_counter(), posed()
         check_names(problem, settings)
         refuse_long_story(problem, settings, reasoner.searching, reasoner.own)
         result = reasoner.answer(problem)
@@ -41,7 +44,7 @@ def graded_row(item: Item, reasoner: Reasoner, settings: BenchSettings) -> Row:
     row["baselines"] = {}
     for name, answer in _baselines(item, result, reasoner).items() if settings.baselines else ():
         try:
-            beside[name] = answer(item.problem(settings.convention))
+            beside[name] = answer(posed())
             row["baselines"][name] = _baseline(item, beside[name], with_steps=name != UNAIDED)
         except Exception as error:
             row["baselines"][name] = _failure(item, error)

@@ -10,7 +10,6 @@ import torch
 from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.local import LocalEngine
 from doxa.agent.engines.protocol import Completion, Engine, Request
-from doxa.agent.generators.direct import YES_OR_NO
 from doxa.agent.generators.extractor import extract
 from doxa.agent.models.hub import model_folder
 from doxa.agent.models.pool import PooledModel, shared_pool
@@ -22,6 +21,7 @@ from doxa.analysis.runs import ActiveRun, Row
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import read_text
 from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.answers import YES_OR_NO
 
 Texts = tuple[str, str]
 """A premise and a hypothesis."""

@@ -10,6 +10,7 @@ from unicodedata import category, normalize
 UNKNOWN = "unknown"
 NOTHING = "nothing"
 NOBODY = "nobody"
+YES_OR_NO = "yes", "no"
 
 _LEAD = re.compile(r"^(?:(?:in|inside|into|on|onto|at|under|behind|to) )?(?:(?:the|an?|his|her|their|some) )?(?=\S)")
 
