@@ -25,7 +25,7 @@ _IN_ATTENTION = {
 }
 _ELSEWHERE = {
     ("gate",): ("gate_proj", "w1"),
-    ("up",): ("up_proj", "c_fc", "fc1", "fc_in", "dense_h_to_4h", "w3"),
+    ("up",): ("up_proj", "c_fc", "fc1", "fc_in", "dense_h_to_4h", "w3", "v1"),
     ("down",): ("down_proj", "c_proj", "fc2", "fc_out", "dense_4h_to_h", "w2", "output_linear"),
     ("gate", "up"): ("gate_up_proj", "input_linear"),
 }

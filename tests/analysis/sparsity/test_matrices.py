@@ -87,3 +87,14 @@ def test_diagonals_of_another_split_are_not_resumed(tmp_path):
     rankings(lm, halved, [Sample([3, 4, 5], 1)], 0.05, 1e9, tmp_path, Monitor())
     with pytest.raises(InputError, match=r"other matrices\. Give --out a new folder"):
         rankings(lm, matrices, [], 0.05, 1e9, tmp_path, Monitor())
+
+
+def test_all_of_dbrxs_expert_weights_can_be_masked():
+    sizes = {
+        "attn_config": {"kv_n_heads": 2, "rope_theta": 1e4},
+        "ffn_config": {"ffn_hidden_size": 24, "moe_num_experts": 2},
+    }
+    lm = built("dbrx", **sizes)
+    experts = lm.model.transformer.blocks[0].ffn.experts.mlp
+    stored = {"gate": experts.w1.numel(), "up": experts.v1.numel(), "down": experts.w2.numel()}
+    assert {matrix.kind: matrix.size for matrix in find_matrices(lm) if ".experts." in matrix.parameter} == stored
