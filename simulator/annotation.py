@@ -37,7 +37,7 @@ class Awareness(IntEnum):
 BELIEVES = (Awareness.OPEN, Awareness.SECRET)
 AWARE = (*BELIEVES, Awareness.REJECTS)
 WITNESSES = (Awareness.OPEN, Awareness.MISSED, Awareness.REJECTS)
-_EXCEPTIONS: dict[Awareness, Stance] = {
+EXCEPTIONS: dict[Awareness, Stance] = {
     Awareness.SECRET: "accepts",
     Awareness.MISSED: "unaware",
     Awareness.REJECTS: "rejects",
@@ -171,7 +171,7 @@ def _events(label: ValueLabel) -> Iterator[Event]:
         so_far = {who: each for who, each in people.items() if each.step <= step}
         audience = Audience(
             frozenset(who for who, (how, _) in so_far.items() if how in WITNESSES),
-            tuple(Access((who,), _EXCEPTIONS[how]) for who, (how, _) in so_far.items() if how in _EXCEPTIONS),
+            tuple(Access((who,), EXCEPTIONS[how]) for who, (how, _) in so_far.items() if how in EXCEPTIONS),
             frozenset(who for who, each in so_far.items() if each.step < step),
         )
         given = bool(label.value) and step == label.step

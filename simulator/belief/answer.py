@@ -62,6 +62,9 @@ def _time(timeline: Timeline, query: Query, step: int) -> float:
     times: dict[str, float] = {}
     for span in query.at.spans:
         time = _around(timeline, span, before=isinstance(query.at, Before))
+        if span.start == span.end:
+            # A point between words is one moment, whatever was believed then.
+            return time
         found = _answer_at(timeline, query, Moment(step, time))
         if found.doubt:
             raise Unclear(found.doubt)

@@ -16,7 +16,7 @@ _STORY_LABEL = re.compile(r"(?i)^(?:story|context|passage|narrative|scenario|vig
 _DIRECTION = re.compile(r"\*[A-Z][^*]* [^*]*\*")
 _LINE_NUMBER = re.compile(r"^(?:\(?(?P<marked>\d{1,9})[.):]|(?P<bare>\d{1,9}))\s+")
 _ENDS_SENTENCE = re.compile(r"[.!?][\"')]*$")
-_TITLE = re.compile(r"(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNORECASE)
+_TITLE = re.compile(r"[\"'(\[]*(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNORECASE)
 
 
 def split_sentences(text: str) -> list[str]:

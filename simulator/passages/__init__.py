@@ -1,0 +1,1 @@
+"""Labelled passages of every kind, which the learned reader trains on."""
