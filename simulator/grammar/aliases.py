@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import permutations
 
 from doxa.simulator.grammar.parser import Clause
 from doxa.simulator.grammar.patterns import split_people
@@ -45,6 +46,16 @@ def doubtful_things(clauses: Clauses, query: Query, from_nowhere: Collection[str
                 yield index, f'it is not clear what "{clause.slots["T"]}" stands for'
 
 
+def doubtful_containers(steps: Sequence[Step], query: Query) -> Iterator[Doubt]:
+    """A container that first comes up when it is opened may be one that holds the thing, in other words."""
+    known: set[str] = set()
+    for index, action in ((index, action) for index, step in enumerate(steps) for action in step.actions):
+        if isinstance(action, act.Look) and action.container not in known and query.fact.subject in known:
+            yield index, f"it is not clear whether the {action.container} has come up under another name"
+        if isinstance(action, act.Place | act.Tell):
+            known.update([action.thing, action.spot.holder])
+
+
 def _may_rename(noun: str, asked: str) -> bool:
     """A pen is no key, but the candy may be the chocolate, and the sandwich may be the lunch."""
     return noun == asked or asked not in lexicon.OBJECTS or any({noun, asked} <= kind for kind in lexicon.NEAR_SYNONYMS)
@@ -72,6 +83,7 @@ def doubtful_list_heads(clauses: Clauses, steps: Sequence[Step], query: Query) -
 def doubtful_people(steps: Sequence[Step], query: Query) -> Iterator[Doubt]:
     """Newcomers who are not introduced, and who may be someone whom the question is about."""
     met: list[str] = []
+    gone: set[str] = set()
     for index, step in enumerate(steps):
         for action in step.actions:
             named = people_in(action)
@@ -81,16 +93,19 @@ def doubtful_people(steps: Sequence[Step], query: Query) -> Iterator[Doubt]:
             for person in (person for person in named if person not in met):
                 for other in () if introduced else met:
                     matters = isinstance(query, Who) or (person in query.chain) != (other in query.chain)
-                    if matters and other not in named and _may_be(person, other, absent and other in query.chain):
+                    suspect = absent and other in query.chain and not (other in gone and isinstance(action, act.Leave))
+                    if matters and other not in named and _may_be(person, other, suspect):
                         yield index, f"it is not clear whether {person} is {other}"
                 met.append(person)
+            gone = gone | set(named) if isinstance(action, act.Leave) else gone - set(named)
 
 
 def _may_be(newcomer: str, other: str, suspect: bool) -> bool:
     new, old = _surname(newcomer), _surname(other)
     if new.startswith(old) or old.startswith(new):
         return True
-    if suspect and any(new in words for words in (lexicon.ROLES, *lexicon.KIN)):
+    if suspect and not any(new in one and old in other for one, other in permutations((lexicon.FEMALE, lexicon.MALE))):
+        # Kate may be Katherine, Bill William, and Mum anyone.
         return True
     return not {new, old} <= lexicon.NAMES and SequenceMatcher(None, new, old).ratio() > (0.65 if suspect else 0.74)
 

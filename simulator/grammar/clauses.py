@@ -89,7 +89,12 @@ class Interpreter:
     def _put(self, who: Group, slots: Slots) -> list[Action]:
         thing, actions = self._handled(who, slots)
         spot = self.things.spot(slots.get("rel"), slots["H"], who[0])
-        if not actions and thing not in self.things.spots and "rel" not in slots:
+        if (
+            split_noun_phrase(slots["H"])[0].casefold() in ("his", "her")
+            and lexicon.head(spot.holder) not in lexicon.NOUNS
+        ):
+            raise Unclear(f"{slots['H']} may go where its owner goes")
+        if not actions and thing not in self.things.spots and ("rel" not in slots or thing in self.filled):
             self.origin_untold.add(thing)
         return actions + self._placed(who, act.Place(thing, spot, who[0], secret="quiet" in slots))
 
@@ -100,11 +105,15 @@ class Interpreter:
             if "out" in slots and lexicon.head(thing) in lexicon.CONTAINERS:
                 raise Unclear(f"it is not clear whether {who[0]} goes out with the {thing}")
             return self._holding(who, thing)
+        if not actions and thing not in self.things.spots:
+            self.origin_untold.add(thing)
         return actions + self._placed(who, act.Place(thing, Spot("with", who[0]), who[0], secret="quiet" in slots))
 
     def _give(self, who: Group, slots: Slots) -> list[Action]:
         thing, _ = self._handled(who, slots)
         taker = only(self.people.group(slots["P"], besides=who), "who gets it")
+        if thing in self.in_hand and thing not in self.things.spots:
+            raise Unclear(f"it follows the {thing} only once it has been put somewhere")
         if self.things.spots.get(thing) != Spot("with", who[0]):
             raise Unclear(f"{who[0]} was not holding the {thing}")
         return self._placed((taker,), act.Place(thing, Spot("with", taker), taker))
@@ -135,7 +144,8 @@ class Interpreter:
     def _handled(self, who: Group, slots: Slots) -> tuple[str, list[Action]]:
         """The thing, and the action that puts it at its source if that is news."""
         noun = self.things.thing(slots["T"], who[0])
-        if noun.reintroduced:
+        is_bare = not split_noun_phrase(slots["T"])[0] and slots["T"].casefold() not in ("it", "them")
+        if noun.reintroduced or (is_bare and noun.name in self.things.spots):
             raise Unclear(f"there may be more than one {noun.name}")
         if "S" not in slots:
             return noun.name, []

@@ -56,10 +56,29 @@ def check_context(parsed: Parse, clause: Clause, earlier: list[Clause], story: I
     crosses = (clause.rule, words[-1]) in (("enter", "inside"), ("return", "inside"), ("away", "outside"))
     if crosses and rooms and rooms <= lexicon.OUTDOORS:
         raise Unclear("the story takes place outside")
+    if clause.slots.get("T", "").casefold() == "it" and _may_mean_the_container(clause, earlier, story):
+        raise Unclear('it is not clear whether "it" is the thing or its container')
     if clause.rule in ONLOOKING and clause.joint != "while":
         about = next((other for other in reversed(earlier) if other.rule not in ONLOOKING | {"scenery"}), None)
         if about and (about.rule in _TRIFLES or (about.rule != "tell" and _HEARS.search(clause.predicate))):
             raise Unclear("it is not clear which event this is about")
+
+
+def _may_mean_the_container(clause: Clause, earlier: list[Clause], story: Interpreter) -> bool:
+    """As in "Ann puts the ring in the box and hides it under the bed". A bare move is of the thing."""
+    last = story.last_placing
+    if not last or last.spot.relation != "in" or last.spot.holder in story.things.rooms or "S" in clause.slots:
+        return False
+    if clause.rule == "carry":
+        return True
+    by_the_same = clause.subject == "" or (clause.subject or "").casefold() in (
+        "he",
+        "she",
+        (last.person or "").casefold(),
+    )
+    goes_on = by_the_same and earlier[-1].rule in ("put", "close")
+    is_move = re.match(r"(?i)(?:secretly )?(?:move|transfer|shift)", clause.predicate) or "out" in clause.slots
+    return goes_on and clause.rule in ("put", "take", "give") and not is_move
 
 
 def is_undated(parsed: Parse, clause: Clause, earlier: list[Clause]) -> bool:

@@ -85,7 +85,7 @@ def _of_belief(opening: re.Match[str], text: str, story: Interpreter, steps: Seq
         raise Unclear("it asks about a belief of an earlier time, and does not say when")
     query = _about(story, chain, not opening["what"], rest, bool(opening["form"]))
     looks = (action.person for step in steps for action in step.actions if isinstance(action, Look))
-    if auxiliary in ("did", "does") and not chain and set(query.chain) & set(looks):
+    if (auxiliary == "did" or (auxiliary == "does" and not chain)) and set(query.chain) & set(looks):
         raise Unclear('it may ask about a look that the story tells of; ask with "will"')
     return query
 
@@ -188,7 +188,7 @@ def _thing(story: Interpreter, phrase: str, containers_too: bool = False) -> str
     name = things.nouns.known(words)
     placeless = things.rooms | story.in_hand | (set() if containers_too else things.holders.keys())
     if name is None or (name not in things.spots and name in placeless):
-        raise Unclear(f"the story does not say where the {words} is")
+        raise Unclear(f"the story gives no place for {phrase}")
     owner = things.nouns.owners.get(name)
     if owner and determiner.endswith("'s") and story.people.known(determiner[:-2]) != owner:
         raise Unclear(f"the {name} in the story is {owner}'s")

@@ -3,7 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from doxa.simulator.convention import Convention
-from doxa.simulator.grammar.aliases import Doubt, doubtful_list_heads, doubtful_people, doubtful_things
+from doxa.simulator.grammar.aliases import (
+    Doubt,
+    doubtful_containers,
+    doubtful_list_heads,
+    doubtful_people,
+    doubtful_things,
+)
 from doxa.simulator.grammar.questions import read_question
 from doxa.simulator.grammar.rivals import check_rivals
 from doxa.simulator.grammar.sentences import ParsedStory, parse_story
@@ -27,6 +33,14 @@ class GrammarReader:
     def story(self, steps: Sequence[str], convention: Convention) -> Story:
         """With no question yet."""
         return parse_story(tuple(steps), convention, "in").story
+
+
+def is_grammatical(problem: Problem) -> bool:
+    try:
+        GrammarReader().read(problem)
+    except NotUnderstood:
+        return False
+    return True
 
 
 def parse(problem: Problem, guess: str = "in") -> tuple[ParsedStory, Query]:
@@ -54,6 +68,8 @@ def _doubtful_names(parsed: ParsedStory, query: Query) -> Iterator[Doubt]:
     clauses = [[each.clause for each in step] for step in parsed.clauses]
     yield from doubtful_things(clauses, query, parsed.interpreter.origin_untold)
     yield from doubtful_list_heads(clauses, parsed.steps, query)
+    if parsed.convention is Convention.EVERYDAY:
+        yield from doubtful_containers(parsed.steps, query)
     # Its templates introduce nobody who only talks or watches.
     if parsed.convention is not Convention.EXPLORETOM:
         yield from doubtful_people(parsed.steps, query)

@@ -109,6 +109,7 @@ class Nouns:
         self.people = people
         self.names: dict[str, str] = {}
         self.owners: dict[str, str] = {}
+        self.first_users: dict[str, str | None] = {}
 
     def resolve(self, phrase: str, subject: str | None = None) -> Noun:
         determiner, words = split_noun_phrase(phrase)
@@ -122,7 +123,9 @@ class Nouns:
                 raise Unclear(f"it follows at most {_MOST_NOUNS} things and places")
             name = self.names[key] = words if determiner else key
         owner = self.people.owner(determiner, subject)
-        if owner and self.owners.setdefault(name, owner) != owner:
+        # After Ben has used "the bag", "her bag" is most likely another.
+        user = self.first_users.setdefault(name, owner or subject)
+        if owner and (self.owners.setdefault(name, owner) != owner or user not in (None, owner)):
             raise Unclear(f"there may be more than one {name}")
         return Noun(name, reintroduced)
 

@@ -2,25 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
-from doxa.simulator.belief.beliefs import UNNAMED_ROOM, Beliefs
-from doxa.simulator.belief.timeline import Moment
 from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.defaults import retellings
+from doxa.simulator.grammar.open_points import check_open_points
 from doxa.simulator.grammar.sentences import ParsedStory
 from doxa.simulator.problem import Problem
-from doxa.simulator.query import ValueOf, Who
+from doxa.simulator.query import Who
 from doxa.simulator.reader import Reading
-from doxa.simulator.story import Fact, Spot, Story
+from doxa.simulator.story import Access, Event, Story
 from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.answers import NOTHING
 from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import Action, Step, people_in
 from doxa.simulator.world.hindsight import named_rooms
 from doxa.simulator.world.rules import Rules
 from doxa.simulator.world.simulation import simulate
-from doxa.simulator.world.variants import Lingering, Observant, Retracing
+from doxa.simulator.world.variants import Lingering, Observant, Overhearing, Retracing, Sceptical, SeeingIn, Unobservant
 
 _MOST_REORDERINGS, _MOST_OPENINGS = 16, 3
 
@@ -29,7 +28,6 @@ def check_rivals(problem: Problem, parsed: ParsedStory, reading: Reading) -> Non
     """Raises `NotUnderstood` if another fair reading gives another answer."""
     query, convention = reading.query, problem.convention
     assert query
-    minds = reading.story.people if isinstance(query, Who) else query.chain
 
     def refusal(step: int, why: str) -> NotUnderstood:
         return NotUnderstood(problem.steps[step], why, step + 1)
@@ -37,18 +35,13 @@ def check_rivals(problem: Problem, parsed: ParsedStory, reading: Reading) -> Non
     for step, steps in _reorderings(parsed):
         if _parting(_played(steps, convention), parsed, reading) is not None:
             raise refusal(step, "the answer depends on whether this comes before or after the event just told")
-    asks_room = isinstance(query, ValueOf) and (query.fact.attribute, query.detail) == ("place", "room")
-    if asks_room and _room_is_assumed(parsed, reading.answer.text):
-        raise NotUnderstood(problem.question, "the story does not say which room that is")
-    if query.at == "start" and query.fact.attribute == "contents" and _start_is_unclear(reading, query.fact):
-        raise NotUnderstood(problem.question, f"the story does not say what the {query.fact.subject} held at the start")
-    if convention is not Convention.EVERYDAY or not minds:
+    check_open_points(problem, parsed, reading)
+    if convention is not Convention.EVERYDAY or not (
+        query.chain or isinstance(query, Who) or query.fact.attribute == "whereabouts"
+    ):
         return
-    if why := next(_unsure_minds(minds, parsed, reading, query.fact), None):
-        raise NotUnderstood(problem.question, why)
-    if sighting := next(_unsure_sightings(parsed, query.fact.subject), None):
-        raise refusal(*sighting)
-    for rival, open_point in _everyday_rivals(parsed):
+    retold = ((_played(steps, convention), point) for steps, point in retellings(parsed, query))
+    for rival, open_point in chain(_everyday_rivals(parsed), retold):
         if (parted := _parting(rival, parsed, reading)) is not None:
             raise refusal(parted, f"the answer depends on {open_point}")
 
@@ -65,31 +58,38 @@ def _parting(played: Story | None, parsed: ParsedStory, reading: Reading) -> int
     return max((step for step, belief in enumerate(reading.beliefs) if belief == rival.beliefs[step]), default=-1) + 1
 
 
-def _unsure_minds(minds: Sequence[str], parsed: ParsedStory, reading: Reading, fact: Fact) -> Iterator[str]:
-    """Why the story may not show what one of these people knows."""
-    acting = {person for step in parsed.steps for action in step.actions for person in people_in(action)}
-    yield from (f"the story does not say whether {who} is there" for who in minds if who not in acting)
-    reality = Beliefs(reading.timeline, (), reading.timeline.end, [])
-    for person in minds:
-        if (person, fact.subject) in parsed.interpreter.admired and reality.of(person).words(fact) != reality.words(
-            fact
-        ):
-            yield f"{person} admires the {fact.subject}, and so may have seen it"
-
-
 def _everyday_rivals(parsed: ParsedStory) -> Iterator[tuple[Story | None, str]]:
     """Each with the point on which it differs. They are played one by one, since a long story's are large."""
     steps, everyday = parsed.steps, Convention.EVERYDAY
     actions = [action for step in steps for action in step.actions]
     yield _played(steps, everyday, Observant), "how much is noticed here"
+    yield _played(steps, everyday, Unobservant), "whether that is noticed on coming in"
+    yield _played(steps, everyday, SeeingIn), "whether one can see into that"
+    if any(isinstance(action, act.Tell) for action in actions):
+        yield _played(steps, everyday, Sceptical), "whether this is believed against what was seen"
+        yield _played(steps, everyday, Overhearing), "whether the call is overheard"
     if any(isinstance(action, act.Enter) and action.returning and not action.room for action in actions):
         yield _played(steps, everyday, Retracing), "which room someone came back to"
     if any(isinstance(action, act.Aside) for action in actions):
         yield _played(steps, everyday, Lingering), "whether this too is seen or missed"
+    yield _without_pretence(parsed.story), "whether the others can tell who missed or doubted this"
     if far := _unvisited_rooms(parsed):
         yield simulate(steps, everyday, more_rooms=far), "who is in the room where this is"
     for room in islice(_rooms_maybe_returned_to(actions), _MOST_OPENINGS):
         yield _played(steps, everyday, opening=room), f"whether the story began in the {room}"
+
+
+def _without_pretence(story: Story) -> Story:
+    """Everyone knows who did not take an event in. A liar still passes for sincere."""
+
+    def candid(event: Event) -> Event:
+        witnesses, access, _ = event.audience
+        stances = {chain[0]: stance for chain, stance in access if len(chain) == 1 and chain[0] != event.speaker}
+        unmoved = [who for who in sorted(witnesses) if stances.get(who, "accepts") != "accepts"]
+        known = (Access((other, who), stances[who]) for who in unmoved for other in sorted(witnesses - {who}))
+        return replace(event, audience=event.audience._replace(access=(*access, *known))) if unmoved else event
+
+    return replace(story, events=tuple(map(candid, story.events)))
 
 
 def _played(
@@ -122,41 +122,6 @@ def _reorderings(parsed: ParsedStory) -> Iterator[tuple[int, list[Step]]]:
             told.setdefault(id(earlier), [earlier]).insert(-1, action)
         actions = (tuple(new for old in step.actions for new in told.get(id(old), [old])) for step in parsed.steps)
         yield batch[0][0], [replace(step, actions=new) for step, new in zip(parsed.steps, actions, strict=True)]
-
-
-def _unsure_sightings(parsed: ParsedStory, subject: str) -> Iterator[tuple[int, str]]:
-    """Steps at which the thing asked about may or may not be seen."""
-    real = [event for event in parsed.story.events if event.is_real]
-    rooms = {(event.span.step, fact): value for event in real for fact, value in event.facts.items()}
-    for index, step in enumerate(parsed.steps):
-        for action in step.actions:
-            if isinstance(action, act.Place) and subject in (action.thing, action.spot.holder):
-                holder = action.spot.holder
-                if action.person is None and lexicon.head(holder) == "pocket":
-                    yield index, "the story does not say who knows what is in a pocket"
-                room = rooms.get((index, Fact(holder, "room")))
-                named = room.holder if isinstance(room, Spot) and room.holder != UNNAMED_ROOM else None
-                if named and lexicon.belongs_elsewhere(holder, named):
-                    yield index, f"it is not clear whether the {holder} is in the {named}"
-
-
-def _room_is_assumed(parsed: ParsedStory, room: str | None) -> bool:
-    """A place that is narrated before anyone appears need not be in the first room that they enter."""
-    actions = [action for step in parsed.steps for action in step.actions]
-    stated = any(isinstance(action, act.Place) and room in (action.spot.holder, action.room) for action in actions)
-    return room is not None and not stated and not people_in(actions[0])
-
-
-def _start_is_unclear(reading: Reading, contents: Fact) -> bool:
-    """The first thing in a container may have come from elsewhere, or be only part of what one sentence puts there."""
-    timeline, inside = reading.timeline, Spot("in", contents.subject)
-    first = next((event for event in timeline.events if event.is_real and inside in event.facts.values()), None)
-    if first is None:
-        return False
-    earlier = Moment(first.span.step, first.time - 0.5)
-    moved = any(timeline.belief(fact, (), earlier).value for fact, spot in first.facts.items() if spot == inside)
-    after = Beliefs(timeline, (), Moment(first.span.step), []).words(contents)
-    return moved or after not in (reading.answer.text, NOTHING)
 
 
 def _rooms_maybe_returned_to(actions: Sequence[Action]) -> Iterator[str]:

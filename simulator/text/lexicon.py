@@ -31,6 +31,10 @@ ROLES = _words(
     gardener guard housekeeper janitor landlord librarian maid manager mechanic nanny neighbor neighbour nurse
     plumber postman receptionist secretary teacher thief waiter waitress"""
 )
+RELATIVES = _words(
+    """aunt boss boyfriend brother colleague cousin dad daughter father flatmate friend girlfriend grandfather grandma
+    grandmother grandpa husband mom mother mum nephew niece parents partner roommate sister son uncle wife"""
+)
 CONTAINERS = _words(
     """basket bathtub bottle box bucket car closet coat container crate cupboard drawer envelope flowerpot
     jacket pantry pocket refrigerator suitcase trash wallet""",
@@ -40,7 +44,7 @@ SURFACES = _words("board mantel pillow seat sill stove", bank.SURFACES)
 THINGS = _words(
     """apple apples banana bar bear bread candy cap card chocolate chocolates cookies glove gloves hat key keys
     laptop letter marble marbles milk money note orange pen phone popcorn purse scarf shirt shoe shoes sock socks
-    sweets toy toys watch""",
+    sweets tea toy toys watch""",
     bank.THINGS,
 )
 ROOMS = _words(
@@ -56,6 +60,18 @@ DOMESTIC = BUILDINGS | _words(
 OUTDOORS = _words("balcony beach courtyard garden orchard park patio playground porch terrace veranda yard")
 _FURNISHED = _words("attic basement bathroom bedroom cellar classroom garage hall hallway kitchen office shed study")
 """Rooms that lend their name to what stands in them. A gym bag can be anywhere."""
+_FIXTURES = {
+    fixture: rooms.split()
+    for fixtures, rooms in (
+        ("dishwasher fridge microwave oven refrigerator stove", "kitchen room"),
+        ("freezer pantry", "basement cellar garage kitchen room"),
+        ("bath bathtub shower toilet", "bathroom room"),
+        ("bed crib dresser nightstand pillow wardrobe", "bedroom nursery room"),
+        ("mailbox", "garden porch yard"),
+        ("car", "garage"),
+    )
+    for fixture in fixtures.split()
+}
 WORN = _words("backpack bag briefcase coat handbag jacket pocket purse rucksack satchel wallet")
 """Holders that may go along with their owner, untold."""
 VAGUE = _words(
@@ -80,6 +96,12 @@ MODALS = _words("may will")
 """They are names too."""
 ERRANDS = _words("breakfast class dinner lunch school town work")
 ANIMALS = _words("cat dog horse monkey mouse rat", bank.ANIMALS)
+_LIDLESS = _words(
+    """bathtub bottle bowl bucket cauldron crate cup flowerpot jug mug pail pitcher pot saucepan sink tub vase
+    wheelbarrow"""
+)
+WRAPPERS = _words("can carton case envelope flask folder lunchbox packet parcel pouch purse tube wallet")
+"""Containers that go by the name of what is in them."""
 OBJECTS = CONTAINERS | SURFACES | THINGS
 NOUNS = OBJECTS | ROOMS
 
@@ -167,9 +189,14 @@ def belongs_elsewhere(holder: str, room: str) -> bool:
     """Whether the name suggests another room, as "bedroom drawer" does in the kitchen."""
     if is_room(holder):
         return False
-    if head(holder) == "car":
-        return head(room) != "garage"
+    if head(holder) in _FIXTURES:
+        return head(room) not in _FIXTURES[head(holder)]
     return any(word in _FURNISHED and word not in room.split() for word in holder.casefold().split()[:-1])
+
+
+def conceals(holder: str) -> bool:
+    """Whether it is known to hide what is in it."""
+    return head(holder) in CONTAINERS - _LIDLESS and "open" not in holder.split()
 
 
 def is_room(noun: str) -> bool:

@@ -137,7 +137,8 @@ def _instead(undone: ResolvedClause, sentence: Sequence[ResolvedClause]) -> str 
         return "was there"
     if undone.clause.rule in _MOVING and undone is theirs[0] and all(each.clause.rule in _MOVING for each in theirs):
         return "did nothing"
-    return "stayed" if undone.clause.rule in _LEAVING | _DRIFTING and len(theirs) == 1 else None
+    # Unless the story says so, nobody is known to be still there.
+    return "stayed" if undone.clause.rule in _LEAVING | _DRIFTING and undone is theirs[-1] else None
 
 
 def _saying(resolved: ResolvedClause, predicate: str) -> ResolvedClause:

@@ -140,15 +140,18 @@ class Presence:
 
     def _look_around(self, room: str) -> None:
         scene = self.scene
-        everything = self.convention.entering_reveals_all
-        shown = scene.places_at(room, everything)
-        if everything and shown:
+        shown, bare = self._in_view(room)
+        if self.convention.entering_reveals_all and shown:
             self._open_chapter(room)
         here = Spot("at", room)
         shown |= {self._whereabouts[who]: here for who, place in scene.room_of_person.items() if place == room}
         shown |= {Fact(thing, "room"): here for thing in self._seen_standing(room)}
-        bare = [] if everything else scene.surfaces_at(room)
         self._record("observation", self._seen_in(room), shown, [here, *bare])
+
+    def _in_view(self, room: str) -> tuple[dict[Fact, Value | None], list[Spot]]:
+        """The places that a look around shows, and the spots that it shows to hold nothing else."""
+        everything = self.convention.entering_reveals_all
+        return self.scene.places_at(room, everything), [] if everything else self.scene.surfaces_at(room)
 
     def _seen_standing(self, room: str) -> list[str]:
         return self.scene.standing_in(room)

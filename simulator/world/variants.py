@@ -1,9 +1,12 @@
 """Other ways to play an everyday story, each as reasonable as the convention's own."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from doxa.simulator.belief.view import reaches
 from doxa.simulator.convention import Convention
-from doxa.simulator.story import Fact, Spot, Value
+from doxa.simulator.story import Access, Audience, Fact, Spot, Value
+from doxa.simulator.text import lexicon
 from doxa.simulator.world import actions as act
 from doxa.simulator.world.actions import people_in
 from doxa.simulator.world.hindsight import Occurrence
@@ -25,7 +28,7 @@ class Observant(Rules):
         shown: dict[Fact, Value | None] = {
             Fact(thing, "place"): spot for thing, spot in scene.spots.items() if spot in (loose, *hands)
         }
-        self._record("observation", self._seen_in(room), shown, [loose])
+        self._record("observation", self._seen_in(room), shown, [loose, *hands])
 
     def _place(self, action: act.Place, occurrence: Occurrence) -> None:
         before = self.scene.spots.get(action.thing)
@@ -42,6 +45,70 @@ class Observant(Rules):
         self._last_reach = action.person, containers, len(self.past)
         if action.secret and self.scene.in_plain_view(action.thing):
             self._look_around(room)
+
+
+class Unobservant(Rules):
+    """On coming in or waking, people notice who is there, but not what lies about or is missing."""
+
+    def _in_view(self, room: str) -> tuple[dict[Fact, Value | None], list[Spot]]:
+        return {}, []
+
+
+class SeeingIn(Rules):
+    """What is in something that need not have a lid, such as a vase, shows as if it lay on top."""
+
+    def _in_view(self, room: str) -> tuple[dict[Fact, Value | None], list[Spot]]:
+        shown, bare = super()._in_view(room)
+        here = (holder for holder, place in self.scene.room_of_thing.items() if place == room)
+        opened = [Spot("in", holder) for holder in here if not lexicon.conceals(holder)]
+        inside = {Fact(thing, "place"): spot for thing, spot in self.scene.spots.items() if spot in opened}
+        return shown | inside, [*bare, *opened]
+
+
+class Sceptical(Rules):
+    """Whoever knows where a thing is, or has seen that it is not where they are told, goes by their own eyes."""
+
+    def _knowing(self, tell: act.Tell, people: Iterable[str]) -> list[str]:
+        truth = self.scene.spots.get(tell.thing)
+        if truth in (None, tell.spot):
+            return []
+        looks = [event for event in self.past if tell.spot in event.emptied and event.kind == "observation"]
+        return [
+            who
+            for who in people
+            if self.past.belief(Fact(tell.thing, "place"), who) == truth or any(reaches(look, [who]) for look in looks)
+        ]
+
+    def _tell(self, action: act.Tell, occurrence: Occurrence) -> None:
+        if action.channel != "message":
+            near = self.scene.people_at(self.scene.room_of_person.get(action.person))
+            is_overheard = action.channel == "aloud" and set(near).issuperset(action.listeners)
+            hearers = near if is_overheard else action.listeners
+            trusting = action.person, *occurrence.asides["believed"]
+            occurrence.asides["doubted"] += self._knowing(action, (who for who in hearers if who not in trusting))
+        super()._tell(action, occurrence)
+
+    def _claim(self, tell: act.Tell, audience: Audience) -> None:
+        """The speaker does not expect to convince them either."""
+        knowing = self._knowing(tell, sorted(audience.witnesses - {tell.person}))
+        unmoved = (Access((other, who), "rejects") for who in knowing for other in audience.witnesses - {who})
+        super()._claim(tell, audience._replace(access=(*audience.access, *unmoved)))
+
+    def _read_messages(self, person: str) -> None:
+        for occurrence in self.inbox.get(person, ()):
+            assert isinstance(occurrence.action, act.Tell)
+            occurrence.asides["doubted"] += self._knowing(occurrence.action, [person])
+        super()._read_messages(person)
+
+
+class Overhearing(Rules):
+    """Those in a caller's room hear the call."""
+
+    def _tell(self, action: act.Tell, occurrence: Occurrence) -> None:
+        if action.channel == "call" and (room := self.scene.room_of_person.get(action.person)):
+            near = (who for who in self.scene.people_at(room) if who not in people_in(action))
+            action = replace(action, listeners=(*action.listeners, *near))
+        super()._tell(action, occurrence)
 
 
 class Retracing(Rules):

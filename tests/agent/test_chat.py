@@ -199,7 +199,7 @@ def test_a_damaged_reading_is_explained():
 
 def test_a_question_that_the_grammar_declines_does_not_stop_a_what_if_from_retelling():
     *_, stayed, asked = talk(f"{STORY} Why is Anne mean?", "What if Sally had stayed?", QUESTION)[1]
-    assert stayed.context.story[0] == "Sally puts her marble in the basket."
+    assert stayed.context.story[0] == "Sally puts her marble in the basket and stays."
     assert (asked.answer.answer, asked.answer.status) == ("box", "exact")
 
 

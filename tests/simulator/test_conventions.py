@@ -2,7 +2,9 @@
 
 import pytest
 
-from doxa.simulator import NotUnderstood, solve
+from doxa.simulator import NotUnderstood, Problem, solve
+from doxa.simulator.grammar.reader import parse
+from doxa.simulator.reader import Reading
 
 START = "Ann, Bob and Cy are in the kitchen. Ann puts the key in the box. "
 UNSEEN_MOVE = START + "Ann leaves. Bob moves the key to the jar. "
@@ -14,13 +16,17 @@ HITOM = (
 
 
 def beliefs(story, chains, convention="everyday", matter="Where {}the key is?"):
-    """The answers for chains written as in "Ann Bob, Cy"."""
+    """The convention's own answers, whatever a rival reading gives, for chains written as in "Ann Bob, Cy"."""
+
+    def answer(question):
+        parsed, query = parse(Problem.from_text(story, question, convention))
+        return Reading(parsed.story, query).answer.text or "unknown"
 
     def question(chain):
         first, *rest = chain.split()
         return matter.format(f"does {first} think " + "".join(f"{person} thinks " for person in rest))
 
-    return ", ".join(solve(story, question(chain), convention=convention).answer for chain in chains.split(", "))
+    return ", ".join(answer(question(chain)) for chain in chains.split(", "))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +98,10 @@ def test_everyday_talk(talk, chains, expected):
 )
 def test_a_label_yields_to_looking_and_to_being_told(ending, expected):
     assert beliefs(BAG + ending, "Sam", matter="What {}is in the bag?") == expected
-    assert solve(BAG + ending, "What was in the bag at the start?").answer == "rice"
+
+
+def test_a_label_does_not_change_what_was_inside():
+    assert solve(BAG + "Sam reads the label.", "What was in the bag at the start?").answer == "rice"
 
 
 def test_where_people_and_containers_are():

@@ -24,13 +24,13 @@ def test_the_chocolate_story(chocolate, chocolate_beliefs):
 @pytest.mark.parametrize(
     ("rest", "question", "answer"),
     [
-        ("While she's away, Tom takes it out and hides it in the vase. Mona comes back.", ASKED, "top drawer"),
+        ("While she's away, Tom takes it out and hides it in the tin. Mona comes back.", ASKED, "top drawer"),
         ("Tom takes the ring from the drawer. He puts it in the vase.", "Where is the ring really?", "vase"),
         ("Tom moves it to the vase.", "where was the ring at the start", "top drawer"),
         ("Tom moves it to the vase.", "Where does Tom think Mona will look?", "top drawer"),
         ("Tom moves it to the vase. Unknown to Tom, Mona is watching.", ASKED, "vase"),
         ("Tom moves it to the vase after Mona returns.", ASKED, "vase"),
-        ("Tom moves it to the vase before Mona returns.", ASKED, "top drawer"),
+        ("Tom moves it to the tin before Mona returns.", ASKED, "top drawer"),
         ("The cleaner puts it in the safe, then texts her to say so. She reads the message.", ASKED, "safe"),
         ("Tom thinks about moving the ring to the vase, but doesn't.", "Where is the ring?", "top drawer"),
         ("Tom finds the ring and puts it behind the curtain.", "Where is the ring?", "curtain"),

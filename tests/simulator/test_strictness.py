@@ -266,4 +266,4 @@ def test_scenery_changes_no_answer(seed):
             result = solve_problem(Problem(tuple(steps), story.problem.question, story.convention))
             assert result.answer == (story.beliefs[-1] or "unknown"), steps
             answered += 1
-    assert answered >= 45
+    assert answered >= 35

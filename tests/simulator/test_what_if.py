@@ -39,8 +39,8 @@ def rewritten(text, supposition):
 @pytest.mark.parametrize(
     ("supposition", "story"),
     [
-        ("Sally had stayed", f"{PUT}. {HIDE} box."),
-        ("sally hadn't left", f"{PUT}. {HIDE} box."),
+        ("Sally had stayed", f"{PUT} and stays. {HIDE} box."),
+        ("sally hadn't left", f"{PUT} and stays. {HIDE} box."),
         ("Anne had not moved it", f"{PUT} and goes outside. While Sally is away, Anne does nothing. Sally comes back."),
         (
             "Anne had hidden it in the jar",
@@ -125,7 +125,9 @@ def test_a_rewritten_story_is_answered_or_refused_and_can_be_explained(number, r
 
 def test_which_beliefs_changed():
     question = "Where will Sally look?"
-    changes = changed_beliefs(simulated(SALLY, question), simulated(f"{PUT}. {HIDE} box.", question))
+    changes = changed_beliefs(
+        simulated(SALLY, question), simulated(f"{PUT} and stays. Anne moves it to the box.", question)
+    )
     assert [whose for whose, *_ in changes] == ["Sally thinks", "Sally thinks Anne thinks", "Anne thinks Sally thinks"]
     assert {(before, after) for _, before, after in changes} == {("basket", "box")}
 
