@@ -77,7 +77,8 @@ def read(problem: Problem, settings: Settings, monitor: Monitor, grammar: bool) 
         return ModelReader(open_engine(settings, monitor), monitor).read(problem)
     from doxa.agent.models.pbm import PooledPBM, compact_folder
 
-    return PooledPBM(compact_folder(settings.verifier), settings.verifier_device, monitor).prose_reader.read(problem)
+    pbm = PooledPBM(compact_folder(settings.verifier), settings.verifier_device, monitor)
+    return pbm.event_scorer(problem).reading
 
 
 def open_reasoner(

@@ -117,9 +117,8 @@ class Reasoner:
 
     @cached_property
     def _compact(self) -> PooledPBM:
-        pbm = PooledPBM(
-            compact_folder(self.settings.verifier), self.settings.verifier_device, self.monitor, self.searching
-        )
+        folder, device = compact_folder(self.settings.verifier), self.settings.verifier_device
+        pbm = PooledPBM(folder, device, self.monitor, self.searching, self.settings.tries_grammar)
         self.models["pbm"] = pbm.record()
         return pbm
 

@@ -123,7 +123,7 @@ def _runs() -> Finding:
 def _pbm(models: list[str]) -> Finding:
     """Adds its encoders to the models that are needed."""
     checkpoint = open_checkpoint(SHIPPED)
-    models += [checkpoint.card.tracker.settings.encoder, checkpoint.card.prose.settings.prose_encoder]
+    models += checkpoint.card.encoders
     return "ok", f"the shipped weights, {checkpoint.sha256[:12]}"
 
 

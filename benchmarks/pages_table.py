@@ -1,9 +1,8 @@
-"""Prints the table of pages in docs/results.md. Run it again with the same folder to resume.
+"""Answers the questions on the pages from the stored readings, for docs/results.md.
 
-The stored readings stand in for a strong model's replies, so their row tests the schema and the belief engine.
+Those stand in for a strong model's replies, so this tests the schema of `--reader model` and the belief engine.
 """
 
-import argparse
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +14,9 @@ from doxa.agent.engines.protocol import Completion, Engine, Reply, Request
 from doxa.agent.readers.prompts import SCENE
 from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
-from doxa.analysis.api import bench
 from doxa.analysis.data.items import Half, Item
 from doxa.analysis.data.questions import read_questions
-from doxa.analysis.report.sections import percent, percent_within
+from doxa.analysis.report.sections import percent_within
 from doxa.analysis.statistics import clustered_score
 from doxa.simulator import Monitor, Usage
 
@@ -52,19 +50,12 @@ def stored_answers(items: Sequence[Item]) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    print("| half | n | chance | shortcut | prose network | stored readings |\n|---|---|---|---|---|---|")
+    print("| half | n | right |\n|---|---|---|")
     for half in get_args(Half):
         items = questions(half)
-        learned = bench(PAGES, half=half, generator="uniform", out=folder / half)
-        shortcut, stored = (
-            clustered_score(Counter((item.story_id, item.is_right(a)) for item, a in zip(items, answers, strict=True)))
-            for answers in ([item.columns["reality"] for item in items], stored_answers(items))
-        )
-        scores = percent(learned["baselines"]["chance"]["accuracy"]), *map(percent_within, (shortcut, learned, stored))
-        print(f"| {half} | {len(items)} | {' | '.join(scores)} |", flush=True)
+        graded = zip(items, stored_answers(items), strict=True)
+        stored = clustered_score(Counter((item.story_id, item.is_right(answer)) for item, answer in graded))
+        print(f"| {half} | {len(items)} | {percent_within(stored)} |", flush=True)
 
 
 if __name__ == "__main__":

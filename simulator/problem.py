@@ -9,6 +9,7 @@ from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import YES_OR_NO
 from doxa.simulator.text.choices import labelled
+from doxa.simulator.text.mentions import is_misspelling
 from doxa.simulator.text.questions import (
     BELIEVER,
     asks_yes_or_no,
@@ -93,10 +94,12 @@ def check_size(text: str) -> None:
 
 
 def check_believers(problem: Problem) -> None:
-    """For the readers that go by a name's spelling. A language model may know Liz for Elizabeth."""
+    """For the readers that go by a name's spelling, or its start. A language model may know Liz for Elizabeth."""
     words = set(re.findall(r"\w+", " ".join(problem.steps).casefold()))
+    names = {word.casefold() for word in re.findall(r"\b[A-Z]\w+", " ".join(problem.steps))}
     for name in BELIEVER.findall(problem.question):
-        if name.istitle() and not words.issuperset(re.findall(r"\w+", name.casefold())):
+        unknown = set(re.findall(r"\w+", name.casefold())) - words if name.istitle() else ()
+        if not all(any(is_misspelling(part, word) or word.startswith(part) for word in names) for part in unknown):
             raise InputError(f"{name} is not in the story. Check the spelling, or ask about someone who is.")
 
 

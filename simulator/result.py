@@ -102,7 +102,7 @@ class Result:
     rejected: tuple[tuple[TraceStep, ...], ...] = field(default=(), repr=False)
     """For each step, the other beliefs that were proposed for it, best first."""
     estimate: Annotation | None = field(default=None, repr=False)
-    """The prose network's labels on the text, where it was the reader."""
+    """A network's labels on the text, where one was the reader."""
     further: tuple[tuple[str, "Result"], ...] = ()
     """The text's other questions, if it held several, each with its answer."""
     distinct: int = 0

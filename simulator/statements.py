@@ -1,4 +1,4 @@
-"""What a text says of one fact and what is asked about it, as the learned reader and its training material label them."""
+"""What a text says of one fact and what is asked about it: the labels of the learned reader."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -82,7 +82,9 @@ class Asked:
         elif chain:
             held = (KnowsValue if self.attitude is Attitude.KNOWS else Mistaken)(chain[-1], FACT)
         formula = believed(chain[:-1], ~held if self.negated else held)
-        return {Sought.ANSWER: Holds, Sought.WHO: Who, Sought.WHEN: When}[self.sought](formula, at)
+        if self.sought is Sought.ANSWER:
+            return Holds(formula, at)
+        return Who(formula, at) if self.sought is Sought.WHO else When(formula, at)
 
 
 def reading_of(

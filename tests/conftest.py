@@ -19,7 +19,12 @@ def pytest_xdist_setupnodes():
     from doxa.verifier.settings import TrainSettings
 
     with suppress(DoxaError):
-        for name in (DEFAULT_MODEL, TrainSettings().encoder, TrainSettings().prose_encoder):
+        for name in (
+            DEFAULT_MODEL,
+            TrainSettings().encoder,
+            TrainSettings().prose_encoder,
+            TrainSettings().reader_encoder,
+        ):
             model_folder(name, Monitor())
 
 

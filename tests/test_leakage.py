@@ -10,6 +10,8 @@ import pytest
 
 from doxa.analysis.data.datasets import load_dataset
 from doxa.simulator import Monitor
+from doxa.simulator.passages.corpus import FOLDER
+from doxa.simulator.passages.passage import split_passages
 
 ROOT = Path(__file__).parent.parent
 SETS = sorted((ROOT / "benchmarks").rglob("*.jsonl"))
@@ -38,7 +40,9 @@ def nearest():
     since a plain share would flag short stories, and a plain sum long ones.
     """
     passages = [(path, text) for path in SEEN for text in path.read_text("utf-8").split("\n\n")]
-    assert len(passages) > 3000
+    labelled = ((path, each) for path in FOLDER.glob("*.txt") for each in split_passages(path.read_text("utf-8")))
+    passages += [(path, each.split("\n---\n")[1]) for path, each in labelled]
+    assert len(passages) > 4500
     holders = defaultdict(list)
     for number, (_, text) in enumerate(passages):
         for phrase in phrases(text):

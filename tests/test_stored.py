@@ -26,7 +26,7 @@ from doxa.simulator.what_if.supposition import Supposition
 from doxa.verifier.checkpoint import FILES, SHIPPED
 
 QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"
-NEWER = "format 2, from a newer Doxa. Upgrade Doxa"
+NEWER = "format 9, from a newer Doxa. Upgrade Doxa"
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def stored(home):
 
 
 def renumber(path):
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format": 2}), encoding="utf-8")
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format": 9}), encoding="utf-8")
 
 
 def test_chats():
@@ -128,13 +128,13 @@ def test_a_language_model_checkpoint(home):
 
 
 def test_a_compact_checkpoint(tmp_path):
-    """The shipped one serves, since none is small. Before replacing it, move it to stored/ and open it there."""
-    folder = Path(shutil.copytree(SHIPPED, tmp_path / "pbm"))
-    assert [hashlib.sha256((folder / name).read_bytes()).hexdigest()[:8] for name in FILES] == [
-        "1b68aba4",
-        "85fe0283",
-        "f419e708",
-    ]
+    """The shipped one still has the released weights, so with the released card it is the checkpoint of format 1."""
+    folder = Path(shutil.copytree(SHIPPED, tmp_path / "pbm", ignore=shutil.ignore_patterns("reader.*")))
+    shutil.copy(Path(__file__).parent / "stored/format-1/pbm.json", folder)
+    digests = [hashlib.sha256((folder / name).read_bytes()).hexdigest()[:8] for name in FILES]
+    assert digests == ["1b68aba4", "85fe0283", "f419e708"]
+    prose = "Noemi tucked her toffees into the tin and cycled off. Where will Noemi look for her toffees?"
+    assert ask(prose, generator="uniform", verifier=folder).answer == "tin"
     result = ask(QUESTION, generator="uniform", verifier=folder)
     assert (result.answer, result.status) == ("box", "verified")
     renumber(folder / "pbm.json")
@@ -146,7 +146,7 @@ def test_settings(home):
     settings = Settings.checked(saved_defaults())
     assert (settings.search, settings.n, settings.convention, settings.price_prompt) == ("bon", 64, "tomi", 0.15)
     assert (settings.server, saved_theme()) == ("http://localhost:8000/v1", "textual-light")
-    (home / "settings.toml").write_text("format = 2", encoding="utf-8")
+    (home / "settings.toml").write_text("format = 9", encoding="utf-8")
     with pytest.raises(DoxaError, match=NEWER):
         saved_defaults()
 

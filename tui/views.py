@@ -61,7 +61,7 @@ def trace_table(result: Result) -> Table:
 
 
 def _notes(result: Result) -> list[str]:
-    """Under each step, the generator's remark or else how the prose network read it."""
+    """Under each step, the generator's remark or else how the learned reader read it."""
     reading = result.reading
     shown = reading and reading.query and reading.is_estimate
     glosses = paraphrases(reading.story) if reading and shown else [NO_NEWS] * len(result.steps)

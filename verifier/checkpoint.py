@@ -1,4 +1,4 @@
-"""A PBM on disk: `pbm.json` and the weights of its two networks, in one folder."""
+"""A PBM on disk: `pbm.json` and the weights of its networks, in one folder."""
 
 import hashlib
 from functools import lru_cache
@@ -13,9 +13,10 @@ from doxa.verifier.calibration import Calibration
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.tracker.scope import Scope
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parent / "weights"
 CARD, TRACKER_WEIGHTS, PROSE_WEIGHTS = FILES = "pbm.json", "tracker.safetensors", "prose.safetensors"
+READER_WEIGHTS = "reader.safetensors"
 
 
 class NetworkCard(BaseModel):
@@ -37,6 +38,13 @@ class Card(BaseModel):
     format: int = FORMAT
     prose: NetworkCard
     tracker: TrackerCard
+    reader: NetworkCard | None = None
+    """Format 1 has none."""
+
+    @property
+    def encoders(self) -> dict[str, NetworkCard]:
+        cards = {self.tracker.settings.encoder: self.tracker, self.prose.settings.prose_encoder: self.prose}
+        return cards | ({self.reader.settings.reader_encoder: self.reader} if self.reader else {})
 
 
 class Checkpoint(NamedTuple):
@@ -51,7 +59,7 @@ def open_checkpoint(folder: Path) -> Checkpoint:
         raise InputError(
             f"{folder} is no PBM checkpoint. Use auto, pbm, exact, none, or a folder made by `doxa train`."
         )
-    stamps = ((folder / name).stat() for name in FILES if (folder / name).is_file())
+    stamps = ((folder / name).stat() for name in (*FILES, READER_WEIGHTS) if (folder / name).is_file())
     return _opened(folder.resolve(), tuple((stamp.st_mtime_ns, stamp.st_size) for stamp in stamps))
 
 
@@ -63,7 +71,7 @@ def write_card(folder: Path, card: Card) -> None:
 def _opened(folder: Path, stamps: tuple[tuple[int, int], ...]) -> Checkpoint:
     # The card comes first, since a newer format may have other files.
     card, digest = read_record(folder / CARD, Card, FORMAT), hashlib.sha256()
-    for name in FILES:
+    for name in (*FILES, READER_WEIGHTS) if card.reader else FILES:
         if not (folder / name).is_file():
             raise DoxaError(f"{folder / name} is missing. Restore it, or make it again with `doxa train`.")
         digest.update((folder / name).read_bytes())

@@ -1,6 +1,7 @@
 """How the networks learn: the optimiser and its schedule."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import torch
@@ -18,7 +19,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for matrix in group["params"]:
+            for matrix in (each for each in group["params"] if each.grad is not None):
                 average = self.state[matrix].setdefault("average", torch.zeros_like(matrix))
                 average.lerp_(matrix.grad, 1 - group["momentum"])
                 direction = _orthogonalised(matrix.grad.lerp(average, group["momentum"]))
@@ -51,3 +52,22 @@ def flushed_denormals() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def two_workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
+    """Each takes half of a batch. Threads that share every small product all stall when one core is busy."""
+    threads = torch.get_num_threads()
+    # A GPU gains nothing from a second thread, and MPS is not safe with one.
+    count = min(2, threads) if device.type == "cpu" else 1
+
+    def prepare() -> None:
+        torch.set_num_threads(max(1, threads // 2))
+        torch.set_flush_denormal(True)
+
+    try:
+        prepare()
+        with ThreadPoolExecutor(count, initializer=prepare) as workers:
+            yield workers
+    finally:
+        torch.set_num_threads(threads)

@@ -8,7 +8,7 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.text.answers import answer_key, meaning
 from doxa.simulator.text.choices import is_told_otherwise, matching_choice
-from doxa.verifier.calibration import UNCALIBRATED, Calibration
+from doxa.verifier.calibration import NEVER_SURE, UNCALIBRATED, Calibration
 from doxa.verifier.protocol import PASS_MARK, Verdict
 
 GUESS = 0.3
@@ -65,9 +65,11 @@ class PBMScorer:
         improvable = any(score < PASS_MARK <= top for score, top in zip(scores, best, strict=True))
         if self.out_of_scope:
             return Verdict(None, self.out_of_scope, improvable)
-        if self.calibration is None or (needed := self.calibration.threshold) is None:
+        if self.calibration is None or not self.calibration.is_known:
             return Verdict(None, UNCALIBRATED, improvable)
         strength = self.strength(trace)
+        if (needed := self.calibration.threshold) is None:
+            return Verdict(self.calibration.confidence(strength), NEVER_SURE, improvable)
         # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
         doubt = None if strength >= needed else self._doubt(scores, strength, needed)
         return Verdict(self.calibration.confidence(strength), doubt, improvable)

@@ -11,7 +11,9 @@ from doxa.simulator.support.options import Options
 
 
 class TrainSettings(Options):
-    only: Literal["tracker", "prose"] | None = Field(None, description="Train one network, and copy the shipped other")
+    only: Literal["tracker", "prose", "reader"] | None = Field(
+        None, description="Train one network, and copy the shipped others"
+    )
     stories: int = Field(160_000, ge=64, description="Simulated stories to train on. With --base, the most")
     seed: int = Field(0, description="Seed of the stories and the first weights")
     held_out: int = Field(2_000, ge=8, description="Stories to calibrate on, and as many again to test on")
@@ -25,7 +27,11 @@ class TrainSettings(Options):
     prose_encoder: str = Field(
         "cross-encoder/nli-deberta-v3-xsmall", description="A DeBERTa-v3 model to tune for prose"
     )
-    tuned_layers: int = Field(8, ge=1, description="How many of its upper layers are tuned")
+    passages: int = Field(6_600, ge=16, description="Passages and scripts to train the learned reader on")
+    reader_encoder: str = Field(
+        "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", description="A DeBERTa-v3 model to tune as the learned reader"
+    )
+    tuned_layers: int = Field(8, ge=1, description="How many upper layers of those two models are tuned")
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
     base: str | None = Field(None, min_length=1, description="Tune this causal LM as the paper's PBM instead")
     data: Path | None = Field(None, description="With --base: a run of `doxa synth --traces`, or a folder of them")

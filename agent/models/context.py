@@ -18,11 +18,11 @@ from doxa.agent.generators.protocol import STEP_TOKENS
 from doxa.agent.models.hub import description_folder
 from doxa.agent.parts import Parts
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
-from doxa.simulator.grammar.reader import GrammarReader
+from doxa.simulator.convention import Convention
+from doxa.simulator.grammar.reader import is_grammatical
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
 from doxa.simulator.support import limits
-from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.support.files import read_text
 from doxa.simulator.support.progress import Monitor
 from doxa.verifier.lm.card import WEIGHTS, lm_card
@@ -52,9 +52,12 @@ def _check_generator(problem: Problem, settings: Settings, monitor: Monitor) -> 
     elif settings.generator == "direct":
         context.refuse_over([" ".join(problem.steps), problem.question])
     elif not context.holds(lined := [*prompts.guided_turns(problem, instructions), "\n".join(problem.steps)]):
-        # The model's opinion takes fewer tokens, and is never asked for a question that the grammar reads.
-        may_opine = context.holds(prompts.opinion_turns(problem))
-        if not may_opine or (settings.tries_grammar and _is_grammatical(problem)):
+        # The model's opinion takes fewer tokens, and so does an excerpt. Neither is used where the grammar reads.
+        has_reader = settings.verifier not in ("none", "exact") and settings.reader != "model"
+        may_fit = (has_reader and problem.convention is Convention.EVERYDAY) or context.holds(
+            prompts.opinion_turns(problem)
+        )
+        if not may_fit or (settings.tries_grammar and is_grammatical(problem)):
             context.refuse_over(lined)
 
 
@@ -76,14 +79,6 @@ def _check_verifier(problem: Problem, folder: Path, monitor: Monitor) -> None:
             str(folder), description_folder(base, monitor) if base else folder / WEIGHTS, option="--verifier"
         )
         context.refuse_over([prompt_text(problem), "\n".join(problem.steps)])
-
-
-def _is_grammatical(problem: Problem) -> bool:
-    try:
-        GrammarReader().read(problem)
-    except NotUnderstood:
-        return False
-    return True
 
 
 class _Context:

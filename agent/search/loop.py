@@ -20,10 +20,13 @@ from langgraph.runtime import Runtime
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
 from doxa.agent.engines.seeds import derived_seed
+from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.opinion import Opinion
 from doxa.agent.generators.protocol import Completer, Generator, Proposer, Sampling
+from doxa.agent.generators.uniform import UniformGenerator
 from doxa.agent.privacy import untraced
 from doxa.agent.search.beams import Branch, grown, ranked, select
+from doxa.agent.search.excerpt import ExcerptProposer, excerpt
 from doxa.agent.search.status import conclude, may_improve, opined
 from doxa.agent.settings import Settings
 from doxa.simulator.problem import Problem
@@ -33,6 +36,7 @@ from doxa.simulator.support.errors import NotUnderstood
 from doxa.simulator.support.progress import Monitor, Progress, StepChosen
 from doxa.simulator.text.choices import vote_key
 from doxa.verifier.protocol import Scorer, Verifier
+from doxa.verifier.scorer import PBMScorer
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,11 +86,17 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
         return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=cost).with_reading(reading)}
     offered = tuple(map(tuple, options(reading, problem.choices))) if reading else ()
     sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=offered)
+    scorer = tools.verifier.scorer(problem) if tools.verifier else None
+    chooses = isinstance(tools.generator, GuidedGenerator | UniformGenerator)
+    kept = excerpt(reading) if reading and chooses and isinstance(scorer, PBMScorer) else None
+    generator = tools.generator
     return {
         "reading": reading,
         "declined": declined,
-        "scorer": tools.verifier.scorer(problem) if tools.verifier else None,
-        "proposer": tools.generator.proposer(problem, sampling),
+        "scorer": scorer,
+        "proposer": ExcerptProposer(generator, problem, sampling, kept)
+        if kept
+        else generator.proposer(problem, sampling),
         "proposed": [{} for _ in problem.steps],
         **_round(settings.rounds),
     }

@@ -168,6 +168,18 @@ ANALYSIS_DATA = {
         "Apache-2.0 and MIT; SNLI is CC BY-SA 4.0",
         (sources.SNLI_TRAIN, sources.SNLI_DEV, sources.INVERTED, sources.PASSIVISED),
     ),
+    "litbank": NamedSet(
+        "For train: 100 openings of novels, with their coreference and speakers",
+        "LitBank (Bamman et al. 2019, 2020; Sims and Bamman 2020)",
+        "CC BY 4.0",
+        sources.published("litbank"),
+    ),
+    "fairytales": NamedSet(
+        "For train: the tales that the labelled passages point into",
+        "FairytaleQA (Xu et al. 2022)",
+        "Apache-2.0",
+        sources.published("fairytales"),
+    ),
 }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from urllib.request import Request, urlopen
 
+from doxa.simulator.passages.published import published_files
 from doxa.simulator.support.errors import DoxaError
 from doxa.simulator.support.files import data_home, make_folder, write_atomically
 from doxa.simulator.support.progress import Monitor, Progress
@@ -65,6 +66,14 @@ class Source:
 
 
 GITHUB = "https://raw.githubusercontent.com"
+
+
+def published(folder: str) -> tuple[Source, ...]:
+    """Of the files that the reader's training material rests on."""
+    files = published_files().items()
+    return tuple(Source(file, f"{GITHUB}/{quote(path)}", sha) for file, (path, sha) in files if file.startswith(folder))
+
+
 HITOM = Source(
     "hitom/Hi-ToM_data.json",
     f"{GITHUB}/ying-hui-he/Hi-ToM_dataset/56dda76fbbbcd510d51e91837fe19b7df2108562/Hi-ToM_data.json",

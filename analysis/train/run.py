@@ -6,8 +6,10 @@ from typing import Any
 import torch
 
 from doxa.agent.models.pool import PooledModel, shared_pool
+from doxa.analysis.data.datasets import fetch
 from doxa.analysis.runs import ActiveRun, open_run
 from doxa.analysis.train.calibration import HeldOutProblem, answer_scores, calibrate
+from doxa.simulator.passages.held_out import HeldOut, held_out_questions
 from doxa.simulator.scripts.corpus import held_out_example
 from doxa.simulator.support.files import write_atomically
 from doxa.simulator.support.options import command_line
@@ -16,6 +18,7 @@ from doxa.simulator.synthetic.writer import LabelledStory, write_story
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import (
     PROSE_WEIGHTS,
+    READER_WEIGHTS,
     SHIPPED,
     TRACKER_WEIGHTS,
     Card,
@@ -25,9 +28,11 @@ from doxa.verifier.checkpoint import (
     write_card,
 )
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.prose.backbone import check_base
 from doxa.verifier.prose.scorer import ProsePBM
 from doxa.verifier.prose.trainer import train_prose
+from doxa.verifier.reader.backbone import check_base
+from doxa.verifier.reader.scorer import ReaderPBM
+from doxa.verifier.reader.trainer import train_reader
 from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.state import save_weights
@@ -46,18 +51,21 @@ def run_train(settings: TrainSettings, out: Path | None, monitor: Monitor) -> di
         from doxa.analysis.train.lm import run_lm_training
 
         return run_lm_training(settings, out, monitor)
-    names = {"tracker": settings.encoder, "prose": settings.prose_encoder}
+    names = {"tracker": settings.encoder, "prose": settings.prose_encoder, "reader": settings.reader_encoder}
     encoders = {
         network: shared_pool().get(name, "encoder", monitor, settings.device, "float32")
         for network, name in names.items()
         if settings.only in (None, network)
     }
-    if "prose" in encoders:
-        check_base(encoders["prose"].model, settings.prose_encoder, settings.tuned_layers)
+    for network in encoders.keys() - {"tracker"}:
+        check_base(encoders[network].model, names[network], f"--{network}-encoder", settings.tuned_layers)
+    if "reader" in encoders:
+        fetch(["litbank", "fairytales"], monitor)
     sources = {f"{network} encoder": {"revision": pooled.revision} for network, pooled in encoders.items()}
     with open_run(out, "train", settings, sources) as run:
         cards: dict[str, Any] = {}
-        for network, make, weights in (("tracker", _tracker, TRACKER_WEIGHTS), ("prose", _prose, PROSE_WEIGHTS)):
+        files = TRACKER_WEIGHTS, PROSE_WEIGHTS, READER_WEIGHTS
+        for network, make, weights in zip(names, (_tracker, _prose, _reader), files, strict=True):
             if network in encoders:
                 cards[network] = make(settings, encoders[network], run, monitor)
             else:
@@ -121,4 +129,24 @@ def _prose(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor
     card.calibration = calibrate("prose", trial, settings.held_out, run, monitor)
     tests = (trial(number, testing=True) for number in monitor.track("Testing", range(settings.held_out)))
     card.held_out = {"answers": answer_scores(tests, card.calibration, monitor)}
+    return card
+
+
+def _reader(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> NetworkCard:
+    encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
+    command = command_line("train", settings, always=("passages", "seed"))
+    card = NetworkCard(command=command, settings=settings, **_identity(pooled, encoder))
+    state = run.folder / f"reader-{_STATE}"
+    if not (run.folder / READER_WEIGHTS).exists():
+        # Half precision halves the file. What is calibrated is what is read back from it.
+        save_weights(train_reader(encoder, settings, state, monitor), run.folder / READER_WEIGHTS, torch.float16)
+    state.unlink(missing_ok=True)
+    pbm = ReaderPBM.load(run.folder, card, encoder)
+    calibrating, testing = (held_out_questions(settings.seed, half)[: settings.held_out] for half in (False, True))
+
+    def trial(held: HeldOut) -> HeldOutProblem:
+        return HeldOutProblem(held.problem, pbm.scorer(held.problem, encoder, monitor.notices_only()), held.is_right)
+
+    card.calibration = calibrate("reader", lambda number: trial(calibrating[number]), len(calibrating), run, monitor)
+    card.held_out = {"answers": answer_scores(map(trial, monitor.track("Testing", testing)), card.calibration, monitor)}
     return card

@@ -86,7 +86,8 @@ def _built(rng: Random, passage: Passage, fact: LabelledFact) -> Question:
         return Question("What is this about?", (), NO_FACT, Asked(Attitude.OTHER))
     names = [rng.choice([name for name in passage.cast[who] if name not in ("I", "you")]) for who in chain]
     first, *second = (f"{{{who} {name}}}" for who, name in zip(chain, names, strict=True))
-    value, luck, options = rng.choice(list(fact.values)), rng.random(), ()
+    value, luck = rng.choice(list(fact.values)), rng.random()
+    options: tuple[tuple[str, str], ...] = ()
 
     def thinking(verb: str) -> str:
         inflected = re.sub(r"^\w+", r"\g<0>s", verb)
@@ -105,6 +106,9 @@ def _built(rng: Random, passage: Passage, fact: LabelledFact) -> Question:
         wording, asked = f"Is it true that {fact.values[value]}?", Asked(Attitude.IS, (), (value,))
     else:
         wording, asked = f"What does {thinking('believe')} about {fact.clause}?", Asked(Attitude.VALUE, tuple(chain))
+        if second and rng.random() < 0.6:
+            state = rng.choice(["belief about", "understanding of", "knowledge of", "view on", "belief regarding"])
+            wording = f"What does {first} {rng.choice(_THINKS[:2])} about {second[0]}'s {state} {fact.clause}?"
         lead = rng.choice(["", "".join(f"{name} believes that " for name in names)])
         listed = [(f"{lead}{words}.", letter) for letter, words in fact.values.items()]
         if rng.random() < 0.3 and (others := [each for each in passage.facts if each.clause != fact.clause]):

@@ -56,12 +56,12 @@ def held_out_questions(seed: int, testing: bool) -> list[HeldOut]:
     rng = Random(f"held-out {seed} {testing}")
     passages = [*map(parse_passage, corpus.sources("held-out")[testing::2])]
     passages += [
-        each for text in scripts.sources("held-out")[testing::2] for each in from_script(rng, text, 0, 3, False)
+        each for text in scripts.sources("held-out")[testing::2] for each in from_script(rng, text, 0, 4, False)
     ]
     rng.shuffle(passages)
     return [HeldOut(passage, each) for passage in passages for each in passage.questions if _has_an_answer(each)]
 
 
 def _has_an_answer(question: Question) -> bool:
-    offered = not question.options or question.answer in (meaning for _, meaning in question.options)
+    offered = not question.options or question.answer in [meaning for _, meaning in question.options]
     return offered and question.asked.attitude is not Attitude.OTHER and question.asked.sought is not Sought.WHEN

@@ -36,16 +36,16 @@ def unmarked(source: str) -> tuple[str, list[Mark]]:
     return text, marks
 
 
-def tale_file(name: str) -> str:
+def tale_file(name: str, split: str = "train") -> str:
     """Its place under `DOXA_DATA`."""
-    return f"fairytales/train/{name}.csv"
+    return f"fairytales/{split}/{name}.csv"
 
 
-def tale_text(reference: str) -> str:
+def tale_text(reference: str, split: str = "train") -> str:
     """Of a name and a range of sections, such as "golden-goose-story 3-4"."""
     if not (parts := re.fullmatch(r"(\S+) (\d+)(?:-(\d+))?", reference)):
         raise InputError(f"{quoted(reference)} should be a tale's name and a range of sections.")
-    rows = csv.DictReader(io.StringIO(read_text(data_home() / tale_file(parts[1]))))
+    rows = csv.DictReader(io.StringIO(read_text(data_home() / tale_file(parts[1], split))))
     wanted = range(int(parts[2]), int(parts[3] or parts[2]) + 1)
     return "\n\n".join(" ".join(row["text"].split()) for row in rows if int(row["section"]) in wanted)
 

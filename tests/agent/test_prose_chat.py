@@ -74,6 +74,7 @@ def test_why_and_the_trace_do_not_read_the_story_again(story, monkeypatch):
     settings = Settings(generator="uniform")
     chat, _ = ChatStore().say(None, f"{story} {QUESTION}", settings, Monitor())
     monkeypatch.delattr("doxa.simulator.grammar.reader.GrammarReader.read")
+    monkeypatch.delattr("doxa.verifier.reader.reader.LearnedReader.predict")
     monkeypatch.delattr("doxa.verifier.prose.reader.ProseReader.predict")
     asked, why = ChatStore().say(chat, "Why?", settings, Monitor())[1]
     assert "Noemi missed step 2" in why.reply

@@ -7,7 +7,7 @@ import torch
 from doxa.agent.models.pbm import PooledPBM
 from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
 from doxa.simulator.synthetic.writer import write_story
-from doxa.verifier.checkpoint import CARD, FILES, PROSE_WEIGHTS, SHIPPED, open_checkpoint
+from doxa.verifier.checkpoint import CARD, FILES, READER_WEIGHTS, SHIPPED, open_checkpoint
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.lm.card import CARD as LM_CARD
 from doxa.verifier.lm.card import lm_card
@@ -124,15 +124,16 @@ def test_the_shipped_weights_are_small_and_say_what_made_them():
     card = open_checkpoint(SHIPPED).card
     assert f"--stories {card.tracker.settings.stories}" in card.tracker.command
     assert f"--tales {card.prose.settings.tales}" in card.prose.command
+    assert f"--passages {card.reader.settings.passages}" in card.reader.command
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [*FILES, READER_WEIGHTS])
 @pytest.mark.parametrize("kept", [0, 999, -9])
 def test_a_file_cut_short_is_named(tmp_path, pbm, name, kept):
     folder = shutil.copytree(SHIPPED, tmp_path / "copy")
     (folder / name).write_bytes((folder / name).read_bytes()[:kept])
     with pytest.raises(DoxaError, match=f"{name} is damaged. Restore"):
-        getattr(PooledPBM(folder, "cpu", Monitor()), "prose" if name == PROSE_WEIGHTS else "tracker")
+        getattr(PooledPBM(folder, "cpu", Monitor()), "tracker" if name == CARD else name.partition(".")[0])
 
 
 def test_missing_weights_are_named(tmp_path):
@@ -142,14 +143,14 @@ def test_missing_weights_are_named(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "read"), [(CARD, open_checkpoint), (LM_CARD, lm_card)])
-@pytest.mark.parametrize(("text", "cause"), [('{"format": 2}', "newer Doxa"), ('{"format": 1, "sett', "damaged")])
+@pytest.mark.parametrize(("text", "cause"), [('{"format": 9}', "newer Doxa"), ('{"format": 1, "sett', "damaged")])
 def test_a_newer_or_damaged_card_is_refused(tmp_path, name, read, text, cause):
     (tmp_path / name).write_text(text, "utf-8")
     with pytest.raises(DoxaError, match=cause):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("read", ["tracker_scorer", "prose_scorer"])
+@pytest.mark.parametrize("read", ["tracker_scorer", "prose_scorer", "reader_scorer"])
 def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm, read):
     folder, problem = shutil.copytree(SHIPPED, tmp_path / "copy"), Problem(("Ida has a key.",), "Where is the key?")
     (folder / CARD).write_bytes((folder / CARD).read_bytes().replace(b'_fingerprint": "', b'_fingerprint": "other'))

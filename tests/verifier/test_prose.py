@@ -1,4 +1,4 @@
-"""The shipped prose network, on stories that it was not trained on."""
+"""The shipped PBM, on short stories that it was not trained on."""
 
 import pytest
 
@@ -95,26 +95,27 @@ def test_accuracy_on_fresh_questions_about_held_out_scripts(pbm):
     ids=["question", "convention", "length", "language"],
 )
 def test_what_is_out_of_scope(pbm, story, question, convention, objection):
-    assert objection in pbm.scorer(Problem.from_text(story, question, convention)).out_of_scope
+    assert objection in pbm.prose_scorer(Problem.from_text(story, question, convention)).out_of_scope
 
 
 @pytest.mark.parametrize(
-    "question",
+    ("question", "right"),
     [
-        "Where won't Noemi look?",
-        "Who doesn't know where the toffees are?",
-        "Where were the toffees before they went in the scuttle?",
-        "Where did Noemi put the toffees?",
-        "Where would Noemi look if she had stayed?",
-        "Did Noemi see the toffees being moved?",
-        "Does Noemi have a false belief?",
-        "Who moved the toffees?",
-        "Who still thinks the toffees are in the tin?",
-        "Where do her brother and Noemi think the toffees are?",
+        ("Where won't Noemi look?", "coal scuttle"),
+        ("Who doesn't know where the toffees are?", "Noemi"),
+        ("Where were the toffees before they went in the scuttle?", "sewing tin"),
+        ("Where did Noemi put the toffees?", "sewing tin"),
+        ("Where would Noemi look if she had stayed?", "coal scuttle"),
+        ("Did Noemi see the toffees being moved?", "no"),
+        ("Does Noemi have a false belief?", "yes"),
+        ("Who moved the toffees?", "her brother"),
+        ("Who still thinks the toffees are in the tin?", "Noemi"),
+        ("Where do her brother and Noemi think the toffees are?", None),
     ],
 )
-def test_a_question_that_only_looks_tracked_is_not_verified(question):
-    assert answer(SWEETS, question).status == "unverified"
+def test_a_question_of_an_unusual_form_is_right_or_not_verified(question, right):
+    result = answer(SWEETS, question)
+    assert result.status == "unverified" or result.answer == right
 
 
 def test_an_answer_that_is_no_option_is_not_verified():
@@ -128,6 +129,6 @@ def test_a_question_too_long_to_read_is_refused():
 
 
 def test_the_reader_gives_the_words_of_each_event(pbm):
-    story = pbm.prose_reader.read(Problem.from_text(SWEETS, "Where will Noemi look?")).story
+    story = pbm.prose_scorer(Problem.from_text(SWEETS, "Where will Noemi look?")).reading.story
     spans = [event.span for event in story.events if event.kind == "change"]
     assert [story.steps[step][start:end].strip() for step, start, end in spans] == ["sewing tin", "coal scuttle"]

@@ -13,6 +13,7 @@ from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import AsJson
 from doxa.tui.views import plain
 
+_MOST_LISTED = 20
 data = typer.Typer(help="List and fetch the named sets.", no_args_is_help=True, rich_markup_mode=None)
 
 
@@ -25,6 +26,10 @@ def list_sets(as_json: AsJson = False) -> None:
     console = Console(soft_wrap=True)
     for name, named in all_data().items():
         console.print(plain(name, "bold") + plain(f"  {named.about}\n  {named.citation}. Licence: {named.licence}."))
+        if len(named.sources) > _MOST_LISTED:
+            here = sum(source.present for source in named.sources)
+            console.print(plain(f"  here: {here} of {len(named.sources)} files, which --json lists", "dim"))
+            continue
         for source in named.sources:
             console.print(plain(f"  {'here' if source.present else 'not fetched'}: {source.url}", "dim"))
     console.print(plain(f"\nThey are kept in {data_home()}."))

@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, takewhile
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.story import Span
+from doxa.verifier.reader.wording import shared_opening
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -93,9 +93,3 @@ def passage(problem: Problem, tokenizer: "PreTrainedTokenizerBase") -> Passage:
 def _plain(text: str) -> str:
     """Of the same length. The vocabulary has few words in capitals."""
     return re.sub(r"\b[A-Z]{3,}\b", lambda word: word[0].lower(), text).replace("_", " ")
-
-
-def shared_opening(options: Sequence[str]) -> list[str]:
-    """Such as "Noor believes that", which tells no option from another. Each keeps at least one word."""
-    columns = zip(*(option.split()[:-1] for option in options), strict=False) if options[1:] else ()
-    return [words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns)]

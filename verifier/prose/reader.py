@@ -16,8 +16,9 @@ from doxa.verifier.encoder import Encoder
 from doxa.verifier.prose.beliefs import Chances
 from doxa.verifier.prose.network import Logits, ProseNetwork, Spans
 from doxa.verifier.prose.passage import Passage, passage
-from doxa.verifier.prose.questions import polarities, possible_sorts, with_stem
+from doxa.verifier.prose.questions import possible_sorts
 from doxa.verifier.prose.spans import Cast, find_cast, find_values
+from doxa.verifier.reader.wording import polarities, with_stem
 
 _LONGEST_QUESTION = 1024
 _WORTH_SAYING = 0.2
@@ -97,10 +98,6 @@ class Prediction:
 class ProseReader:
     network: ProseNetwork
     encoder: Encoder
-
-    def read(self, problem: Problem) -> Reading:
-        """The story has the one fact that the question is about."""
-        return self.predict(problem).reading()
 
     def predict(self, problem: Problem) -> Prediction:
         problem = with_stem(problem)

@@ -19,8 +19,9 @@ from doxa.verifier.calibration import Calibration
 from doxa.verifier.checkpoint import PROSE_WEIGHTS, NetworkCard
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.prose.network import ProseNetwork
-from doxa.verifier.prose.questions import polarities, question_objection
+from doxa.verifier.prose.questions import question_objection
 from doxa.verifier.prose.reader import Prediction, ProseReader
+from doxa.verifier.reader.wording import polarities
 from doxa.verifier.scorer import GUESS, PBMScorer, told_apart
 from doxa.verifier.state import load_weights
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.prose.network import BEGINS, OUTSIDE, ProseNetwork, Tags
 from doxa.verifier.prose.passage import Passage
-from doxa.verifier.prose.questions import asks_what_is_found
+from doxa.verifier.reader.wording import asks_what_is_found
 
 MOST_VALUES, MOST_PEOPLE = 24, 12
 _MOST_MENTIONS = 64

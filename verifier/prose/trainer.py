@@ -2,9 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache, partial, reduce
 from itertools import chain
 from pathlib import Path
@@ -18,7 +16,7 @@ from doxa.simulator.scripts.corpus import draw_examples, sources
 from doxa.simulator.scripts.templates import composed
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.optimiser import Muon, flushed_denormals, share_of_peak
+from doxa.verifier.optimiser import Muon, flushed_denormals, share_of_peak, two_workers
 from doxa.verifier.prose.examples import Targets, losses, targets_of
 from doxa.verifier.prose.network import ProseNetwork
 from doxa.verifier.settings import TrainSettings
@@ -40,7 +38,7 @@ def train_prose(encoder: Encoder, settings: TrainSettings, state: Path, monitor:
         network = ProseNetwork(encoder.model, settings.tuned_layers).to(encoder.model.device).train()
     optimisers = _optimisers(network)
     done = restore(state, network, optimisers)
-    with flushed_denormals(), _workers(encoder.model.device) as workers:
+    with flushed_denormals(), two_workers(encoder.model.device) as workers:
         while done < settings.tales:
             totals: Counter[str] = Counter()
             for batch in _round(encoder, settings, done):
@@ -60,25 +58,6 @@ def train_prose(encoder: Encoder, settings: TrainSettings, state: Path, monitor:
             _log.info("%d tales: %s", done, {name: round(total / _ROUND, 3) for name, total in totals.items()})
             store(state, done, network, optimisers)
     return network.eval()
-
-
-@contextmanager
-def _workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
-    """Each takes half of a batch. Threads that share every small product all stall when one core is busy."""
-    threads = torch.get_num_threads()
-    # A GPU gains nothing from a second thread, and MPS is not safe with one.
-    count = min(2, threads) if device.type == "cpu" else 1
-
-    def prepare() -> None:
-        torch.set_num_threads(max(1, threads // 2))
-        torch.set_flush_denormal(True)
-
-    try:
-        prepare()
-        with ThreadPoolExecutor(count, initializer=prepare) as workers:
-            yield workers
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _learn(network: ProseNetwork, encoder: Encoder, batch: Sequence[Targets]) -> tuple[Sequence[Tensor], Counter[str]]:

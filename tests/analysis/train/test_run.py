@@ -5,18 +5,30 @@ from doxa.analysis.catalogue import ANALYSES
 from doxa.simulator import Monitor
 
 
-@pytest.mark.parametrize("only", ["tracker", "prose"])
-def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate, only):
+@pytest.mark.parametrize("only", ["tracker", "prose", "reader"])
+def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, chocolate, only, request):
+    for name in ("litbank", "fairytales") if only == "reader" else ():
+        request.getfixturevalue("public_data")(name)
     outcome = ANALYSES["train"].run(
-        {"only": only, "stories": 64, "tales": 16, "tuned_layers": 1, "held_out": 8, "width": 8, "blocks": 1},
+        {
+            "only": only,
+            "stories": 64,
+            "tales": 16,
+            "passages": 16,
+            "tuned_layers": 1,
+            "held_out": 8,
+            "width": 8,
+            "blocks": 1,
+        },
         tmp_path / "pbm",
         Monitor(),
     )
     assert outcome[f"{only}_threshold"] is None
     prose = "Having tucked her toffees into the tin, Noemi hummed a tune. Where are the toffees?"
-    new, kept = (prose, chocolate) if only == "prose" else (chocolate, prose)
+    chat = "Ida: the toffees are in the tin\nUlf: ok\nWhere are the toffees?"
+    new, kept = {"tracker": (chocolate, prose), "prose": (prose, chocolate), "reader": (chat, chocolate)}[only]
     result = ask(
-        new, verifier=outcome["run"], generator="uniform", convention="everyday" if only == "prose" else "tomi"
+        new, verifier=outcome["run"], generator="uniform", convention="tomi" if only == "tracker" else "everyday"
     )
     assert (result.status, result.confidence) == ("unverified", None)
     assert ask(kept, verifier=outcome["run"], generator="uniform").confidence > 0.9
