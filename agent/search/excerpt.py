@@ -12,12 +12,12 @@ _SHORT_STORY = 16
 
 
 def excerpt(reading: Reading) -> list[int] | None:
-    """The steps at which a belief may change, and the last. None where the generator is to see every step."""
+    """The steps at which a belief may change, with the first and last. None if the generator is to see all."""
     story = reading.story
     if story.reader != PROSE or len(story.steps) <= _SHORT_STORY:
         return None
     offered = (entity.step for entity in story.entities if entity.kind == "value")
-    return sorted({*(event.span.step for event in story.events), *offered, len(story.steps) - 1})
+    return sorted({0, *(event.span.step for event in story.events), *offered, len(story.steps) - 1})
 
 
 class ExcerptProposer:

@@ -156,6 +156,15 @@ def test_the_people_of_an_option(choice, negated, people):
 def test_a_question_may_list_those_whom_it_asks_about():
     assert among(CAST, "Which of Ida, Omar and the cook know the date?", []) == [0, 2, 4]
     assert among(CAST, "Who does Ulf think knows about Ida and Omar?", [1]) == [0, 2, 3, 4]
+    assert among(CAST, "Who knows of the quarrel between Ida and Omar?", []) == [0, 1, 2, 3, 4]
+    assert among(CAST, "Of Omar and Ida Berg, who knows that Ulf left?", []) == [0, 4]
+
+
+def test_the_layout_shuts_out_only_whom_it_surely_means(encoder):
+    steps = ["Ann Smith: hi", "Bob Smith: hi", "Anna: hi", "Ann Smith left the chat", "Cy: psst"]
+    document, names = Document(steps, encoder.tokenizer), ["Ann Smith", "Bob Smith", "Anna"]
+    assert document.shut_out(["Ann Smith"], ["Bob Smith"])[-1]
+    assert not any(document.shut_out([name], [*{*names} - {name}])[-1] for name in names[1:])
 
 
 def test_training_learns_and_resumes_to_the_same_weights(tiny_encoder, tmp_path, monkeypatch):

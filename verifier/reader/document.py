@@ -111,10 +111,14 @@ class Document:
         by_step = torch.tensor([*columns, [bool(turn.speaker) for turn in self._turns], named], dtype=torch.float)
         return torch.cat([spelt, by_step.T[self.token_steps]], 1)
 
-    def shut_out(self, names: Sequence[str]) -> list[bool]:
+    def shut_out(self, names: Sequence[str], others: Sequence[str]) -> list[bool]:
         """For each step, whether the person had left the chat, or was not sent a mail that went to others by name."""
         words = content_words(" ".join(names))
-        roles = {turn: _roles(turn, partial(_has_any, words)) for turn in set(self._turns)}
+        # Ann Smith's leaving says nothing of Bob Smith, or of Anna.
+        theirs = content_words(" ".join(others))
+        if any(_is_alike(word, own) for word in theirs - words for own in words) or not words - theirs:
+            return [False] * len(self.steps)
+        roles = {turn: _roles(turn, partial(_has_any, words - theirs)) for turn in set(self._turns)}
         speaks, addressed, _, leaves, joins, passed_over = zip(*(roles[turn] for turn in self._turns), strict=True)
         gets_mail = any(addressed) or any(speaks)
         return [

@@ -7,7 +7,8 @@ from doxa.verifier.reader.cast import Person, called
 
 _JOINT = re.compile(r"(?i),|&|\b(?:and|or|nor|only|just|alone|both|too|also|plus|as well as)\b")
 _AMONG = re.compile(
-    r"(?i)(?:\bwhich of|\bwho (?:out )?of|\bout of|\bamong|^of|\bbetween) (?P<names>.*(?:\band|\bor) \S+(?: \S+)?)"
+    r"(?i)(?:\bwhich of|(?:^|, |\bwho,? )(?:of|out of|among|between)) "
+    r"(?P<names>.*?\b(?:and|or) \S+(?: (?-i:[A-Z])\S+| (?<=the )\S+)?)"
 )
 _EXCEPT = re.compile(r"(?i)\b(?:except(?: for)?|but|apart from|other than)\b")
 _NOBODY = re.compile(r"(?i)\W*(?:nobody|no[ -]?one|none|neither)\b")
@@ -31,6 +32,16 @@ def listed_in(cast: Sequence[Person], question: str) -> set[int]:
     listing = _AMONG.search(question)
     people = named(cast, listing["names"]) if listing else set()
     return people if len(people) > 1 else set()
+
+
+def is_listed(question: str, offset: int) -> bool:
+    listing = _AMONG.search(question)
+    return bool(listing and listing.start("names") <= offset < listing.end("names"))
+
+
+def names_a_stranger(choice: str, group: set[int]) -> bool:
+    """It has none of the cast, and yet does not say nobody."""
+    return not (group or _NOBODY.match(choice) or _EVERYONE.search(choice))
 
 
 def among(cast: Sequence[Person], question: str, chain: Sequence[int]) -> list[int]:

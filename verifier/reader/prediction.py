@@ -16,7 +16,7 @@ from doxa.simulator.query import Who
 from doxa.simulator.reader import Reading
 from doxa.simulator.statements import Asked, Attitude, Sought, Statement, reading_of
 from doxa.simulator.story import Entity, Gap
-from doxa.simulator.text.answers import YES_OR_NO, answer_key, listed
+from doxa.simulator.text.answers import YES_OR_NO, listed
 from doxa.verifier.reader.cast import Person
 from doxa.verifier.reader.document import Document
 from doxa.verifier.reader.draws import NONE, Draws, Integers, Truths
@@ -96,7 +96,7 @@ class Prediction:
 
     def _values(self, antecedents: Integers, matches: Integers) -> tuple[Integers, Integers]:
         """Each value as an index of `names`. The same words are the same value, and so match the same things."""
-        keys, offset = list(map(answer_key, self.names)), len(self.options)
+        keys, offset = [name.casefold() for name in self.names], len(self.options)
         values, draws = np.zeros_like(matches), np.arange(_DRAWS)
         for at in range(matches.shape[1]):
             first = keys.index(keys[offset + at], offset) - offset

@@ -18,7 +18,7 @@ from doxa.verifier.encoder import Encoder
 from doxa.verifier.reader.backbone import Backbone
 from doxa.verifier.reader.cast import Follow, Person, called, find_cast, nearly_called, stacked, within_sentence
 from doxa.verifier.reader.document import PRONOUNS, Document
-from doxa.verifier.reader.groups import listed_in
+from doxa.verifier.reader.groups import is_listed
 from doxa.verifier.reader.network import Parse, People, ReaderNetwork
 from doxa.verifier.reader.prediction import Prediction
 from doxa.verifier.reader.probes import Part, Text, person_probe, probe, question_probe, read
@@ -67,9 +67,7 @@ class LearnedReader:
             cast, chain, sureness = self._believers(story, bare, probes[0], follow)
             people = stacked(cast) if cast else follow([("nobody",)])[0]
         asked, is_other, certainty = find_form(problem, bare)
-        if asked.sought is Sought.WHO:
-            chain = [person for person in chain if person not in listed_in(cast, problem.question)]
-        elif asked.attitude is not Attitude.VALUE and not chain:
+        if asked.attitude is not Attitude.VALUE and asked.sought is not Sought.WHO and not chain:
             asked = replace(asked, attitude=Attitude.IS)
         parse, options = (offered[0], options) if offered and asked.attitude is Attitude.VALUE else (bare, ())
         document = story.text.document
@@ -78,7 +76,9 @@ class LearnedReader:
         asked = replace(asked, chain=tuple(cast[person].entity.name for person in chain), moment=moment)
         judged = self.network.judge(story.text, story.tokens, people, parse, spans)
         for own, person in zip(judged.perception, cast, strict=False):
-            shut_out = document.shut_out(person.names)
+            shut_out = document.shut_out(
+                person.names, [name for other in cast if other is not person for name in other.names]
+            )
             missed = [at for at, span in enumerate(spans) if shut_out[document.spans[span.start].step]]
             own[missed, Awareness.UNAWARE] += _LAYOUT
         understood = asked, chain, is_other, certainty * sureness
@@ -90,6 +90,7 @@ class LearnedReader:
         """The cast, with any believer whom it lacked; which of them the believers are; and how surely."""
         cast, chain = list(story.cast), []
         believers, sureness = find_believers(parse, question)
+        believers = [each for each in believers if not is_listed(question.steps[0], question.span(each).start)]
         for believer in () if asks_what_is_found(question.steps[0]) else believers:
             person, chance = self._referent(story, cast, parse, believer, question.quote(believer))
             if person is None:

@@ -17,7 +17,7 @@ from doxa.verifier.calibration import Calibration
 from doxa.verifier.checkpoint import READER_WEIGHTS, NetworkCard
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.reader.backbone import backbone_of
-from doxa.verifier.reader.groups import option_groups
+from doxa.verifier.reader.groups import names_a_stranger, option_groups
 from doxa.verifier.reader.network import ReaderNetwork
 from doxa.verifier.reader.prediction import Chances, Prediction
 from doxa.verifier.reader.reader import LearnedReader
@@ -102,6 +102,7 @@ def _fits(prediction: Prediction) -> tuple[Chances, Chances, Chances]:
         counted = sorted(set().union(*meant))
         members = np.array([[person in group for person in counted] for group in meant])
         apart = (groups[:, None, counted] != members).sum(-1)
+        apart += [len(counted) + 1 if names_a_stranger(*each) else 0 for each in zip(choices, meant, strict=True)]
         fits = (apart == 0) / (apart == 0).sum(1, keepdims=True).clip(1)
         guess = _ONE_PERSON_OFF**apart
     elif is_whether:

@@ -26,6 +26,7 @@ def asks_what_is_found(question: str) -> bool:
         bool(_FACTIVE.search(asked) or _AT_A_TIME.match(asked))
         and not _ATTITUDE.search(asked)
         and not asks_yes_or_no(question)
+        and not re.match(r"when (?:did|does|do|will)\b", asked)
     )
 
 
@@ -38,7 +39,7 @@ def with_stem(problem: Problem) -> Problem:
 def polarities(choices: Sequence[str], outright: bool = False) -> list[tuple[str, bool]]:
     """Which of two options says yes and which no. Unless `outright`, a negation in only one of them will do."""
     affirms = [bool(re.match(r"(?i)\W*(?:yes|true)\b", choice)) for choice in choices]
-    denies = [bool(re.match(r"(?i)\W*(?:no|false)\b", choice)) for choice in choices]
+    denies = [bool(re.match(r"(?i)\W*(?:no|false)\b(?! (?:way|one|idea)\b)", choice)) for choice in choices]
     if sum(affirms) == sum(denies) == 1:
         return [(choice, yes) for choice, yes, no in zip(choices, affirms, denies, strict=True) if yes or no]
     negated = [bool(re.search(r"(?i)\b(?:no|not|never|unaware)\b|n't\b", choice)) for choice in choices]
