@@ -23,7 +23,7 @@ from doxa.verifier.reader.network import Parse, People, ReaderNetwork
 from doxa.verifier.reader.prediction import Prediction
 from doxa.verifier.reader.probes import Part, Text, person_probe, probe, question_probe, read
 from doxa.verifier.reader.questions import find_believers, find_form
-from doxa.verifier.reader.spans import find_moment, find_statements, on_topic
+from doxa.verifier.reader.spans import find_moment, find_statements, on_topic, presupposed
 from doxa.verifier.reader.wording import asks_what_is_found, polarities, with_stem
 
 _LONGEST_QUESTION = 1024
@@ -72,6 +72,7 @@ class LearnedReader:
         parse, options = (offered[0], options) if offered and asked.attitude is Attitude.VALUE else (bare, ())
         document = story.text.document
         spans, chances = find_statements(parse, document, on_topic(problem, document, cast))
+        chances = presupposed(chances, document) if options else chances
         moment = find_moment(parse.moment, spans, document) if asked.tense is Tense.AT else None
         asked = replace(asked, chain=tuple(cast[person].entity.name for person in chain), moment=moment)
         judged = self.network.judge(story.text, story.tokens, people, parse, spans)

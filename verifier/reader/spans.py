@@ -7,6 +7,7 @@ from torch import Tensor
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.story import Span
+from doxa.verifier.reader.backbone import WINDOW
 from doxa.verifier.reader.cast import Person
 from doxa.verifier.reader.document import Document, content_words
 from doxa.verifier.reader.network import MARGIN, Parse
@@ -16,6 +17,7 @@ _NEAR_TOKENS, _FADE_TOKENS = 300, 50
 _OF_ANY_QUESTION = frozenset(
     "about believe believes expect find know knows look now really still think thinks when which will would".split()
 )
+_LEAST_ODDS = 4
 _FAINT = 0.03
 """A statement that may be there is kept, so that it lowers the confidence."""
 
@@ -38,6 +40,13 @@ def find_statements(parse: Parse, document: Document, priors: Tensor) -> tuple[l
             found[range(start, stop)] = total / (1 + total)
     spans = sorted(found, key=lambda span: span.start)
     return spans, [found[span] for span in spans]
+
+
+def presupposed(chances: Sequence[float], document: Document) -> list[float]:
+    """Options imply that the text states one. In a long text the network spreads its odds too thinly to say so."""
+    odds = [chance / (1 - chance + 1e-9) for chance in chances]
+    factor = max(1, _LEAST_ODDS / max(odds)) if odds and len(document.tokens) > WINDOW else 1
+    return [factor * each / (1 + factor * each) for each in odds]
 
 
 def on_topic(problem: Problem, document: Document, cast: Sequence[Person]) -> Tensor:
