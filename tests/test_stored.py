@@ -113,7 +113,7 @@ def test_a_mask_by_its_runs_name(home):
 def test_a_newer_mask(home):
     path = home / "runs/sparsity" / MASK
     with safe_open(path, "numpy") as file:
-        card = json.loads(file.metadata()[CARD_KEY]) | {"format": 2}
+        card = json.loads(file.metadata()[CARD_KEY]) | {"format": 9}
     save_file(load_file(path), home / MASK, {CARD_KEY: json.dumps(card)})
     with pytest.raises(DoxaError, match=NEWER):
         mask_card(home / MASK)

@@ -9,8 +9,8 @@ from doxa.analysis.bench.settings import BenchSettings
 from doxa.analysis.data.datasets import Dataset, load_dataset, synthetic_item
 from doxa.analysis.data.items import Item
 from doxa.simulator.convention import Convention
-from doxa.simulator.grammar.reader import GrammarReader
-from doxa.simulator.reader import options
+from doxa.simulator.grammar.reader import parse
+from doxa.simulator.reader import Reading, options
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.answers import UNKNOWN, answer_key
@@ -54,5 +54,7 @@ def _simulated(settings: BenchSettings, dataset: Dataset) -> Iterator[Item]:
 
 
 def _with_choices(item: Item) -> Item:
-    others = [each for each in options(GrammarReader().read(item.problem()))[-1] if each and each != item.gold]
+    # The convention has labelled it, so a rival reading does not matter.
+    parsed, query = parse(item.problem())
+    others = [each for each in options(Reading(parsed.story, query))[-1] if each and each != item.gold]
     return replace(item, choices=(item.gold or UNKNOWN, *others[-2:])).shuffled() if others else item

@@ -30,7 +30,7 @@ def test_the_chocolate_story_on_the_real_model_without_the_reader(chocolate, cho
 
 def test_prose_that_neither_checker_can_judge_is_unverified():
     story = "Ida tosses her key into the bowl. While she naps, her brother whisks it off to the shed."
-    result = ask(story + " It rained and rained." * 80, "Where will Ida look for the key?", generator="uniform")
+    result = ask(story + " It rained and rained." * 250, "Where will Ida look for the key?", generator="uniform")
     assert (result.status, result.confidence) == ("unverified", None)
     assert "sentence 1" in result.reason
     with pytest.raises(NotUnderstood):

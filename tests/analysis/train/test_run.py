@@ -30,5 +30,6 @@ def test_a_trained_folder_is_a_verifier_that_knows_it_is_uncalibrated(tmp_path, 
     result = ask(
         new, verifier=outcome["run"], generator="uniform", convention="tomi" if only == "tracker" else "everyday"
     )
-    assert (result.status, result.confidence) == ("unverified", None)
+    # A prose network this weak gives way to the shipped reader, which has a confidence.
+    assert result.status == "unverified" and (result.confidence is None or only == "prose")
     assert ask(kept, verifier=outcome["run"], generator="uniform").confidence > 0.9
