@@ -58,7 +58,7 @@ def answer(problem: Problem, settings: Settings, monitor: Monitor, own: Parts | 
 
     refuse_long_story(problem, settings, monitor, own)
     monitor.emit(Progress("Starting"))
-    return open_reasoner(settings, monitor, own=own).answer(problem)
+    return open_reasoner(settings, monitor, own=own).answer(problem, measuring=False)
 
 
 def check_names(problem: Problem, settings: Settings) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 
 from doxa.agent.engines.backends import open_engine
 from doxa.agent.engines.protocol import Engine
+from doxa.agent.facts import read_facts
 from doxa.agent.generators.direct import Direct
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
-from doxa.agent.generators.opinion import Opinion, opine
+from doxa.agent.generators.opinion import Opinion, asks_for_opinion, opine, withheld
 from doxa.agent.generators.protocol import Generator
 from doxa.agent.generators.uniform import UniformGenerator
 from doxa.agent.models.lm_pbm import PooledLmPBM
@@ -30,7 +31,10 @@ from doxa.simulator.support.progress import Monitor
 from doxa.verifier.checkpoint import SHIPPED
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.lm.card import lm_card
+from doxa.verifier.panel.scorer import PanelScorer
 from doxa.verifier.protocol import Verifier
+
+_WORTH_GIVING = 0.5
 
 
 class Reasoner:
@@ -85,9 +89,12 @@ class Reasoner:
             readers,
         )
 
-    def answer(self, problem: Problem) -> Result:
-        direct = self.direct if self.settings.generator == "direct" else None
-        result = direct.answer(problem) if direct else search(problem, self.tools)
+    def answer(self, problem: Problem, measuring: bool = True) -> Result:
+        """A benchmark wants any model's opinion. A user is spared that of a model that is at chance."""
+        direct, tools = self.direct if self.settings.generator == "direct" else None, self.tools
+        if not measuring and self._learned and not self.own.generator and self.settings.has_no_capable_model:
+            tools = replace(tools, opinion=self._no_opinion)
+        result = direct.answer(problem) if direct else search(problem, tools)
         if isinstance(self._learned, ModelReader):
             tokens = result.tokens + self._learned.bill(problem)
             result = replace(result, tokens=tokens, cost=self.settings.cost(tokens))
@@ -141,6 +148,21 @@ class Reasoner:
         return FreeGenerator(self.engine, self.searching, instructions)
 
     def _opinion(self, engine: Engine, problem: Problem) -> Opinion | None:
+        return None if self._is_tracked(problem) else opine(engine, self.searching, problem, self._beliefs(problem))
+
+    def _no_opinion(self, problem: Problem) -> Opinion | None:
+        """The panel can still answer a plain question of fact, such as who did something."""
+        if self._is_tracked(problem) or not isinstance(self._learned, PooledPBM):
+            return None
+        panel = self._learned.scorer(problem)
+        is_sure = isinstance(panel, PanelScorer) and (panel.confidence or 0) >= _WORTH_GIVING
+        return None if is_sure and not asks_for_opinion(problem.question) else withheld(self._beliefs(problem))
+
+    def _is_tracked(self, problem: Problem) -> bool:
         reading = (self._learned or self._compact).read(problem)
-        tracked = reading.query or reading.story.reader == TRACKER
-        return None if tracked else opine(engine, self.searching, problem)
+        return bool(reading.query) or reading.story.reader == TRACKER
+
+    def _beliefs(self, problem: Problem) -> list[str]:
+        settings = self.settings.model_copy(update={"convention": problem.convention})
+        facts = read_facts(problem.steps, settings, self.searching, settings.tries_grammar, self.engine)
+        return list(facts.table().sentences(len(problem.steps) - 1))

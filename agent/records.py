@@ -91,6 +91,8 @@ class AnswerRecord(BaseModel):
     steps: list[StepRecord]
     confidence: float | None = None
     reason: str | None = None
+    details: list[str] = []
+    taken_as: str | None = None
     search_answer: str | None = None
     simulated: list[str | None] | None = None
     traces: int = 0
@@ -144,6 +146,8 @@ class AnswerRecord(BaseModel):
             estimate=Annotation.from_json(self.estimate) if self.estimate else None,
             evidence=tuple(self.evidence),
             exchange=self.exchange,
+            taken_as=self.taken_as,
+            details=tuple(self.details),
         )
 
     def read(self) -> Reading | None:

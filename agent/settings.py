@@ -223,6 +223,12 @@ class Settings(ModelChoice):
         return self.generator != "uniform" or self.reader == "model"
 
     @property
+    def has_no_capable_model(self) -> bool:
+        """For an opinion. A lesioned model is there to be probed, so its opinion is wanted."""
+        is_default = self.model == DEFAULT_MODEL and not (self.server or self.mask)
+        return self.generator == "uniform" or (self.generator == "guided" and is_default)
+
+    @property
     def only_grammar(self) -> bool:
         return self.reader == "grammar" or self.verifier == "exact"
 

@@ -9,6 +9,7 @@ from doxa.simulator.support import limits
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import YES_OR_NO
 from doxa.simulator.text.choices import labelled
+from doxa.simulator.text.lexicon import KIN
 from doxa.simulator.text.mentions import is_misspelling
 from doxa.simulator.text.questions import (
     BELIEVER,
@@ -96,6 +97,7 @@ def check_size(text: str) -> None:
 def check_believers(problem: Problem) -> None:
     """For the readers that go by a name's spelling, or its start. A language model may know Liz for Elizabeth."""
     words = set(re.findall(r"\w+", " ".join(problem.steps).casefold()))
+    words = words.union(*(kin for kin in KIN if kin & words))
     names = {word.casefold() for word in re.findall(r"\b[A-Z]\w+", " ".join(problem.steps))}
     for name in BELIEVER.findall(problem.question):
         unknown = set(re.findall(r"\w+", name.casefold())) - words if name.istitle() else ()

@@ -1,7 +1,7 @@
 """What a reader makes of a problem, and what the search may propose from that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -22,6 +22,8 @@ class Reading:
     story: Story
     query: Query | None
     """None where the story cannot answer the question: it is not about beliefs, or no events were read."""
+    guesses: tuple[str, ...] = field(default=(), compare=False)
+    """Other answers that are worth proposing, though this reading may give none of them."""
 
     @property
     def is_estimate(self) -> bool:
@@ -57,6 +59,8 @@ class Reader(Protocol):
 def options(reading: Reading, choices: Sequence[str] = ()) -> list[list[str | None]]:
     """For each step, the beliefs worth proposing. A trace has to end on one of the choices, if there are any."""
     by_step = [list(dict.fromkeys(_candidates(reading, step))) for step in range(len(reading.story.steps))]
+    known = set(map(answer_key, by_step[-1]))
+    by_step[-1] += [guess for guess in reading.guesses if answer_key(guess) not in known]
     unknown = matching_choice(None, choices)
     return [*by_step[:-1], [None if choice == unknown else choice for choice in choices] or by_step[-1]]
 

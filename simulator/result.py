@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from doxa.simulator.annotation import Annotation
+from doxa.simulator.belief.wording import taken_as
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
@@ -45,7 +46,7 @@ class Status(StrEnum):
     EXACT = "exact"
     """The simulator read the whole story and question, and this is its answer."""
     VERIFIED = "verified"
-    """The PBM passed every step, with calibrated confidence, on a kind of story that it can judge."""
+    """A learned reading passed checks that are calibrated on text that it was not built for."""
     UNVERIFIED = "unverified"
     """The best guess. `reason` says why it could not be checked."""
 
@@ -117,9 +118,15 @@ class Result:
     evidence: tuple[int, ...] = ()
     """The steps that the reading's answer rests on, counted from 0."""
     exchange: Exchange | None = field(default=None, repr=False)
+    taken_as: str | None = None
+    """What the question was taken to ask."""
+    details: tuple[str, ...] = ()
+    """Behind the reason: why the simulator declined, and the verifier's scores and thresholds."""
 
-    def with_reading(self, reading: Reading | None) -> "Result":
-        return replace(self, reading=reading, evidence=tuple(reading.evidence) if reading else ())
+    def with_reading(self, reading: Reading | None, question: str) -> "Result":
+        if reading is None:
+            return self
+        return replace(self, reading=reading, evidence=tuple(reading.evidence), taken_as=taken_as(reading, question))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -127,6 +134,8 @@ class Result:
             "status": self.status.value,
             "confidence": self.confidence,
             "reason": self.reason,
+            "details": list(self.details),
+            "taken_as": self.taken_as,
             "search_answer": self.search_answer,
             "convention": self.convention.value,
             "steps": [asdict(step) for step in self.steps],

@@ -38,7 +38,8 @@ def solve_problem(problem: Problem) -> Result:
         found = quoted(reading.answer.text or UNKNOWN)
         raise InputError(f"The answer is {found}, which is not exactly one of the choices. Add it, or offer none.")
     steps = tuple(map(TraceStep, problem.steps, reading.beliefs))
-    return Result(answer, Status.EXACT, problem.convention, steps, 1.0, simulated=reading.beliefs).with_reading(reading)
+    result = Result(answer, Status.EXACT, problem.convention, steps, 1.0, simulated=reading.beliefs)
+    return result.with_reading(reading, problem.question)
 
 
 def kripke_graphs(

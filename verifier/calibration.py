@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from doxa.verifier.protocol import PASS_MARK
 
 UNCALIBRATED = "This PBM has no calibrated threshold. Train it on more stories."
-NEVER_SURE = "Even the PBM's surest answers on such text are not right often enough to be verified."
 _PRECISION = 0.99
 _EDGES = (0.0, 0.01, 0.1, PASS_MARK, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
 _LEAST_SUPPORT = 100
@@ -32,11 +31,6 @@ class Calibration(BaseModel):
     edges: list[float]
     confidences: list[float]
     searches: int
-
-    @property
-    def is_known(self) -> bool:
-        """Whether the confidences rest on enough searches, even if no score is safe."""
-        return self.threshold is not None or self.searches >= 10 * _LEAST_SUPPORT
 
     def confidence(self, strength: float) -> float:
         return self.confidences[bisect_right(self.edges, strength) - 1]

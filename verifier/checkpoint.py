@@ -16,7 +16,7 @@ from doxa.verifier.tracker.scope import Scope
 FORMAT = 2
 SHIPPED = Path(__file__).parent / "weights"
 CARD, TRACKER_WEIGHTS, PROSE_WEIGHTS = FILES = "pbm.json", "tracker.safetensors", "prose.safetensors"
-READER_WEIGHTS = "reader.safetensors"
+READER_WEIGHTS, ENTAILMENT_WEIGHTS = PANEL_FILES = "reader.safetensors", "entailment.safetensors"
 
 
 class NetworkCard(BaseModel):
@@ -32,6 +32,16 @@ class TrackerCard(NetworkCard):
     scope: Scope
 
 
+class PanelCard(BaseModel):
+    weights: dict[str, list[float]] = {}
+    """For each group of ballots, how much each network counts."""
+    confidence: list[float] = []
+    """Of a logistic model. Empty if there were too few trials."""
+    thresholds: dict[str, float] = {}
+    """The least confidence that may be verified, on a short story and on a longer text, where one is safe."""
+    trials: int = 0
+
+
 class Card(BaseModel):
     """Everything about a checkpoint but its weights."""
 
@@ -39,7 +49,9 @@ class Card(BaseModel):
     prose: NetworkCard
     tracker: TrackerCard
     reader: NetworkCard | None = None
-    """Format 1 has none."""
+    entailment: NetworkCard | None = None
+    """Format 1 has neither."""
+    panel: PanelCard = PanelCard()
 
     @property
     def encoders(self) -> dict[str, NetworkCard]:
@@ -59,7 +71,7 @@ def open_checkpoint(folder: Path) -> Checkpoint:
         raise InputError(
             f"{folder} is no PBM checkpoint. Use auto, pbm, exact, none, or a folder made by `doxa train`."
         )
-    stamps = ((folder / name).stat() for name in (*FILES, READER_WEIGHTS) if (folder / name).is_file())
+    stamps = ((folder / name).stat() for name in (*FILES, *PANEL_FILES) if (folder / name).is_file())
     return _opened(folder.resolve(), tuple((stamp.st_mtime_ns, stamp.st_size) for stamp in stamps))
 
 
@@ -71,7 +83,7 @@ def write_card(folder: Path, card: Card) -> None:
 def _opened(folder: Path, stamps: tuple[tuple[int, int], ...]) -> Checkpoint:
     # The card comes first, since a newer format may have other files.
     card, digest = read_record(folder / CARD, Card, FORMAT), hashlib.sha256()
-    for name in (*FILES, READER_WEIGHTS) if card.reader else FILES:
+    for name in (*FILES, *PANEL_FILES) if card.reader else FILES:
         if not (folder / name).is_file():
             raise DoxaError(f"{folder / name} is missing. Restore it, or make it again with `doxa train`.")
         digest.update((folder / name).read_bytes())

@@ -1,12 +1,17 @@
 """How the networks learn: the optimiser and its schedule."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import reduce
+from random import Random
+from typing import Protocol, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
+Gradients = Sequence[Tensor | None]
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
@@ -71,3 +76,36 @@ def two_workers(device: torch.device) -> Iterator[ThreadPoolExecutor]:
             yield workers
     finally:
         torch.set_num_threads(threads)
+
+
+def update(
+    network: nn.Module, optimisers: Sequence[Optimizer], gradients: Iterable[Gradients], workers: ThreadPoolExecutor
+) -> None:
+    for weights, *each in zip(network.parameters(), *gradients, strict=True):
+        given = [gradient for gradient in each if gradient is not None]
+        weights.grad = reduce(torch.add, given).contiguous() if given else None
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    list(workers.map(lambda optimiser: optimiser.step(), optimisers))
+
+
+class _Sized(Protocol):
+    @property
+    def size(self) -> int: ...
+
+
+Example = TypeVar("Example", bound=_Sized)
+
+
+def balanced(groups: Sequence[list[Example]], tokens: int, seed: int) -> list[list[list[Example]]]:
+    """Batches of two packs, each of about `tokens`, so that neither worker waits for the other. No group is split."""
+
+    def size(examples: Sequence[Example]) -> int:
+        return sum(each.size for each in examples)
+
+    packs: list[list[Example]] = [[] for _ in range(2 * (sum(map(size, groups)) // (2 * tokens) or 1))]
+    for group in sorted(groups, key=size, reverse=True):
+        min(packs, key=size).extend(group)
+    packs = sorted(filter(None, packs), key=size)
+    batches = [packs[at : at + 2] for at in range(0, len(packs), 2)]
+    Random(seed).shuffle(batches)
+    return batches

@@ -18,6 +18,8 @@ class Verdict:
     """Why not, or None if it may."""
     improvable: bool = False
     """Another trace would score better, so a wider search may help."""
+    detail: str | None = None
+    """The scores and thresholds behind the objection, for whoever wants them."""
 
 
 class Scorer(Protocol):

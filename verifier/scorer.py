@@ -1,6 +1,6 @@
 """The PBM's opinion of one problem. One pass over the story has scored every belief at every step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from doxa.simulator.annotation import Annotation
@@ -8,7 +8,7 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.result import TraceStep, Usage
 from doxa.simulator.text.answers import answer_key, meaning
 from doxa.simulator.text.choices import is_told_otherwise, matching_choice
-from doxa.verifier.calibration import NEVER_SURE, UNCALIBRATED, Calibration
+from doxa.verifier.calibration import UNCALIBRATED, Calibration
 from doxa.verifier.protocol import PASS_MARK, Verdict
 
 GUESS = 0.3
@@ -34,12 +34,12 @@ class PBMScorer:
     """What the same pass found in the text."""
     out_of_scope: str | None
     calibration: Calibration | None
-    certainty: float | None = None
-    """For prose, that the question was read rightly."""
     estimate: Annotation | None = None
     usage: Usage = field(default_factory=Usage)
     choices: dict[str, float] = field(default_factory=dict)
     """For each option, its probability at the last step."""
+    second_check: Callable[[str | None], str | None] = lambda answer: None
+    """Any objection to an answer that would pass. It may be slow, so it is asked last."""
 
     def score(self, traces: Sequence[Sequence[TraceStep]]) -> list[float]:
         return [self.probability(trace[-1].belief, len(trace) - 1) for trace in traces]
@@ -52,33 +52,26 @@ class PBMScorer:
         return column[step] if column else 0.0
 
     def strength(self, trace: Sequence[TraceStep]) -> float:
-        """What is calibrated. Prose often leaves open just when a belief formed, so there the answer counts most."""
-        scores = [step.score or 0.0 for step in trace]
-        if self.certainty is None or min(scores) < PASS_MARK:
-            return min(scores)
-        return scores[-1] * self.certainty
+        """What is calibrated."""
+        return min(step.score or 0.0 for step in trace)
 
-    def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
-        scores = [step.score or 0.0 for step in trace]
+    def is_improvable(self, trace: Sequence[TraceStep]) -> bool:
         best = [max(column[at] for column in self.probabilities.values()) for at in range(len(trace))]
         best[-1] = max(self.choices.values(), default=best[-1])
-        improvable = any(score < PASS_MARK <= top for score, top in zip(scores, best, strict=True))
+        return any((step.score or 0.0) < PASS_MARK <= top for step, top in zip(trace, best, strict=True))
+
+    def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
+        improvable = self.is_improvable(trace)
         if self.out_of_scope:
             return Verdict(None, self.out_of_scope, improvable)
-        if self.calibration is None or not self.calibration.is_known:
+        if self.calibration is None or (needed := self.calibration.threshold) is None:
             return Verdict(None, UNCALIBRATED, improvable)
-        strength = self.strength(trace)
-        if (needed := self.calibration.threshold) is None:
-            return Verdict(self.calibration.confidence(strength), NEVER_SURE, improvable)
         # A step's scores sum to one and the threshold is at least a half, so no rival can pass as well.
-        doubt = None if strength >= needed else self._doubt(scores, strength, needed)
-        return Verdict(self.calibration.confidence(strength), doubt, improvable)
-
-    def _doubt(self, scores: list[float], strength: float, needed: float) -> str:
-        weakest = min(scores)
-        if self.certainty is None or weakest < PASS_MARK:
-            mark = needed if self.certainty is None else PASS_MARK
-            return f"The PBM gives step {scores.index(weakest) + 1} only {weakest:.2f}, and passing takes {mark}."
-        if self.certainty < scores[-1]:
-            return "The PBM is not sure what the question asks, or whom it asks about."
-        return f"The PBM gives the answer only {int(100 * strength) / 100:.2f}, and passing takes {needed}."
+        if (strength := self.strength(trace)) >= needed:
+            objection = self.second_check(trace[-1].belief)
+            return Verdict(None if objection else self.calibration.confidence(strength), objection, improvable)
+        weakest = [step.score or 0.0 for step in trace].index(strength) + 1
+        detail = f"The PBM gives step {weakest} only {strength:.2f}, and passing takes {needed}."
+        return Verdict(
+            self.calibration.confidence(strength), f"The belief at step {weakest} is in doubt.", improvable, detail
+        )

@@ -11,8 +11,8 @@ from doxa.simulator.support.options import Options
 
 
 class TrainSettings(Options):
-    only: Literal["tracker", "prose", "reader"] | None = Field(
-        None, description="Train one network, and copy the shipped others"
+    only: Literal["tracker", "prose", "reader", "entailment", "panel"] | None = Field(
+        None, description="Train one part, and copy the shipped others"
     )
     stories: int = Field(160_000, ge=64, description="Simulated stories to train on. With --base, the most")
     seed: int = Field(0, description="Seed of the stories and the first weights")
@@ -31,6 +31,7 @@ class TrainSettings(Options):
     reader_encoder: str = Field(
         "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", description="A DeBERTa-v3 model to tune as the learned reader"
     )
+    quizzes: int = Field(6_600, ge=16, description="Texts with questions to train the entailment network on")
     tuned_layers: int = Field(8, ge=1, description="How many upper layers of those two models are tuned")
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
     base: str | None = Field(None, min_length=1, description="Tune this causal LM as the paper's PBM instead")

@@ -1,7 +1,7 @@
 """The model's own reasoned answer, for a question that belief tracking does not cover: irony, a motive, a faux pas."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from doxa.agent.engines.protocol import Engine, Request, Weigher
@@ -14,6 +14,11 @@ from doxa.simulator.text.choices import letters
 
 _REASONING_TOKENS, _ANSWER_TOKENS = 72, 32
 _REPLY_TOKENS = 512
+_MOST_TOLD = 2
+_OF_OPINION = re.compile(
+    r"(?i)^why\b|\b(?:feel\w*|felt|mean[st]?|motiv\w*|inten[dt]\w*|should\w*|iron\w+|sarca\w+|faux|rude|polite|tact\w*|"
+    r"joking|sincere|upset|angry|happy|sad|purpose|wants?)\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +27,23 @@ class Opinion:
     answer: str | None
     """None where none could be read."""
     usage: Usage
+    is_withheld: bool = False
+    """No model was asked, and `reasoning` says what Doxa can tell instead."""
 
 
-def opine(engine: Engine, monitor: Monitor, problem: Problem) -> Opinion:
+def asks_for_opinion(question: str) -> bool:
+    return bool(_OF_OPINION.search(question))
+
+
+def withheld(beliefs: Sequence[str]) -> Opinion:
+    told = f"It can tell this much. {' '.join(beliefs[:_MOST_TOLD])} " * bool(beliefs)
+    advice = "For an opinion, connect a capable language model with --server or --model, or in the app with Ctrl+S."
+    return Opinion(f"Doxa tracks who knows what, and this asks for more. {told}{advice}", None, Usage(), True)
+
+
+def opine(engine: Engine, monitor: Monitor, problem: Problem, beliefs: Sequence[str] = ()) -> Opinion:
     monitor.emit(Progress("Asking the model"))
-    session, turns = engine.session(monitor), prompts.opinion_turns(problem)
+    session, turns = engine.session(monitor), prompts.opinion_turns(problem, beliefs)
     options = problem.possible_answers
     if not isinstance(session, Weigher):
         ((reply,),) = session.write([Request(turns, _REPLY_TOKENS)])

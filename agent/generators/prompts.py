@@ -86,7 +86,8 @@ def free_trace(steps: Sequence[TraceStep]) -> str:
     return "".join(free_parts(steps))
 
 
-def opinion_turns(problem: Problem) -> list[str]:
+def opinion_turns(problem: Problem, beliefs: Sequence[str] = ()) -> list[str]:
+    known = "".join(f"- {sentence}\n" for sentence in beliefs)
     example = (
         "Story: Ulf drops the tray. Ida rolls her eyes and says that he is as graceful as ever.\n"
         "Question: What does Ida mean?"
@@ -95,7 +96,7 @@ def opinion_turns(problem: Problem) -> list[str]:
     return [
         f"{OPINION}\n\n{example}",
         f"{OPINION_PREFILL} {reasoning}{OPINION_CUE} That Ulf is clumsy.",
-        _story(problem),
+        _story(problem, known and f"Who knows what, as far as a belief tracker can tell:\n{known}"),
     ]
 
 
@@ -108,8 +109,8 @@ def _question(problem: Problem) -> str:
     return f"Question: {problem.question}" + (f"\nOptions: {'; '.join(problem.choices)}" if problem.choices else "")
 
 
-def _story(problem: Problem) -> str:
-    return f"Story: {' '.join(problem.steps)}\n{_question(problem)}"
+def _story(problem: Problem, notes: str = "") -> str:
+    return f"Story: {' '.join(problem.steps)}\n{notes}{_question(problem)}"
 
 
 def _numbered_story(problem: Problem) -> str:

@@ -1,7 +1,8 @@
 """Joins a PBM checkpoint to its encoders in the pool, and chooses which of its networks judges a problem."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -16,17 +17,29 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.result import Usage
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor, Notice
-from doxa.verifier.checkpoint import SHIPPED, NetworkCard, open_checkpoint
+from doxa.verifier.checkpoint import SHIPPED, NetworkCard, PanelCard, open_checkpoint
 from doxa.verifier.encoder import Encoder
+from doxa.verifier.entailment.scorer import EntailmentPBM
 from doxa.verifier.lm.card import lm_card
-from doxa.verifier.panel import is_short_story, preferred
+from doxa.verifier.panel.ballot import is_short_story
+from doxa.verifier.panel.scorer import Hearing, panel_scorer
 from doxa.verifier.prose.scorer import ProsePBM
-from doxa.verifier.reader.scorer import ReaderPBM
+from doxa.verifier.reader.facts import find_facts
+from doxa.verifier.reader.prediction import Prediction
+from doxa.verifier.reader.reader import LearnedReader
 from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.tracker.network import CONVENTIONS
 from doxa.verifier.tracker.scorer import TrackerPBM
 
 _QUESTIONS_AT_ONCE = 32
+_AGREES = 0.8
+_LOADERS: dict[str, Callable[..., Any]] = {
+    "tracker": TrackerPBM.load,
+    "prose": ProsePBM.load,
+    "reader": LearnedReader.load,
+    "entailment": EntailmentPBM.load,
+}
+_NO_PANEL = "This PBM has no second check for prose, so train it again to have answers verified."
 
 
 def compact_folder(verifier: str) -> Path:
@@ -47,7 +60,7 @@ class PooledPBM:
         """`monitor` follows the loading. `searching` follows each reading, if that is to be another."""
         self.checkpoint, self.after_grammar = open_checkpoint(folder), after_grammar
         self.device, self.monitor, self.searching = str(choose_device(device)), monitor, searching or monitor
-        self._reading = RLock()
+        self._reading, self._changed = RLock(), set[str]()
         self._remembered = lru_cache(maxsize=_QUESTIONS_AT_ONCE)(self._scorer)
 
     @cached_property
@@ -59,10 +72,20 @@ class PooledPBM:
         return self._load("prose", self.checkpoint.card.prose, self.checkpoint.card.prose.settings.prose_encoder)
 
     @cached_property
-    def reader(self) -> tuple[ReaderPBM, Encoder]:
+    def reader(self) -> tuple[LearnedReader, Encoder]:
         card = self.checkpoint.card.reader
         assert card, "a checkpoint of format 1 has no reader"
         return self._load("reader", card, card.settings.reader_encoder)
+
+    @cached_property
+    def entailment(self) -> tuple[EntailmentPBM, Encoder]:
+        card = self.checkpoint.card.entailment
+        assert card, "a checkpoint of format 1 has no entailment network"
+        return self._load("entailment", card, card.settings.reader_encoder)
+
+    @cached_property
+    def _with_reader(self) -> "PooledPBM":
+        return self if self.checkpoint.card.reader else PooledPBM(SHIPPED, self.device, self.monitor, self.searching)
 
     def scorer(self, problem: Problem) -> PBMScorer:
         with self._reading:
@@ -78,24 +101,43 @@ class PooledPBM:
     def tracker_scorer(self, problem: Problem) -> PBMScorer:
         with self._reading:
             pbm, encoder = self.tracker
-            return _metered(pbm.scorer(problem, encoder), encoder, problem)
+            scorer = _metered(pbm.scorer(problem, encoder), encoder, problem)
+        scorer = replace(scorer, calibration=None) if "tracker" in self._changed else scorer
+        is_everyday = problem.convention is Convention.EVERYDAY
+        return replace(scorer, second_check=partial(self._second_check, problem)) if is_everyday else scorer
 
     def prose_scorer(self, problem: Problem) -> PBMScorer:
         with self._reading:
             pbm, encoder = self.prose
             return _metered(pbm.scorer(problem, encoder), encoder, problem)
 
-    def reader_scorer(self, problem: Problem) -> PBMScorer:
+    def prediction(self, problem: Problem) -> Prediction:
         with self._reading:
-            pbm, encoder = self.reader
-            return _metered(pbm.scorer(problem, encoder, self.searching), encoder, problem)
+            reader, encoder = self.reader
+            return reader.predict(problem, encoder, self.searching)
+
+    def facts(self, steps: tuple[str, ...]) -> tuple[list[Reading], list[Reading]]:
+        """The main ones and the minor ones."""
+        return find_facts(steps, self._with_reader.prediction, self.searching)
+
+    def hearing(self, problem: Problem) -> Hearing:
+        with self._reading:
+            prediction, (entailment, encoder) = self.prediction(problem), self.entailment
+            prose = self.prose_scorer(problem) if is_short_story(problem) else None
+            return Hearing.of(problem, prediction, prose, lambda answers: entailment.logits(problem, answers, encoder))
 
     def event_scorer(self, problem: Problem) -> PBMScorer:
-        """Of a network that finds events, which the tracker does not."""
+        """Of the networks that find events, which the tracker does not."""
         if not self.checkpoint.card.reader:
-            return self.prose_scorer(problem)
-        read = self.reader_scorer(problem)
-        return preferred(problem, self.prose_scorer(problem), read) if is_short_story(problem) else read
+            return replace(self.prose_scorer(problem), out_of_scope=_NO_PANEL)
+        hearing, card = self.hearing(problem), self.checkpoint.card.panel
+        card = PanelCard(weights=card.weights) if self._changed - {"tracker"} else card
+        return _metered(panel_scorer(hearing, card), self.reader[1], problem)
+
+    def _second_check(self, problem: Problem, answer: str | None) -> str | None:
+        """The tracker has learnt the simulator's defaults, which an ordinary reader does not always share."""
+        agrees = self._with_reader.event_scorer(problem).probability(answer, -1) >= _AGREES
+        return None if agrees else "Read as ordinary prose, the story may have another answer."
 
     def _scorer(self, problem: Problem) -> PBMScorer:
         """The tracker has the last word on wordings that it knows, and on the conventions that only it has learnt."""
@@ -125,7 +167,7 @@ class PooledPBM:
         if _fingerprint(pooled) != card.encoder_fingerprint:
             # Its scores would rest on other vectors than those it was calibrated with.
             self.monitor.emit(Notice(f"{name} has changed since the PBM was trained, so nothing will be verified."))
-            network = network.uncalibrated() if isinstance(network, TrackerPBM) else replace(network, calibration=None)
+            self._changed.add(kind)
         return network, encoder
 
 
@@ -140,12 +182,8 @@ def _fingerprint(pooled: PooledModel) -> str:
     return Encoder(pooled.model, pooled.tokenizer).fingerprint()
 
 
-@lru_cache(maxsize=6)
-def _network(kind: str, folder: Path, sha256: str, pooled: PooledModel) -> TrackerPBM | ReaderPBM | ProsePBM:
+@lru_cache(maxsize=8)
+def _network(kind: str, folder: Path, sha256: str, pooled: PooledModel) -> Any:
     """The checksum is part of the key, so that a checkpoint that changes is read again."""
-    card, encoder = open_checkpoint(folder).card, Encoder(pooled.model, pooled.tokenizer)
-    if kind == "tracker":
-        return TrackerPBM.load(folder, card.tracker, encoder)
-    if kind == "reader" and card.reader:
-        return ReaderPBM.load(folder, card.reader, encoder)
-    return ProsePBM.load(folder, card.prose, encoder)
+    card = getattr(open_checkpoint(folder).card, kind)
+    return _LOADERS[kind](folder, card, Encoder(pooled.model, pooled.tokenizer))

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from threading import Lock
@@ -75,16 +76,14 @@ class ModelReader:
     def read(self, problem: Problem) -> Reading:
         return self.scorer(problem).reading
 
+    def story(self, steps: tuple[str, ...], convention: Convention) -> Story:
+        with self._opened(steps, convention) as (shelf, _):
+            return shelf.story
+
     def scorer(self, problem: Problem) -> _UncheckedScorer:
-        shelf, asked = _shelf(self._model, problem.steps, problem.convention), (problem.question, problem.choices)
-        with shelf.lock:
-            if asked not in shelf.questions:
-                session = self.engine.session(self.monitor)
-                try:
-                    self._read_scenes(shelf, session)
-                    shelf.questions[asked] = self._read_question(shelf.story, problem, session)
-                finally:
-                    shelf.unbilled += session.usage
+        with self._opened(problem.steps, problem.convention) as (shelf, session):
+            if (asked := (problem.question, problem.choices)) not in shelf.questions:
+                shelf.questions[asked] = self._read_question(shelf.story, problem, session)
             return shelf.questions[asked]
 
     def bill(self, problem: Problem) -> Usage:
@@ -92,6 +91,17 @@ class ModelReader:
         with (shelf := _shelf(self._model, problem.steps, problem.convention)).lock:
             spent, shelf.unbilled = shelf.unbilled, Usage()
         return spent
+
+    @contextmanager
+    def _opened(self, steps: tuple[str, ...], convention: Convention) -> Iterator[tuple[_Shelf, Session]]:
+        """With every scene read."""
+        shelf, session = _shelf(self._model, steps, convention), self.engine.session(self.monitor)
+        with shelf.lock:
+            try:
+                self._read_scenes(shelf, session)
+                yield shelf, session
+            finally:
+                shelf.unbilled += session.usage
 
     def _read_question(self, story: Story, problem: Problem, session: Session) -> _UncheckedScorer:
         self.monitor.emit(Progress("Reading the question"))

@@ -83,7 +83,8 @@ def read(state: SearchState, runtime: Runtime[Toolkit]) -> Changes:
     seed = derived_seed(settings.seed, problem.steps, problem.question)
     if (reading is None or reading.is_estimate) and tools.opinion and (opinion := tools.opinion(problem)):
         cost = settings.cost(opinion.usage)
-        return {"result": replace(opined(problem, opinion), tokens=opinion.usage, cost=cost).with_reading(reading)}
+        result = replace(opined(problem, opinion), tokens=opinion.usage, cost=cost)
+        return {"result": result.with_reading(reading, problem.question)}
     offered = tuple(map(tuple, options(reading, problem.choices))) if reading else ()
     sampling = Sampling(seed, 0.0 if greedy else settings.temperature, distinct=beam, options=offered)
     scorer = tools.verifier.scorer(problem) if tools.verifier else None

@@ -25,9 +25,8 @@ def conclude(
     option = matching_choice(steps[-1].belief, problem.choices)
     found = option or steps[-1].belief or UNKNOWN
     simulated = reading.beliefs if reading and not reading.is_estimate else None
-    result = Result(found, Status.UNVERIFIED, problem.convention, steps, None, None, found, simulated).with_reading(
-        reading
-    )
+    result = Result(found, Status.UNVERIFIED, problem.convention, steps, None, None, found, simulated)
+    result = result.with_reading(reading, problem.question)
     if reading and simulated and (exact := chosen_option(reading, problem.choices)):
         same = exact == found if problem.choices else same_answer(exact, found)
         reason = None if same else f"The search picked {quoted(found)}, which the simulator overrules."
@@ -42,9 +41,16 @@ def conclude(
     else:
         verdict = scorer.verdict(steps) if scorer else Verdict(None, "No verifier was used.")
     status = Status.UNVERIFIED if verdict.objection else Status.VERIFIED
-    reason = " ".join(filter(None, [declined, verdict.objection])) if verdict.objection else None
+    details = tuple(filter(None, [declined, verdict.detail]))
     estimate = scorer.estimate if isinstance(scorer, PBMScorer) else None
-    return replace(result, status=status, confidence=verdict.confidence, reason=reason, estimate=estimate)
+    return replace(
+        result,
+        status=status,
+        confidence=verdict.confidence,
+        reason=verdict.objection,
+        details=details,
+        estimate=estimate,
+    )
 
 
 def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool:
@@ -55,6 +61,8 @@ def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool
 
 
 def opined(problem: Problem, opinion: Opinion) -> Result:
+    if opinion.is_withheld:
+        return replace(untraced_answer(problem, None, "", opinion.reasoning), unparsed=0)
     view = _UNREAD if opinion.answer is None else f"this is the model's own view: {opinion.reasoning}"
     reason = f"Belief tracking does not cover this question, so {view}"
     return untraced_answer(problem, opinion.answer, opinion.reasoning, reason)

@@ -65,7 +65,9 @@ def calibrate(
     return Calibration.fit([Outcome(*outcome) for row in rows() for outcome in row["outcomes"]])
 
 
-def answer_scores(trials: Iterator[HeldOutProblem], calibration: Calibration, monitor: Monitor) -> dict[str, Any]:
+def answer_scores(
+    trials: Iterator[HeldOutProblem], calibration: Calibration | None, monitor: Monitor
+) -> dict[str, Any]:
     answers: Counter[bool | None] = Counter()
     verified: Counter[bool | None] = Counter()
     for trial in trials:
@@ -74,4 +76,4 @@ def answer_scores(trials: Iterator[HeldOutProblem], calibration: Calibration, mo
         right = trial.is_right(result.answer)
         answers[right] += 1
         verified[right] += result.status is Status.VERIFIED
-    return {"all": score(answers), "verified": score(verified)}
+    return {"all": score(answers)} | ({"verified": score(verified)} if calibration else {})

@@ -1,15 +1,18 @@
 """`doxa train`: trains, calibrates and tests the compact PBM's networks. The run folder is the checkpoint."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from doxa.agent.models.pbm import PooledPBM
 from doxa.agent.models.pool import PooledModel, shared_pool
 from doxa.analysis.data.datasets import fetch
 from doxa.analysis.runs import ActiveRun, open_run
 from doxa.analysis.train.calibration import HeldOutProblem, answer_scores, calibrate
-from doxa.simulator.passages.held_out import HeldOut, held_out_questions
+from doxa.analysis.train.panel import fit_panel
+from doxa.simulator.passages.held_out import held_out_questions
 from doxa.simulator.scripts.corpus import held_out_example
 from doxa.simulator.support.files import write_atomically
 from doxa.simulator.support.options import command_line
@@ -17,21 +20,25 @@ from doxa.simulator.support.progress import Monitor
 from doxa.simulator.synthetic.writer import LabelledStory, write_story
 from doxa.simulator.text.answers import answer_key
 from doxa.verifier.checkpoint import (
+    ENTAILMENT_WEIGHTS,
     PROSE_WEIGHTS,
     READER_WEIGHTS,
     SHIPPED,
     TRACKER_WEIGHTS,
     Card,
     NetworkCard,
+    PanelCard,
     TrackerCard,
     open_checkpoint,
     write_card,
 )
 from doxa.verifier.encoder import Encoder
+from doxa.verifier.entailment.trainer import train_entailment
 from doxa.verifier.prose.scorer import ProsePBM
 from doxa.verifier.prose.trainer import train_prose
 from doxa.verifier.reader.backbone import check_base
-from doxa.verifier.reader.scorer import ReaderPBM
+from doxa.verifier.reader.reader import LearnedReader
+from doxa.verifier.reader.scorer import scorer_of
 from doxa.verifier.reader.trainer import train_reader
 from doxa.verifier.scorer import PBMScorer
 from doxa.verifier.settings import TrainSettings
@@ -51,30 +58,37 @@ def run_train(settings: TrainSettings, out: Path | None, monitor: Monitor) -> di
         from doxa.analysis.train.lm import run_lm_training
 
         return run_lm_training(settings, out, monitor)
-    names = {"tracker": settings.encoder, "prose": settings.prose_encoder, "reader": settings.reader_encoder}
+    names = {"tracker": settings.encoder, "prose": settings.prose_encoder}
+    names |= dict.fromkeys(("reader", "entailment"), settings.reader_encoder)
     encoders = {
         network: shared_pool().get(name, "encoder", monitor, settings.device, "float32")
         for network, name in names.items()
         if settings.only in (None, network)
     }
     for network in encoders.keys() - {"tracker"}:
-        check_base(encoders[network].model, names[network], f"--{network}-encoder", settings.tuned_layers)
-    if "reader" in encoders:
+        option = "--prose-encoder" if network == "prose" else "--reader-encoder"
+        check_base(encoders[network].model, names[network], option, settings.tuned_layers)
+    if encoders.keys() & {"reader", "entailment"}:
         fetch(["litbank", "fairytales"], monitor)
     sources = {f"{network} encoder": {"revision": pooled.revision} for network, pooled in encoders.items()}
     with open_run(out, "train", settings, sources) as run:
-        cards: dict[str, Any] = {}
-        files = TRACKER_WEIGHTS, PROSE_WEIGHTS, READER_WEIGHTS
-        for network, make, weights in zip(names, (_tracker, _prose, _reader), files, strict=True):
+        shipped, cards = open_checkpoint(SHIPPED).card, dict[str, Any]()
+        files = TRACKER_WEIGHTS, PROSE_WEIGHTS, READER_WEIGHTS, ENTAILMENT_WEIGHTS
+        for network, make, weights in zip(names, (_tracker, _prose, _reader, _entailment), files, strict=True):
             if network in encoders:
                 cards[network] = make(settings, encoders[network], run, monitor)
             else:
-                cards[network] = getattr(open_checkpoint(SHIPPED).card, network)
+                cards[network] = getattr(shipped, network)
                 write_atomically(run.folder / weights, (SHIPPED / weights).read_bytes())
-        write_card(run.folder, Card(**cards))
-        figures = ({"threshold": cards[name].calibration.threshold} | cards[name].held_out for name in encoders)
-        named = zip(encoders, figures, strict=True)
-        return run.finish({f"{network}_{key}": value for network, each in named for key, value in each.items()})
+        figures = {f"{name}_{key}": value for name in encoders for key, value in cards[name].held_out.items()}
+        if "tracker" in encoders:
+            figures["tracker_threshold"] = cards["tracker"].calibration.threshold
+        write_card(run.folder, Card(**cards, panel=shipped.panel if settings.only == "tracker" else PanelCard()))
+        if settings.only != "tracker":
+            panel = fit_panel(PooledPBM(run.folder, settings.device, monitor.notices_only()), settings, monitor)
+            write_card(run.folder, Card(**cards, panel=panel))
+            figures["panel_thresholds"] = panel.thresholds
+        return run.finish(figures)
 
 
 def _identity(pooled: PooledModel, encoder: Encoder) -> dict[str, Any]:
@@ -112,41 +126,48 @@ def _tracker(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monit
 
 
 def _prose(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> NetworkCard:
-    encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
-    command = command_line("train", settings, always=("tales", "seed"))
-    card = NetworkCard(command=command, settings=settings, **_identity(pooled, encoder))
-    state = run.folder / f"prose-{_STATE}"
-    if not (run.folder / PROSE_WEIGHTS).exists():
-        # Half precision halves the file. What is calibrated is what is read back from it.
-        save_weights(train_prose(encoder, settings, state, monitor), run.folder / PROSE_WEIGHTS, torch.float16)
-    state.unlink(missing_ok=True)
+    card, encoder = _tuned("prose", "tales", train_prose, settings, pooled, run, monitor)
     pbm = ProsePBM.load(run.folder, card, encoder)
-
-    def trial(number: int, testing: bool = False) -> HeldOutProblem:
-        example = held_out_example(settings.seed, number, testing)
-        return HeldOutProblem(example.problem, pbm.scorer(example.problem, encoder), example.is_right)
-
-    card.calibration = calibrate("prose", trial, settings.held_out, run, monitor)
-    tests = (trial(number, testing=True) for number in monitor.track("Testing", range(settings.held_out)))
-    card.held_out = {"answers": answer_scores(tests, card.calibration, monitor)}
+    examples = (
+        held_out_example(settings.seed, number, True) for number in monitor.track("Testing", range(settings.held_out))
+    )
+    tests = (HeldOutProblem(each.problem, pbm.scorer(each.problem, encoder), each.is_right) for each in examples)
+    card.held_out = {"answers": answer_scores(tests, None, monitor)}
     return card
 
 
 def _reader(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> NetworkCard:
-    encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
-    command = command_line("train", settings, always=("passages", "seed"))
-    card = NetworkCard(command=command, settings=settings, **_identity(pooled, encoder))
-    state = run.folder / f"reader-{_STATE}"
-    if not (run.folder / READER_WEIGHTS).exists():
-        # Half precision halves the file. What is calibrated is what is read back from it.
-        save_weights(train_reader(encoder, settings, state, monitor), run.folder / READER_WEIGHTS, torch.float16)
-    state.unlink(missing_ok=True)
-    pbm = ReaderPBM.load(run.folder, card, encoder)
-    calibrating, testing = (held_out_questions(settings.seed, half)[: settings.held_out] for half in (False, True))
-
-    def trial(held: HeldOut) -> HeldOutProblem:
-        return HeldOutProblem(held.problem, pbm.scorer(held.problem, encoder, monitor.notices_only()), held.is_right)
-
-    card.calibration = calibrate("reader", lambda number: trial(calibrating[number]), len(calibrating), run, monitor)
-    card.held_out = {"answers": answer_scores(map(trial, monitor.track("Testing", testing)), card.calibration, monitor)}
+    card, encoder = _tuned("reader", "passages", train_reader, settings, pooled, run, monitor)
+    reader = LearnedReader.load(run.folder, card, encoder)
+    tests = (
+        HeldOutProblem(
+            held.problem, scorer_of(reader.predict(held.problem, encoder, monitor.notices_only())), held.is_right
+        )
+        for held in monitor.track("Testing", held_out_questions(settings.seed)[: settings.held_out])
+    )
+    card.held_out = {"answers": answer_scores(tests, None, monitor)}
     return card
+
+
+def _entailment(settings: TrainSettings, pooled: PooledModel, run: ActiveRun, monitor: Monitor) -> NetworkCard:
+    return _tuned("entailment", "quizzes", train_entailment, settings, pooled, run, monitor)[0]
+
+
+def _tuned(
+    network: str,
+    amount: str,
+    train: Callable[[Encoder, TrainSettings, Path, Monitor], torch.nn.Module],
+    settings: TrainSettings,
+    pooled: PooledModel,
+    run: ActiveRun,
+    monitor: Monitor,
+) -> tuple[NetworkCard, Encoder]:
+    """`amount` is the option that says how long it trains."""
+    encoder = Encoder(pooled.model, pooled.tokenizer, lambda: pooled.lease(monitor))
+    state, weights = run.folder / f"{network}-{_STATE}", run.folder / f"{network}.safetensors"
+    if not weights.exists():
+        # Half precision halves the file. What is calibrated is what is read back from it.
+        save_weights(train(encoder, settings, state, monitor), weights, torch.float16)
+    state.unlink(missing_ok=True)
+    command = command_line("train", settings, always=(amount, "seed"))
+    return NetworkCard(command=command, settings=settings, **_identity(pooled, encoder)), encoder

@@ -58,7 +58,7 @@ def varied(rng: Random, source: str, other: str) -> Passage:
     if rng.random() < 0.3:
         foreign = rng.choice(parse_passage(other).facts)
         facts.append(replace(foreign, assumed=None, statements=[]))
-    questions = [*passage.questions, *(_built(rng, passage, fact) for fact in facts)]
+    questions = [*passage.questions, *(built_question(rng, passage, fact) for fact in facts)]
     if rng.random() < 0.4:
         every = {each.span: each for fact in passage.facts for each in fact.statements}
         questions.append(
@@ -79,7 +79,7 @@ def retyped(rng: Random, passage: Passage) -> Passage:
     return replace(passage, steps=tuple(lower(step, chance) for step in passage.steps), questions=tuple(questions))
 
 
-def _built(rng: Random, passage: Passage, fact: LabelledFact) -> Question:
+def built_question(rng: Random, passage: Passage, fact: LabelledFact) -> Question:
     people = [who for who, names in passage.cast.items() if names[0] not in ("I", "you")]
     chain = rng.sample(people, min(len(people), 1 + (rng.random() < 0.3)))
     if not chain:

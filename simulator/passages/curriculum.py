@@ -22,9 +22,9 @@ def training_passages(rng: Random, seed: int, number: int) -> list[Passage]:
     if kind == "l":
         return [passage for _ in range(2) for passage in _any_of(rng, litbank_passages(rng.choice(novels())))]
     if kind == "p":
-        source, _ = _in_turn("passages", seed, count)
+        source, _ = in_turn("passages", seed, count)
         return [corpus.varied(rng, source, rng.choice(corpus.sources("train")))]
-    source, turn = (composed(rng), 0) if kind == "c" else _in_turn("scripts", seed, count)
+    source, turn = (composed(rng), 0) if kind == "c" else in_turn("scripts", seed, count)
     return [corpus.retyped(rng, each) for each in from_script(rng, source, turn + seed, count=2)]
 
 
@@ -32,7 +32,7 @@ def _any_of(rng: Random, passages: Sequence[Passage]) -> list[Passage]:
     return rng.sample(passages, min(1, len(passages)))
 
 
-def _in_turn(kind: str, seed: int, count: int) -> tuple[str, int]:
+def in_turn(kind: str, seed: int, count: int) -> tuple[str, int]:
     turn, at = divmod(count, len(_shuffled(kind, seed, 0)))
     return _shuffled(kind, seed, turn)[at], turn
 

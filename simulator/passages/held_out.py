@@ -1,7 +1,6 @@
-"""Questions on the material that the reader never trains on, to calibrate and test it."""
+"""Questions on the material that the reader never trains on, to test it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -12,7 +11,8 @@ from doxa.simulator.passages.scripts import from_script
 from doxa.simulator.problem import Problem
 from doxa.simulator.scripts import corpus as scripts
 from doxa.simulator.statements import Attitude, Sought
-from doxa.simulator.text.answers import NOBODY, UNKNOWN, answer_key
+from doxa.simulator.text.answers import NOBODY, UNKNOWN
+from doxa.simulator.text.grading import likest
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,32 +32,20 @@ class HeldOut:
             return (answer, truth) in question.options
         if question.asked.sought is Sought.WHO:
             people = [(name, who) for who, names in passage.cast.items() for name in names]
-            named = {_likest(name, people) for name in re.split(", | and ", answer) if name != NOBODY}
+            named = {likest(name, people) for name in re.split(", | and ", answer) if name != NOBODY}
             return named == set(re.findall("[A-Z]", truth))
         if answer == UNKNOWN or question.asked.attitude is not Attitude.VALUE:
             return truth == (NO_BELIEF if answer == UNKNOWN else answer)
         named_ones = (each for each in question.fact.statements if each.named)
-        return truth == _likest(answer, [(passage.steps[s.span.step][slice(*s.span[1:])], s.value) for s in named_ones])
-
-
-def _likest(phrase: str, meanings: Iterable[tuple[str, str | None]]) -> str | None:
-    """The meaning of the wording that shares most with the phrase, if there is just one."""
-    words = set(answer_key(phrase).split())
-    shares = [
-        (len(words & (its := set(answer_key(known).split()))) / len(words | its), meant) for known, meant in meanings
-    ]
-    best = {meant for share, meant in shares if share == max(share for share, _ in shares) > 0}
-    return best.pop() if len(best) == 1 else None
+        return truth == likest(answer, [(passage.steps[s.span.step][slice(*s.span[1:])], s.value) for s in named_ones])
 
 
 @lru_cache(maxsize=2)
-def held_out_questions(seed: int, testing: bool) -> list[HeldOut]:
-    """Calibration and testing each have half of the texts. A text's questions stand together, so it is read once."""
-    rng = Random(f"held-out {seed} {testing}")
-    passages = [*map(parse_passage, corpus.sources("held-out")[testing::2])]
-    passages += [
-        each for text in scripts.sources("held-out")[testing::2] for each in from_script(rng, text, 0, 4, False)
-    ]
+def held_out_questions(seed: int) -> list[HeldOut]:
+    """A text's questions stand together, so it is read once."""
+    rng = Random(f"held-out {seed}")
+    passages = [*map(parse_passage, corpus.sources("held-out"))]
+    passages += [each for text in scripts.sources("held-out") for each in from_script(rng, text, 0, 4, False)]
     rng.shuffle(passages)
     return [HeldOut(passage, each) for passage in passages for each in passage.questions if _has_an_answer(each)]
 

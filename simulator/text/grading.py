@@ -1,9 +1,9 @@
 """Whether an answer is right."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from doxa.simulator.text.answers import meaning, plain_words, polarity, read_alike, same_answer
+from doxa.simulator.text.answers import answer_key, meaning, plain_words, polarity, read_alike, same_answer
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no
 from doxa.simulator.text.restatements import short_answer
@@ -39,3 +39,13 @@ def _means(answer: str, gold: str, question: str) -> bool:
     kind = re.search(r"(?i)\b(?:which|what) (\w+)", question)
     one, other = (re.sub(rf"(?i)\b{kind[1]}\b", "", each) if kind else "" for each in (answer, gold))
     return bool(plain_words(other)) and same_answer(one, other)
+
+
+def likest(phrase: str, meanings: Iterable[tuple[str, str | None]]) -> str | None:
+    """The meaning of the wording that shares most with the phrase, if there is just one."""
+    words = set(answer_key(phrase).split())
+    shares = [
+        (len(words & (its := set(answer_key(known).split()))) / len(words | its), meant) for known, meant in meanings
+    ]
+    best = {meant for share, meant in shares if share == max(share for share, _ in shares) > 0}
+    return best.pop() if len(best) == 1 else None

@@ -188,13 +188,18 @@ def _joint(start: str, rest: str, used: set[str]) -> str:
         return "-"
     if start in ("re", "co", "pre") and rest[0] == start[-1]:
         return "-"
-    if whole in _dictionary() or whole in lexicon.NAMES:
+    if is_word(whole) or whole in lexicon.NAMES:
         return ""
     if rest in ("and", "or"):
         return "- "
     # What the dictionary lacks is a rare name, or else a compound.
-    known = [len(part) > 2 and part in _dictionary() for part in (start, rest)]
+    known = [len(part) > 2 and is_word(part) for part in (start, rest)]
     return "-" if all(known) or (any(known) and start.islower()) else ""
+
+
+def is_word(word: str) -> bool:
+    """Of everyday English."""
+    return word in _dictionary()
 
 
 @cache

@@ -39,6 +39,8 @@ def _event_edits(reading: Reading, supposition: Supposition) -> list[Edit] | Non
         return None
     editor = _Editor(reading.story.events, reading.query.fact, supposition.step, len(reading.story.steps) - 1)
     verb, denied = supposition.verb, supposition.denied
+    if supposition.scope and not any(event.span.step in supposition.scope for event in editor.events.values()):
+        return []
     if verb == "tell" and not denied:
         return list(editor.learns(_person(reading, supposition.hearer))) if supposition.hearer else None
     person = _person(reading, supposition.person)
@@ -87,6 +89,10 @@ class _Editor:
             *_, latest = (event for event in passed_on if event.kind != "claim" and event.span.step <= step)
             audience = _with(latest.audience._replace(already_knew=latest.audience.people), person, secretly)
             yield Add(Event(Span(step), self._time(step), "report", latest.facts, audience))
+        else:
+            # The story gives only claims, so to learn the truth is to see through them.
+            fooled = (at for at, event in self.events.items() if event.audience.stance(person) == "accepts")
+            yield from (SetAudience(at, _doubting(self.events[at].audience, person)) for at in fooled)
 
     def misses(self, person: str) -> Iterator[Edit]:
         learnt = self._learnt(person)
@@ -134,6 +140,10 @@ def _with(audience: Audience, person: str, secretly: bool) -> Audience:
     if secretly:
         return Audience(witnesses, (*access, Access((person,), "accepts")), already_knew)
     return Audience(witnesses | {person}, access, already_knew)
+
+
+def _doubting(audience: Audience, person: str) -> Audience:
+    return audience._replace(access=(*_without(audience, person).access, Access((person,), "rejects")))
 
 
 def _without(audience: Audience, person: str) -> Audience:

@@ -15,8 +15,8 @@ Verb = Literal[
 
 _SEEING = r"(?:s(?:ee|een|ees|aw)|watch\w*|notic\w+|hear\w*|overhear\w*|witness\w*|looking)"
 _VERBS: dict[Verb, str] = {
-    "learn": r"(?:told|informed)$|f(?:ou|i)nds? out|learn\w*",
-    "read": r"reads?",
+    "learn": r"(?:told|informed|warned|cc'?e?d|copied)$|f(?:ou|i)nds? out|learn\w*|kn[eo]wn?",
+    "read": r"reads?|receiv\w+|listen\w*|(?:g[eo]t\w*|check\w*)(?= (?:the|his|her|their|my|that) )",
     "spy": r"sp(?:ied|ies|ying)",
     "watch": rf"{_SEEING}|(?:look|peek)\w+(?=$| through the (?:window|keyhole|door))",
     "look": r"look\w*|open\w*|peek\w*",
@@ -28,7 +28,8 @@ _VERBS: dict[Verb, str] = {
     "return": r"c[ao]mes?|return\w*|enter\w*|(?:g[eo]\w*|went) back",
     "leave": r"le(?:ft|aves?)|exit\w*|go(?:es|ne)?|went|(?:stay\w* )?(?:away|out|outside)",
     "miss": r"miss(?:e[sd])?",
-    "tell": r"t(?:ells?|old)|lie[ds]?|sa(?:ys?|id)|call\w*|r[aiu]ng|phon\w+|text\w*|claim\w*|whisper\w*|announc\w+",
+    "tell": r"t(?:ells?|old)|cc'?e?d|warn\w*|inform\w*|e-?mail\w*|messag\w*|"
+    r"lie[ds]?|sa(?:ys?|id)|call\w*|r[aiu]ng|phon\w+|text\w*|claim\w*|whisper\w*|announc\w+",
     "believe": r"believ\w+",
 }
 """The first that fits the start of a predicate wins."""
@@ -37,7 +38,14 @@ _CLAUSE = re.compile(
     r"(?:have )?(?P<predicate>.+?)(?: (?P<tail>instead|earlier|sooner|in time))?"
 )
 _GOAL = re.compile(r"(?i).* (?:in|into|to|on|onto) (?:the |an? |his |her )?(?P<value>.+)")
-_HEARER = re.compile(r"(?:secretly )?\S+ (?P<person>[^\s,]+(?: [A-Z]\w+)?)(?: the truth| about .*| so| where .*)?")
+_HEARER = re.compile(
+    r"(?:secretly )?\S+ (?P<person>(?:the |his |her (?=\w+$))?[^\s,]+(?: [A-Z]\w+)?)"
+    r"(?: the truth| so| too| everything| (?:about|where|what|on) .*)?"
+)
+_ARRIVAL = re.compile(
+    r"(?i)(?P<thing>(?:the|his|her|their|my|\S+'s) .+?) (?P<had>had(?:n't| not| never)? )"
+    r"(?:(?:reached|got(?:ten)? to|been (?:delivered|sent) to) (?P<person>.+)|arrived|(?:got|gone) through)"
+)
 _SECRECY = re.compile(r"(?i)\b(?:secret(?:ly)?|peek\w*|unseen|unnoticed|through|window|(?<!stayed )behind)\b")
 _NAME = re.compile(r"(?i)(?:(?:the|dr|mr|mrs|ms|mx|prof|miss|aunt|uncle)\.? )?\S+")
 _LONGEST_NAME = 4
@@ -59,6 +67,8 @@ class Supposition:
     """Where a move goes."""
     among: tuple[str, ...] = ()
     """The values of the fact that this was said of. It moves nothing in a reading of another fact."""
+    scope: tuple[int, ...] = ()
+    """If given, it changes only the facts that these steps speak of."""
 
     @property
     def secretly(self) -> bool:
@@ -77,7 +87,9 @@ class Supposition:
 
 def supposed(words: str, step: int | None = None) -> Supposition | None:
     """The person is the words before the first verb that is known."""
-    parts = words.strip(" ?.!").split()
+    if arrival := _ARRIVAL.fullmatch(words := words.strip(" ?.!")):
+        words = f"{arrival['person'] or 'they'} {arrival['had']}received {arrival['thing']}"
+    parts = words.split()
     splits = (_split(parts, length, step) for length in range(1, min(len(parts), _LONGEST_NAME + 1)))
     if known := next((each for each in splits if each.verb), None):
         return known

@@ -118,6 +118,8 @@ class LmScorer:
             weakest = f"The PBM gives step {scores.index(min(scores)) + 1} only {min(scores):.2f}."
             return Verdict(self.calibration.confidence(min(scores)), weakest, True)
         strength = self.strength(trace)
+        if strength >= needed and (objection := self.tracked().second_check(trace[-1].belief)):
+            return Verdict(None, objection)
         doubt = (
             f"Against its rivals the trace reaches only {int(100 * strength) / 100:.2f}, and passing takes {needed}."
         )

@@ -15,7 +15,6 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.text.answers import UNKNOWN, answer_key, listed
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.sentences import is_english
-from doxa.verifier.calibration import Calibration
 from doxa.verifier.checkpoint import PROSE_WEIGHTS, NetworkCard
 from doxa.verifier.encoder import Encoder
 from doxa.verifier.prose.network import ProseNetwork
@@ -26,19 +25,19 @@ from doxa.verifier.scorer import GUESS, PBMScorer, told_apart
 from doxa.verifier.state import load_weights
 
 _MOST_TOKENS, _LONGEST_CHAIN, _MOST_VALUES, _MOST_PEOPLE = 320, 3, 6, 6
-"""Beyond these the scripts have too few stories to calibrate on."""
+"""Beyond these the scripts have too few stories to learn from."""
+_SURE_OF_QUESTION = 0.7
 
 
 @dataclass(frozen=True, slots=True)
 class ProsePBM:
     network: ProseNetwork
-    calibration: Calibration | None
 
     @classmethod
     def load(cls, folder: Path, card: NetworkCard, encoder: Encoder) -> "ProsePBM":
         network = ProseNetwork(encoder.model, card.settings.tuned_layers)
         load_weights(network, folder / PROSE_WEIGHTS)
-        return cls(network.to(encoder.model.device).eval(), card.calibration)
+        return cls(network.to(encoder.model.device).eval())
 
     def scorer(self, problem: Problem, encoder: Encoder) -> PBMScorer:
         prediction = ProseReader(self.network, encoder).predict(problem)
@@ -47,12 +46,11 @@ class ProsePBM:
         probabilities: dict[str, list[float]] = {}
         for belief, column in columns.items():
             probabilities.setdefault(answer_key(belief), column.clamp(0, 1).tolist())
-        certainty = float(prediction.sorts.max()) * prediction.cast.certainty
         estimate = None if prediction.sort is QuestionType.OTHER else prediction.annotation()
         objection = _objection(problem, prediction)
         choices = told_apart({choice: chosen.get(choice, 0.0) for choice in problem.choices}, problem.steps)
         reading = prediction.reading()
-        return PBMScorer(probabilities, reading, objection, self.calibration, certainty, estimate, choices=choices)
+        return PBMScorer(probabilities, reading, objection, None, estimate, choices=choices)
 
 
 def _objection(problem: Problem, prediction: Prediction) -> str | None:
@@ -62,6 +60,8 @@ def _objection(problem: Problem, prediction: Prediction) -> str | None:
         return "The PBM tracks who believes what about one fact, and this question asks for something else."
     if problem.convention is not Convention.EVERYDAY:
         return f"The PBM learnt prose under the everyday convention, not under {problem.convention}."
+    if float(prediction.sorts.max()) * prediction.cast.certainty < _SURE_OF_QUESTION:
+        return "It is unclear what the question asks, or whom it asks about."
     if objection := question_objection(problem, prediction.sort, len(prediction.cast.chain)):
         return objection
     values = int((prediction.chances.exists[:-1] > 0.5).sum())

@@ -19,20 +19,19 @@ from doxa.simulator.support.errors import InputError
 from doxa.verifier.encoder import Encoder
 
 WINDOW, _CONTEXT = 320, 40
-_WINDOWS_IN_SECTION = 3
+SECTION = 3 * WINDOW
 _PROBE_DISTANCE = 24
 """A probe stands this far after the text, so that the heads for neighbouring words keep to the probe."""
-_RANK = 32
 _MASKED = -1e4
 
 
 class Adapters(nn.Module):
-    def __init__(self, config: Any, tuned_layers: int) -> None:
+    def __init__(self, config: Any, tuned_layers: int, rank: int = 32) -> None:
         super().__init__()
         width, inner = config.hidden_size, config.intermediate_size
         shapes = [(width, 3 * width), (width, width), (width, inner), (inner, width)] * tuned_layers
-        self.down = nn.ParameterList(torch.randn(_RANK, inputs) / inputs**0.5 for inputs, _ in shapes)
-        self.up = nn.ParameterList(torch.zeros(outputs, _RANK) for _, outputs in shapes)
+        self.down = nn.ParameterList(torch.randn(rank, inputs) / inputs**0.5 for inputs, _ in shapes)
+        self.up = nn.ParameterList(torch.zeros(outputs, rank) for _, outputs in shapes)
 
     def by_layer(self, layers: int, dtype: torch.dtype) -> list[list[tuple[Tensor, Tensor]]]:
         pairs = [(down.to(dtype), up.to(dtype)) for down, up in zip(self.down, self.up, strict=True)]
@@ -218,7 +217,7 @@ class Backbone:
 
 
 def sections(length: int) -> list[range]:
-    return _equal_parts(length, WINDOW * _WINDOWS_IN_SECTION)
+    return _equal_parts(length, SECTION)
 
 
 def membership(spans: Sequence[range], length: int, device: torch.device) -> Tensor:

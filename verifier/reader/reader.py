@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -14,8 +15,9 @@ from doxa.simulator.statements import Attitude, Sought, Tense
 from doxa.simulator.story import Entity
 from doxa.simulator.support import limits
 from doxa.simulator.support.progress import Monitor
+from doxa.verifier.checkpoint import READER_WEIGHTS, NetworkCard
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.reader.backbone import Backbone
+from doxa.verifier.reader.backbone import Backbone, backbone_of
 from doxa.verifier.reader.cast import Follow, Person, called, find_cast, nearly_called, stacked, within_sentence
 from doxa.verifier.reader.document import PRONOUNS, Document
 from doxa.verifier.reader.groups import is_listed
@@ -25,6 +27,7 @@ from doxa.verifier.reader.probes import Part, Text, person_probe, probe, questio
 from doxa.verifier.reader.questions import find_believers, find_form
 from doxa.verifier.reader.spans import find_moment, find_statements, on_topic, presupposed
 from doxa.verifier.reader.wording import asks_what_is_found, polarities, with_stem
+from doxa.verifier.state import load_weights
 
 _LONGEST_QUESTION = 1024
 _KEPT_TOKENS = 16_000
@@ -49,6 +52,12 @@ class LearnedReader:
     network: ReaderNetwork
     backbone: Backbone
     _kept: OrderedDict[tuple[str, ...], _Read] = field(default_factory=OrderedDict)
+
+    @classmethod
+    def load(cls, folder: Path, card: NetworkCard, encoder: Encoder) -> "LearnedReader":
+        network = ReaderNetwork(encoder.model.config, card.settings.tuned_layers)
+        load_weights(network, folder / READER_WEIGHTS)
+        return cls(network.to(encoder.model.device).eval(), backbone_of(encoder))
 
     @torch.no_grad()
     def predict(self, problem: Problem, encoder: Encoder, monitor: Monitor) -> Prediction:

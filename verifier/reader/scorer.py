@@ -1,61 +1,39 @@
 """The learned reader as a scorer, with the check of what it can judge."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from doxa.simulator.convention import Convention
-from doxa.simulator.problem import Problem
 from doxa.simulator.statements import Attitude, Sought, annotation_of
-from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.answers import answer_key
-from doxa.simulator.text.choices import matching_choice
+from doxa.simulator.text.choices import matching_choice, vote_key
 from doxa.simulator.text.sentences import is_english
-from doxa.verifier.calibration import Calibration
-from doxa.verifier.checkpoint import READER_WEIGHTS, NetworkCard
-from doxa.verifier.encoder import Encoder
-from doxa.verifier.reader.backbone import backbone_of
+from doxa.verifier.reader.backbone import SECTION
 from doxa.verifier.reader.groups import names_a_stranger, option_groups
-from doxa.verifier.reader.network import ReaderNetwork
 from doxa.verifier.reader.prediction import Chances, Prediction
-from doxa.verifier.reader.reader import LearnedReader
 from doxa.verifier.reader.wording import polarities
 from doxa.verifier.scorer import PBMScorer
-from doxa.verifier.state import load_weights
 
 _DIRECT_WEIGHT = 0.5
 """The power to which the network's direct judgement of an answer counts, beside the readings that give it."""
-_MOST_TOKENS, _LONGEST_CHAIN = 960, 3
-"""Beyond these the material has too few texts to calibrate on."""
+_LONGEST_CHAIN = 3
+"""Beyond this there are too few questions to calibrate on."""
 _ONE_PERSON_OFF = 0.05
 _NEGATION = re.compile(r"(?i)(?:wh\w+|how)\b(?: \w+){0,4}? ?(?:\b(?:not|never)\b|n't\b)")
 _SUPPOSING = re.compile(r"(?i)\b(?:if|unless)\b.*\b(?:had|were|instead)\b|\bwould have\b|^suppos")
 
 
-@dataclass(frozen=True, slots=True)
-class ReaderPBM:
-    reader: LearnedReader
-    calibration: Calibration | None
-
-    @classmethod
-    def load(cls, folder: Path, card: NetworkCard, encoder: Encoder) -> "ReaderPBM":
-        network = ReaderNetwork(encoder.model.config, card.settings.tuned_layers)
-        load_weights(network, folder / READER_WEIGHTS)
-        return cls(LearnedReader(network.to(encoder.model.device).eval(), backbone_of(encoder)), card.calibration)
-
-    def scorer(self, problem: Problem, encoder: Encoder, monitor: Monitor) -> PBMScorer:
-        return scorer_of(self.reader.predict(problem, encoder, monitor), self.calibration)
-
-
-def scorer_of(prediction: Prediction, calibration: Calibration | None) -> PBMScorer:
-    """The reading that it shows is the likeliest of those that give the likeliest answer."""
+def scorer_of(prediction: Prediction, wanted: str | None = None) -> PBMScorer:
+    """It shows the likeliest reading that gives the `wanted` answer or, failing that, the likeliest answer."""
     (answers, given, _), choices = prediction.outcomes, prediction.problem.choices
     fits, guesses, direct = _fits(prediction)
     leanings = (fits + guesses) * direct**_DIRECT_WEIGHT
     shares = np.bincount(given[-1], minlength=len(answers)) / (leanings.sum(1)[given[-1]].sum())
     chances, best = shares @ leanings, int((shares @ leanings).argmax())
+    keys = [vote_key(each, choices) for each in choices or answers]
+    if wanted and (key := vote_key(wanted, choices)) in keys and chances[keys.index(key)] > 0:
+        best = keys.index(key)
     support = shares * leanings[:, best]
     draw = prediction.likeliest(given[-1] == support.argmax())
     reading = prediction.reading(draw)
@@ -68,15 +46,13 @@ def scorer_of(prediction: Prediction, calibration: Calibration | None) -> PBMSco
     for answer, column in zip(answers, by_step.T, strict=True):
         columns[answer_key(answer)] = columns.get(answer_key(answer), 0) + column
     if prediction.asked.sought is Sought.WHEN:
-        keys = np.array(list(map(answer_key, reading.beliefs)))
-        columns = {key: (keys == key).astype(float) for key in keys}
-    grounded = support @ (fits[:, best] / (fits + guesses + 1e-12)[:, best]) / support.sum()
+        held = np.array(list(map(answer_key, reading.beliefs)))
+        columns = {key: (held == key).astype(float) for key in held}
     return PBMScorer(
         {key: column.clip(0, 1).tolist() for key, column in columns.items()},
         reading,
-        _objection(prediction, draw),
-        calibration,
-        prediction.certainty * float(grounded),
+        _objection(prediction),
+        None,
         None
         if prediction.is_other
         else annotation_of(reading.story, prediction.statements(draw), prediction.question(draw)),
@@ -127,26 +103,24 @@ def _fits(prediction: Prediction) -> tuple[Chances, Chances, Chances]:
     return fits, guesses, direct.clip(1e-6)
 
 
-def _objection(prediction: Prediction, draw: int) -> str | None:
+def _objection(prediction: Prediction) -> str | None:
     problem, asked = prediction.problem, prediction.asked
     if not is_english(" ".join([*problem.steps, problem.question])):
-        return "The PBM reads only English."
-    if prediction.is_other:
-        return "The PBM tracks who believes what about one fact, and this question asks for something else."
+        return "Doxa reads only English."
     if problem.convention is not Convention.EVERYDAY:
-        return f"The PBM learnt prose under the everyday convention, not under {problem.convention}."
+        return f"Such wording can be checked only under the everyday convention, and not under {problem.convention}."
+    if prediction.is_other:
+        return "This asks for something else than who believes what, so no reading of the story shows the answer."
     if _SUPPOSING.search(problem.question):
-        return "The PBM does not judge what would have been. In the app, ask and then say what if."
+        return "This asks what would have been, so ask it in the chat as a what-if."
     if asked.attitude is Attitude.VALUE and _NEGATION.match(problem.question):
-        return "The PBM judges what someone believes, and this may ask what they do not."
+        return "This may ask what someone does not believe, and it was taken to ask what they do."
     if asked.sought is Sought.WHEN:
-        return "The PBM is not calibrated for questions of when."
+        return "A question of when someone found out cannot be checked."
     for size, most, what in (
-        (len(prediction.document.tokens), _MOST_TOKENS, "tokens"),
+        (len(prediction.document.tokens), SECTION, "tokens"),
         (len(asked.chain), _LONGEST_CHAIN, "people in the question"),
     ):
         if size > most:
-            return f"On prose the PBM is calibrated for up to {most} {what}, and this has {size}."
-    if not prediction.statements(draw):
-        return "The PBM found nothing in the story on what the question asks about."
+            return f"Answers can be checked for up to {most} {what}, and this has {size}."
     return None

@@ -2,22 +2,20 @@
 
 import logging
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial, reduce
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from random import Random
 
 import torch
-from torch import Tensor
 from torch.optim import AdamW, Optimizer
 
 from doxa.simulator.passages.collage import collages
 from doxa.simulator.passages.curriculum import training_passages
 from doxa.simulator.support.progress import Monitor, Progress
 from doxa.verifier.encoder import Encoder
-from doxa.verifier.optimiser import Muon, flushed_denormals, share_of_peak, two_workers
+from doxa.verifier.optimiser import Gradients, Muon, balanced, flushed_denormals, share_of_peak, two_workers, update
 from doxa.verifier.reader.backbone import Backbone, backbone_of
 from doxa.verifier.reader.losses import Encoded, Example, Losses, example_of, losses, rehearsal_losses
 from doxa.verifier.reader.network import ReaderNetwork
@@ -25,7 +23,6 @@ from doxa.verifier.reader.probes import probe, read
 from doxa.verifier.settings import TrainSettings
 from doxa.verifier.state import restore, store
 
-Gradients = Sequence[Tensor | None]
 _ROUND = 200
 _REHEARSALS, _REMEMBERED = 5, 640
 """Packs that are rehearsed for each batch, and the latest packs that they are drawn from. Resuming forgets those."""
@@ -58,7 +55,7 @@ def train_reader(encoder: Encoder, settings: TrainSettings, state: Path, monitor
                     gradients, parts, encoded = zip(
                         *workers.map(partial(_learn, network, backbone), packs), strict=True
                     )
-                _update(network, optimisers, gradients, workers)
+                update(network, optimisers, gradients, workers)
                 totals += sum(parts, Counter())
                 met += encoded
             # The people's tracks start from nothing and cost little, so they go over earlier packs again.
@@ -68,7 +65,7 @@ def train_reader(encoder: Encoder, settings: TrainSettings, state: Path, monitor
                 monitor.check()
                 halves = [[*chain(*rehearsed[start : start + 2])] for start in (at, at + 2) if rehearsed[start:]]
                 seeds = rng.getrandbits(32), rng.getrandbits(32)
-                _update(network, optimisers, workers.map(partial(_rehearse, network), halves, seeds), workers)
+                update(network, optimisers, workers.map(partial(_rehearse, network), halves, seeds), workers)
             done = numbers.stop
             _log.info("%d: %s", done, {name: round(total / len(numbers), 2) for name, total in sorted(totals.items())})
             store(state, done, network, optimisers)
@@ -101,35 +98,12 @@ def _gradients(network: ReaderNetwork, found: Sequence[Losses]) -> Gradients:
     return torch.autograd.grad(total, list(network.parameters()), allow_unused=True)
 
 
-def _update(
-    network: ReaderNetwork, optimisers: Sequence[Optimizer], gradients: Iterable[Gradients], workers: ThreadPoolExecutor
-) -> None:
-    for weights, *each in zip(network.parameters(), *gradients, strict=True):
-        given = [gradient for gradient in each if gradient is not None]
-        weights.grad = reduce(torch.add, given).contiguous() if given else None
-    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-    list(workers.map(lambda optimiser: optimiser.step(), optimisers))
-
-
 def _batches(encoder: Encoder, settings: TrainSettings, numbers: range) -> list[list[list[Example]]]:
-    """Each is two packs of about equal size, so that neither worker waits for the other.
-
-    Variants of a script share a pack, so that what they have in common cancels out of the gradient.
-    """
+    """Variants of a script share a pack, so that what they have in common cancels out of the gradient."""
     drawn = [training_passages(Random(f"{settings.seed} {number}"), settings.seed, number) for number in numbers]
     rng = Random(f"{settings.seed} round {numbers.start}")
     groups = [[example_of(rng, passage, encoder.tokenizer) for passage in group] for group in collages(rng, drawn)]
-
-    def size(examples: Sequence[Example]) -> int:
-        return sum(each.size for each in examples)
-
-    packs: list[list[Example]] = [[] for _ in range(2 * (size(list(chain(*groups))) // (2 * _PACK_TOKENS) or 1))]
-    for group in sorted(groups, key=size, reverse=True):
-        min(packs, key=size).extend(group)
-    packs = sorted(filter(None, packs), key=size)
-    batches = [packs[at : at + 2] for at in range(0, len(packs), 2)]
-    Random(numbers.start).shuffle(batches)
-    return batches
+    return balanced(groups, _PACK_TOKENS, numbers.start)
 
 
 def _optimisers(network: ReaderNetwork) -> list[Optimizer]:

@@ -36,9 +36,6 @@ class TrackerPBM(nn.Module):
         load_weights(pbm, folder / TRACKER_WEIGHTS)
         return pbm.to(encoder.model.device).eval()
 
-    def uncalibrated(self) -> "TrackerPBM":
-        return TrackerPBM(self.card.model_copy(update={"calibration": None}), self.tagger, self.tracker)
-
     @torch.no_grad()
     def scorer(self, problem: Problem, encoder: Encoder) -> PBMScorer:
         texts = [*problem.steps, problem.question]

@@ -1,0 +1,1 @@
+"""Texts with questions and answers, and no marks: what the entailment network learns from."""
