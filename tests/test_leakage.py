@@ -12,6 +12,7 @@ from doxa.analysis.data.datasets import load_dataset
 from doxa.simulator import Monitor
 from doxa.simulator.passages.corpus import FOLDER
 from doxa.simulator.passages.passage import split_passages
+from doxa.simulator.quizzes.curriculum import written_quizzes
 
 ROOT = Path(__file__).parent.parent
 SETS = sorted((ROOT / "benchmarks").rglob("*.jsonl"))
@@ -42,7 +43,8 @@ def nearest():
     passages = [(path, text) for path in SEEN for text in path.read_text("utf-8").split("\n\n")]
     labelled = ((path, each) for path in FOLDER.glob("*.txt") for each in split_passages(path.read_text("utf-8")))
     passages += [(path, each.split("\n---\n")[1]) for path, each in labelled]
-    assert len(passages) > 4500
+    passages += [(Path("quiz"), quiz.text) for quiz in written_quizzes()]
+    assert len(passages) > 6000
     holders = defaultdict(list)
     for number, (_, text) in enumerate(passages):
         for phrase in phrases(text):

@@ -23,7 +23,7 @@ from doxa.analysis.report.comparison import compare
 from doxa.analysis.runs import find_run, stored_runs
 from doxa.simulator import DoxaError, Monitor
 from doxa.simulator.what_if.supposition import Supposition
-from doxa.verifier.checkpoint import FILES, SHIPPED
+from doxa.verifier.checkpoint import FILES, PANEL_FILES, SHIPPED
 
 QUESTION = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look?"
 NEWER = "format 9, from a newer Doxa. Upgrade Doxa"
@@ -61,11 +61,11 @@ def test_chats():
 def test_a_newer_chat():
     with closing(sqlite3.connect(ChatStore().path)) as database, database:
         for row, blob in database.execute("SELECT rowid, checkpoint FROM checkpoints").fetchall():
-            (checkpoint := ormsgpack.unpackb(blob))["channel_values"]["format"] = 3
+            (checkpoint := ormsgpack.unpackb(blob))["channel_values"]["format"] = 9
             database.execute(
                 "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", (ormsgpack.packb(checkpoint), row)
             )
-    with pytest.raises(DoxaError, match="format 3, from a newer Doxa"):
+    with pytest.raises(DoxaError, match=NEWER):
         ChatStore().turns(ChatStore().listings()[0].id)
 
 
@@ -129,7 +129,7 @@ def test_a_language_model_checkpoint(home):
 
 def test_a_compact_checkpoint(tmp_path):
     """The shipped one still has the released weights, so with the released card it is the checkpoint of format 1."""
-    folder = Path(shutil.copytree(SHIPPED, tmp_path / "pbm", ignore=shutil.ignore_patterns("reader.*")))
+    folder = Path(shutil.copytree(SHIPPED, tmp_path / "pbm", ignore=shutil.ignore_patterns(*PANEL_FILES)))
     shutil.copy(Path(__file__).parent / "stored/format-1/pbm.json", folder)
     digests = [hashlib.sha256((folder / name).read_bytes()).hexdigest()[:8] for name in FILES]
     assert digests == ["1b68aba4", "85fe0283", "f419e708"]
@@ -163,6 +163,23 @@ def test_chats_of_format_2(home):
     assert [(each.verb, each.secretly) for each in prose[-1].context.suppositions] == [("watch", True)]
 
 
+def test_an_option_of_format_2_can_still_be_picked():
+    story = ["Ida puts the key in the box and leaves.", "Ulf moves it to the jar."]
+    plan = {"action": "ask", "context": {"story": story, "question": "Where will Ida look?"}, "label": "Ida"}
+    stored = {"said": "", "context": {}, "options": [plan | {"earlier_questions": ["Where is the key?"]}]}
+    (option,) = Turn.model_validate(migrated(stored, 2)).options
+    (turn,) = ChatStore().say(None, "1", Settings(generator="uniform"), Monitor(), option.calls)[1]
+    assert [record.answer for record in turn.answers] == ["jar", "box"]
+
+
+def test_chats_of_format_3(home):
+    shutil.copy(Path(__file__).parent / "stored/format-3/chats.sqlite", home)
+    told, asked, mistaken, unsure = ChatStore().turns(ChatStore().listings()[0].id)
+    assert told.table.grid(1) == [["fact", "Ida", "Ulf"], ["where the key is: jar", "mistaken: box", "knows"]]
+    assert [call.tool for turn in (told, asked, mistaken) for call in turn.calls] == ["tell", "ask", "beliefs"]
+    assert (asked.answer.answer, mistaken.finding.answer, len(unsure.options)) == ("box", "Ida", 3)
+
+
 @pytest.mark.parametrize(
     ("kind", "supposition"),
     [("spies", ("spy", False)), ("is told", ("learn", False)), ("misses", ("miss", False)), ("unsaid", ("tell", True))],
@@ -172,4 +189,6 @@ def test_each_kind_of_amendment_becomes_a_supposition(kind, supposition):
     stored = {"said": "", "context": context, "options": [{"action": "amend", "context": context}]}
     turn = Turn.model_validate(migrated(stored, 1))
     verb, denied = supposition
-    assert turn.context.suppositions == turn.options[0].context.suppositions == [Supposition(verb, "Ida", denied)]
+    assert (
+        turn.context.suppositions == turn.options[0].calls[0].context.suppositions == [Supposition(verb, "Ida", denied)]
+    )

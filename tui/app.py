@@ -25,6 +25,7 @@ from doxa.simulator.support.errors import DoxaError
 from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
 from doxa.tui.analyses.runs import RunsPane
+from doxa.tui.chat.knowledge import TableScreen
 from doxa.tui.chat.pane import ChatPane
 from doxa.tui.forms.settings import SettingsScreen
 from doxa.tui.jobs import abandon_all, report_failure
@@ -35,6 +36,8 @@ from doxa.tui.widgets.help import HelpScreen
 
 _CHAT_COMMANDS = {
     "trace": ("Trace", "Step through the last answer"),
+    "table": ("Who knows what", "Step through the table of facts by people"),
+    "undo": ("Undo", "Take back the last change to the story"),
     "new": ("New conversation", "Start afresh. This one is kept"),
     "library": ("Conversations", "Reopen, rename, delete or export one"),
     "export": ("Export conversation", "Save it as Markdown or JSON"),
@@ -134,7 +137,8 @@ class DoxaApp(App[None]):
     def action_help(self) -> None:
         if not isinstance(self.screen, ModalScreen):
             tab = {"chat": "Say", "analyses": "Forms"}.get(self.tabs.active, "A run's questions")
-            self.push_screen(HelpScreen("Trace" if isinstance(self.screen, TraceScreen) else tab))
+            screens: dict[type, str] = {TraceScreen: "Trace", TableScreen: "Who knows what"}
+            self.push_screen(HelpScreen(screens.get(type(self.screen), tab)))
 
     def action_settings(self) -> None:
         self.push_screen(SettingsScreen(), self._use)
@@ -145,6 +149,12 @@ class DoxaApp(App[None]):
             return
         question = "Lesion the model with a mask file, or the folder of a sparsity run"
         self.push_screen(Browser(question, "file or folder", self._lesion, self.last_mask or newest_mask()))
+
+    @on(ChatPane.AnalysisWanted)
+    async def _offer_analysis(self, event: ChatPane.AnalysisWanted) -> None:
+        name, data = event.call.name, event.call.data
+        await self.launcher.fill_in(name, {"data": data} if data and name == "bench" else {})
+        self.action_tab("analyses")
 
     @on(RunsPane.MaskChosen)
     def _chat_with_mask(self, event: RunsPane.MaskChosen) -> None:

@@ -15,6 +15,7 @@ from doxa.simulator.support.controls import printable
 from doxa.simulator.support.errors import Cancelled, DoxaError, InputError, explained, is_out_of_memory
 from doxa.tui.analyses.views import audit_view
 from doxa.tui.commands.ask import ask, solve
+from doxa.tui.commands.chat import chat
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.data import data
 from doxa.tui.commands.doctor import doctor
@@ -50,6 +51,7 @@ def open_app(
 
 
 app.command()(ask)
+app.command()(chat)
 app.command()(solve)
 
 

@@ -85,7 +85,8 @@ def answer_lines(result: Result) -> Text:
     answer = Text("Answer: ") + plain(result.answer, "bold") + _lesion_mark(result)
     status = Text("Status: ") + plain(status_words(result), STATUS_COLOURS[result.status])
     spent = [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")] if result.tokens != Usage() else []
-    return Text("\n").join([answer, status, *map(plain, caveats(result)), *spent])
+    taken = [Text("Taken as: ") + plain(result.taken_as)] if result.taken_as else []
+    return Text("\n").join([*taken, answer, status, *map(plain, caveats(result)), *spent])
 
 
 def verdict_line(result: Result) -> Text:

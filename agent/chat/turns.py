@@ -3,40 +3,18 @@
 LangGraph would store a pydantic object by its class name, and silently return an empty one after a rename.
 """
 
-from typing import Any, Literal
+from typing import Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
+from doxa.agent.chat.calls import Call, Option
+from doxa.agent.chat.context import Context
 from doxa.agent.records import AnswerRecord
-from doxa.simulator.what_if.supposition import Supposition
+from doxa.simulator.belief.table import Table
+from doxa.simulator.result import Status
 
-FORMAT = 2
-
-
-class Context(BaseModel):
-    """What the next message builds on."""
-
-    story: list[str] = []
-    question: str | None = None
-    original: list[str] | None = None
-    """The story that this one branched from."""
-    supposing: bool = False
-    """The branch is a bare what-if, which the next what-if replaces rather than adds to."""
-    retold: bool = False
-    """An earlier one of the branch's what-ifs changed the text, so replacing them restores the original."""
-    suppositions: list[Supposition] = []
-    """Corrections and what-ifs that change the reading and not the text. Each question's reading gets them afresh."""
-
-
-class Plan(BaseModel):
-    """What a message was taken to mean."""
-
-    action: Literal["tell", "ask", "explain", "branch"]
-    context: Context
-    label: str = ""
-    earlier_questions: list[str] = []
-    """Asked in the same message, before the context's."""
+FORMAT = 3
 
 
 class Change(BaseModel):
@@ -45,20 +23,41 @@ class Change(BaseModel):
     after: str
 
 
+class Finding(BaseModel):
+    """A short answer that a tool gave without a search."""
+
+    answer: str
+    status: Status | None = None
+
+
 class Turn(BaseModel):
     id: str = Field(default_factory=lambda: uuid4().hex)
     said: str
     context: Context
+    calls: list[Call] = []
     reply: str = ""
     answers: list[AnswerRecord] = []
+    finding: Finding | None = None
     changes: list[Change] = []
-    options: list[Plan] = []
+    table: Table | None = None
+    """Of the context's story, if a tool needed it."""
+    shows_table: bool = False
+    options: list[Option] = []
     """What the message might have meant. The next message can pick one by its number."""
+    suggestions: list[str] = []
+    """Messages to try, which are picked likewise."""
 
     @property
     def answer(self) -> AnswerRecord | None:
         """To the last question of the message."""
         return self.answers[-1] if self.answers else None
+
+    @property
+    def offers(self) -> list[str]:
+        return [option.label for option in self.options] or self.suggestions
+
+    def say(self, *lines: str) -> None:
+        self.reply = "\n".join(filter(None, [self.reply, *lines]))
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -75,11 +74,19 @@ _AMENDMENTS: dict[str, dict[str, Any]] = {
 }
 
 
-def migrated(stored: dict[str, Any], version: int) -> dict[str, Any]:
-    """A stored turn or plan in today's format. Format 1 had `amendments`, and an action of their own for them."""
+def migrated(turn: dict[str, Any], version: int) -> dict[str, Any]:
+    """A stored turn in today's format. Before format 3 an option was an action and the context that it led to."""
     if version == FORMAT:
-        return stored
-    context = dict(stored["context"])
-    context["suppositions"] = [each | _AMENDMENTS[each["kind"]] for each in context.pop("amendments", [])]
-    changes = {"context": context, "options": [migrated(plan, version) for plan in stored.get("options", [])]}
-    return stored | changes | ({"action": "branch"} if stored.get("action") == "amend" else {})
+        return turn
+
+    def context(stored: dict[str, Any]) -> dict[str, Any]:
+        amended = [each | _AMENDMENTS[each["kind"]] for each in stored.get("amendments", [])]
+        return stored | {"suppositions": amended} if version == 1 else stored
+
+    def option(plan: dict[str, Any]) -> dict[str, Any]:
+        asked = [*plan.get("earlier_questions", []), plan["context"].get("question")]
+        calls = {"ask": [{"tool": "ask", "question": each} for each in asked], "explain": [{"tool": "explain"}]}
+        branch = {"tool": "branch", "context": context(plan["context"])}
+        return {"label": plan.get("label", ""), "calls": [branch, *calls.get(plan["action"], [])]}
+
+    return turn | {"context": context(turn["context"]), "options": list(map(option, turn.get("options", [])))}

@@ -5,17 +5,18 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from itertools import pairwise
 
 import ormsgpack
 import pytest
 
 from doxa.agent import ask
-from doxa.agent.chat.examples import EXAMPLES
+from doxa.agent.chat import store
+from doxa.agent.chat.calls import Ask, Tell, Undo
 from doxa.agent.chat.exports import to_json, to_markdown
-from doxa.agent.chat.graph import Exchange
-from doxa.agent.chat.planner import interpret
+from doxa.agent.chat.library import EXAMPLES
 from doxa.agent.chat.store import ChatStore
-from doxa.agent.chat.turns import Context, Turn
+from doxa.agent.chat.turns import Turn
 from doxa.agent.records import AnswerRecord, reading_from_json, reading_to_json
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, DoxaError, InputError, Monitor, solve
@@ -38,43 +39,9 @@ def talk(*messages, chat=None):
     return chat, turns
 
 
-def meanings(message, question=QUESTION, story=STORY):
-    context = Context(story=split_sentences(story), question=question)
-    return interpret(message, context, [], Exchange([], SETTINGS, Monitor()).reading).plans
-
-
 @pytest.mark.parametrize("text", EXAMPLES.values(), ids=EXAMPLES)
 def test_each_example_has_an_exact_false_belief(text):
     assert solve(text).answer in ("basket", "table", "drawer", "biscuits")
-
-
-@pytest.mark.parametrize(
-    ("last", "message", "questions"),
-    [
-        (QUESTION, "And Anne?", ["Where will Anne look for the marble?"]),
-        (QUESTION, "what about anne", ["Where will Anne look for the marble?"]),
-        (QUESTION, "And really?", ["Where is the marble really?"]),
-        (QUESTION, "And the box?", ["Where will Sally look for the box?"]),
-        ("Where will Sally look?", "And really?", ["Where is it really?"]),
-        (QUESTION, "again", [QUESTION]),
-        ("Where is the marble?", "Anne?", ["Where does Anne think the marble is?"]),
-        ("What does Anne think is in the box?", "And Sally?", ["What does Sally think is in the box?"]),
-        ("Where were the marbles in the beginning?", "And Anne?", ["Where does Anne think the marbles are?"]),
-        ("Where was the marble at the start?", "And really?", ["Where is the marble really?"]),
-        ("Where does Anne really think it is?", "And Sally?", ["Where does Sally really think it is?"]),
-        (QUESTION, "And Zed?", []),
-        (None, "And Anne?", []),
-        (QUESTION, "hello", []),
-    ],
-)
-def test_follow_ups(last, message, questions):
-    assert [plan.context.question for plan in meanings(message, last)] == questions
-
-
-@pytest.mark.parametrize("message", ["And Anne leaves.", "Anne leaves", "Will leaves."])
-def test_a_short_sentence_continues_the_story(message):
-    (plan,) = meanings(message)
-    assert (plan.action, plan.context.story[-1]) == ("tell", message)
 
 
 def test_a_conversation():
@@ -96,11 +63,35 @@ def test_a_second_what_if_starts_from_the_original_and_an_edit_from_the_branch()
 
 
 def test_it_asks_when_it_cannot_tell(chocolate):
-    *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{STORY} {QUESTION}", "1")[1]
+    partly_new = f"Mary greets Sally. {STORY} Piet hums."
+    *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{partly_new} {QUESTION}", "1")[1]
     assert len(asking.options) == 3
     assert (picked.answer.question, picked.answer.answer) == (asking.options[1].label, "drawer")
     assert other.answer is None
-    assert started.context.story == split_sentences(STORY)
+    assert (started.context.story, started.answer.question) == (split_sentences(partly_new), QUESTION)
+
+
+def test_a_story_about_other_people_is_a_new_one_and_undo_brings_back_the_old(chocolate):
+    first, second, undone = talk(chocolate, f"{STORY} {QUESTION}", "undo")[1]
+    assert (second.context.story, second.answer.answer) == (split_sentences(STORY), "basket")
+    assert (undone.context.story, undone.answer.answer) == (first.context.story, "table")
+
+
+def test_undo_takes_back_each_change_in_turn_and_passes_over_questions():
+    changes = STORY, "Anne leaves.", "What if Sally had stayed?", "back", "it was the jar, not the box", "delete 1"
+    turns = talk(*(each for change in changes for each in (change, "who are the characters?")), *["undo"] * 7)[1]
+    stories = [turn.context.story for turn in turns]
+    assert all(one != other for one, other in pairwise(stories[:12:2]))
+    assert stories[12:] == [*stories[8::-2], [], []]
+    assert turns[-1].reply == "There is no change to take back."
+
+
+def test_a_key_s_calls_are_not_planned(monkeypatch):
+    chat, (told,) = talk(STORY)
+    monkeypatch.delattr("doxa.agent.chat.graph.plan_for")
+    calls = Tell(text="Sally looks in the box."), Undo(), Ask(question=QUESTION)
+    turn = ChatStore().say(chat, "three calls", SETTINGS, Monitor(), calls)[1][-1]
+    assert (turn.calls, turn.context.story, turn.answer.answer) == (list(calls), told.context.story, "basket")
 
 
 def test_why_is_an_estimate_where_the_simulator_declines():
@@ -111,7 +102,7 @@ def test_why_is_an_estimate_where_the_simulator_declines():
 
 def test_a_failed_or_cancelled_turn_leaves_no_trace():
     with pytest.raises(InputError):
-        talk(f"{STORY} Where will Zed look?")
+        talk("Sally waits. " * 2001)
     assert ChatStore().listings() == []
     chat, before = talk(STORY)
     stopping = Monitor(lambda report: stopping.stop.set())
@@ -121,15 +112,20 @@ def test_a_failed_or_cancelled_turn_leaves_no_trace():
     assert talk(QUESTION, chat=chat)[1][-1].answer.answer == "basket"
 
 
+def test_a_story_is_kept_though_its_question_is_refused():
+    (turn,) = talk(f"{STORY} Where will Zed look?")[1]
+    assert "Zed is not in the story" in turn.reply and turn.context.story == split_sentences(STORY)
+
+
 def test_list_rename_and_delete():
-    store = ChatStore()
+    chats = ChatStore()
     (first, turns), (second, _) = talk(STORY), talk("Al puts a pen in the cup.")
-    assert [listing.id for listing in store.listings()] == [second, first]
-    store.rename(first, "Marbles")
-    assert store.turns(first) == turns
+    assert [listing.id for listing in chats.listings()] == [second, first]
+    chats.rename(first, "Marbles")
+    assert chats.turns(first) == turns
     talk("Anne leaves.", chat=first)
-    store.delete(second)
-    assert [(listing.id, listing.title) for listing in store.listings()] == [(first, "Marbles")]
+    chats.delete(second)
+    assert [(listing.id, listing.title) for listing in chats.listings()] == [(first, "Marbles")]
 
 
 def test_each_turn_is_one_checkpoint_of_plain_versioned_data():
@@ -137,7 +133,7 @@ def test_each_turn_is_one_checkpoint_of_plain_versioned_data():
     with closing(sqlite3.connect(ChatStore().path)) as database:
         blobs = [blob for (blob,) in database.execute("SELECT checkpoint FROM checkpoints")]
     # Without LangGraph's hooks, unpacking fails on anything that is stored by its class.
-    assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [2, 2]
+    assert [ormsgpack.unpackb(blob)["channel_values"]["format"] for blob in blobs] == [3, 3]
 
 
 def test_a_damaged_file_is_explained():
@@ -161,12 +157,24 @@ ChatStore().say(chat, {QUESTION!r}, Settings(), Monitor(lambda report: os._exit(
     assert [turn.said for turn in talk("Anne leaves.", chat=listing.id)[1]] == [STORY, "Anne leaves."]
 
 
-def test_two_writers_lose_none_of_each_others_turns():
+def test_two_writers_lose_none_of_each_others_sentences():
     chat, _ = talk(STORY)
-    messages = [[f"{name} waits for {n} minutes." for n in range(2, 7)] for name in ("Sally", "Anne")]
+    messages = [[f"{name} waits for {n} minutes." for n in range(2, 12)] for name in ("Sally", "Anne")]
     with ThreadPoolExecutor(2) as writers:
         list(writers.map(lambda own: talk(*own, chat=chat), messages))
-    assert sorted(turn.said for turn in ChatStore().turns(chat)[1:]) == sorted(messages[0] + messages[1])
+    turns = ChatStore().turns(chat)
+    assert turns[-1].context.story[3:] == [turn.said for turn in turns[1:]]
+    assert sorted(turn.said for turn in turns[1:]) == sorted(messages[0] + messages[1])
+
+
+def test_a_turn_parses_no_earlier_turn_again_and_gives_what_a_fresh_process_would(monkeypatch):
+    chat, _ = talk(STORY, QUESTION, "why")
+    parsed = []
+    monkeypatch.setattr("doxa.agent.chat.store.migrated", lambda turn, version: parsed.append(turn["said"]) or turn)
+    _, turns = talk("Anne leaves.", chat=chat)
+    assert parsed == ["Anne leaves."]
+    store._transcript.cache_clear()
+    assert ChatStore().turns(chat) == turns and len(parsed) == 5
 
 
 def test_a_stored_answer_comes_back_whole(chocolate):

@@ -3,11 +3,12 @@
 import pytest
 
 from doxa.agent import ask
-from doxa.agent.chat.graph import Exchange
+from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.store import ChatStore
 from doxa.agent.chat.turns import Change
+from doxa.agent.reasoner import Reasoner
 from doxa.agent.settings import Settings
-from doxa.simulator import InputError, Monitor
+from doxa.simulator import InputError, Monitor, Problem
 from doxa.simulator.belief.diagram import diagrams
 from doxa.simulator.text.questions import story_and_questions
 from doxa.simulator.what_if.supposition import Supposition
@@ -51,7 +52,7 @@ def test_back_undoes_an_edit_and_a_what_if_together():
     first, *_, back = talk(
         f"{STORY} {QUESTION}", "edit 2: Piet shoved them in the coal bucket.", "What if she had stayed?", "back"
     )
-    assert back.context == first.context
+    assert back.context.tells_the_same(first.context) and back.context.original is None
 
 
 def test_a_correction_holds_for_later_questions():
@@ -66,7 +67,9 @@ def test_a_correction_holds_for_later_questions():
 def test_a_change_about_someone_whom_a_later_reading_lacks_is_passed_over():
     (asked,) = talk(f"{STORY} {QUESTION}")
     context = asked.context.model_copy(update={"suppositions": [Supposition("watch", "Zed")]})
-    assert Exchange([], Settings(generator="uniform"), Monitor()).answer(context).answer == asked.answer.answer
+    assert (
+        Exchange.after([], "", Settings(generator="uniform"), Monitor()).answer(context).answer == asked.answer.answer
+    )
 
 
 @pytest.mark.parametrize("story", [STORY, TEMPLATE])
@@ -142,7 +145,7 @@ def test_two_questions_get_two_answers():
 
 @pytest.mark.parametrize(
     ("message", "guidance"),
-    [("Hello there! How are you?", "Start with a story"), (STORY, "Ask about it"), (FRENCH, "English")],
+    [("Hello there! How are you?", "Start with a story"), (STORY, "2 steps"), (FRENCH, "English")],
 )
 def test_guidance(message, guidance):
     (turn,) = talk(message)
@@ -155,12 +158,27 @@ def test_another_language_is_refused_with_the_way_round():
 
 
 @pytest.mark.parametrize("choices", [(), ("He meant it.", "He was being sarcastic.")])
-def test_irony_gets_the_real_models_reasoned_answer(choices):
+def test_a_benchmark_gets_the_real_models_reasoned_answer_on_irony(choices):
     story = 'It poured all through the picnic. "Lovely weather," said Piet, wringing out his hat.'
-    result = ask(story, "Was Piet being ironic?", choices=choices)
+    problem = Problem.from_text(story, "Was Piet being ironic?", choices=choices)
+    result = Reasoner(Settings(), Monitor()).answer(problem)
     assert (result.status, result.confidence) == ("unverified", None)
     assert result.answer in (choices or ("yes", "no"))
     assert len(result.steps[-1].remark.split()) > 3 and result.steps[-1].remark in result.reason
+
+
+@pytest.mark.parametrize("question", ["Why did Piet hide the toffees?", "How will Noemi feel?"])
+def test_a_user_is_spared_the_default_model_s_opinion(question):
+    result = ask(STORY, question)
+    assert (result.answer, result.status, result.tokens.generated) == ("unknown", "unverified", 0)
+    assert 'Noemi wrongly believes "sewing tin"' in result.reason and "--server" in result.reason
+
+
+def test_a_served_model_gives_its_opinion_with_the_beliefs_in_its_prompt(mock_server):
+    server = mock_server(lambda body, number: ["He wanted them for himself. Answer: greed"])
+    result = ask(STORY, "Why did Piet hide the toffees?", server=server.url)
+    assert (result.answer, result.status) == ("greed", "unverified")
+    assert 'Noemi wrongly believes "sewing tin"' in server.bodies[-1]["messages"][-1]["content"]
 
 
 def test_a_what_if_replaces_both_those_that_changed_the_text_and_those_that_changed_the_reading():

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 import torch
 
+from doxa.agent.chat.planner.classifier import WEIGHTS as INTENT_WEIGHTS
 from doxa.agent.models.pbm import PooledPBM
 from doxa.simulator import DoxaError, Monitor, Problem, TraceStep
 from doxa.simulator.synthetic.writer import write_story
-from doxa.verifier.checkpoint import CARD, FILES, READER_WEIGHTS, SHIPPED, open_checkpoint
+from doxa.verifier.checkpoint import CARD, FILES, PANEL_FILES, SHIPPED, open_checkpoint
 from doxa.verifier.exact import ExactVerifier
 from doxa.verifier.lm.card import CARD as LM_CARD
 from doxa.verifier.lm.card import lm_card
@@ -120,14 +121,15 @@ def test_a_story_scores_the_same_alone_and_in_a_batch(pbm):
 
 
 def test_the_shipped_weights_are_small_and_say_what_made_them():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 50_000_000
+    assert sum(path.stat().st_size for path in (*SHIPPED.iterdir(), INTENT_WEIGHTS)) < 50_000_000
     card = open_checkpoint(SHIPPED).card
     assert f"--stories {card.tracker.settings.stories}" in card.tracker.command
     assert f"--tales {card.prose.settings.tales}" in card.prose.command
     assert f"--passages {card.reader.settings.passages}" in card.reader.command
+    assert f"--quizzes {card.entailment.settings.quizzes}" in card.entailment.command
 
 
-@pytest.mark.parametrize("name", [*FILES, READER_WEIGHTS])
+@pytest.mark.parametrize("name", [*FILES, *PANEL_FILES])
 @pytest.mark.parametrize("kept", [0, 999, -9])
 def test_a_file_cut_short_is_named(tmp_path, pbm, name, kept):
     folder = shutil.copytree(SHIPPED, tmp_path / "copy")
@@ -150,9 +152,9 @@ def test_a_newer_or_damaged_card_is_refused(tmp_path, name, read, text, cause):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("read", ["tracker_scorer", "prose_scorer", "reader_scorer"])
-def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm, read):
-    folder, problem = shutil.copytree(SHIPPED, tmp_path / "copy"), Problem(("Ida has a key.",), "Where is the key?")
+def test_an_encoder_with_other_weights_verifies_nothing(tmp_path, pbm):
+    folder = shutil.copytree(SHIPPED, tmp_path / "copy")
     (folder / CARD).write_bytes((folder / CARD).read_bytes().replace(b'_fingerprint": "', b'_fingerprint": "other'))
-    assert getattr(PooledPBM(folder, "cpu", Monitor()), read)(problem).calibration is None
-    assert getattr(pbm, read)(problem).calibration is not None
+    changed, problem = PooledPBM(folder, "cpu", Monitor()), Problem(("Ida has a key.",), "Where is the key?")
+    assert (changed.tracker_scorer(problem).calibration, changed.event_scorer(problem).confidence) == (None, None)
+    assert pbm.tracker_scorer(problem).calibration and pbm.event_scorer(problem).confidence

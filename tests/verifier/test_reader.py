@@ -1,7 +1,5 @@
 """The shipped learned reader, on texts that it was not trained on."""
 
-from dataclasses import replace
-
 import pytest
 
 from doxa.agent import ask
@@ -9,8 +7,7 @@ from doxa.simulator import Cancelled, Monitor, Problem
 from doxa.simulator.passages.held_out import held_out_questions
 from doxa.simulator.reader import options
 from doxa.simulator.text.answers import same_answer
-from doxa.verifier.calibration import NEVER_SURE
-from doxa.verifier.panel import is_short_story, preferred
+from doxa.verifier.reader.scorer import scorer_of
 
 SWEETS = (
     "Noemi tucked her toffees into the sewing tin and cycled to the pool. "
@@ -50,8 +47,8 @@ def answer(story, question, **options):
 def test_accuracy_on_held_out_material(pbm, public_data):
     public_data("fairytales")
     rights = []
-    for held in held_out_questions(99, testing=True)[:60]:
-        scorer = pbm.reader_scorer(held.problem)
+    for held in held_out_questions(99)[:60]:
+        scorer = scorer_of(pbm.prediction(held.problem))
         best = max(options(scorer.reading, held.problem.choices)[-1], key=lambda option: scorer.probability(option, -1))
         rights.append(held.is_right(best or "unknown"))
     assert sum(rights) > 0.65 * len(rights)
@@ -81,9 +78,9 @@ def test_laid_out_texts(text, question, expected):
 
 
 def test_a_text_is_read_once_and_the_same_people_perceive_it_whatever_is_asked(pbm, monkeypatch):
-    first = pbm.reader_scorer(Problem.from_text(CHAT, "Which pitch does Ravi think the match is on?"))
+    first = scorer_of(pbm.prediction(Problem.from_text(CHAT, "Which pitch does Ravi think the match is on?")))
     monkeypatch.delattr("doxa.verifier.reader.backbone.Backbone.read")
-    second = pbm.reader_scorer(Problem.from_text(CHAT, "Which pitch will Odile go to?"))
+    second = scorer_of(pbm.prediction(Problem.from_text(CHAT, "Which pitch will Odile go to?")))
     assert first.reading.story.people == second.reading.story.people == ("Sunniva", "Ravi", "Odile")
     assert first.reading.story.events[-1].audience == second.reading.story.events[-1].audience
 
@@ -104,7 +101,7 @@ def test_reading_a_long_text_shows_progress_and_can_be_cancelled(pbm):
     monitor = Monitor(lambda report: reports.append(report) or (report.done and monitor.stop.set()))
     with pytest.raises(Cancelled):
         problem = Problem.from_text("The rain came down on the town. " * 400, "Is it raining?")
-        pbm.reader[0].scorer(problem, pbm.reader[1], monitor)
+        pbm.reader[0].predict(problem, pbm.reader[1], monitor)
     assert [(report.task, report.done) for report in reports] == [("Reading", 0), ("Reading", 1)]
 
 
@@ -119,19 +116,4 @@ def test_reading_a_long_text_shows_progress_and_can_be_cancelled(pbm):
     ids=["question", "convention", "length", "language"],
 )
 def test_what_is_out_of_scope(pbm, story, question, convention, objection):
-    assert objection in pbm.reader_scorer(Problem.from_text(story, question, convention)).out_of_scope
-
-
-def test_a_short_story_is_verified_only_if_both_networks_agree(pbm):
-    problem = Problem.from_text(SWEETS, "Where will Noemi look for her toffees?")
-    prose, read = pbm.prose_scorer(problem), pbm.reader_scorer(problem)
-    assert preferred(problem, prose, read).out_of_scope is None
-    other = replace(read, probabilities={"coal scuttle": [1.0, 1.0]})
-    assert "do not agree" in preferred(problem, prose, other).out_of_scope
-    assert not is_short_story(Problem.from_text(CHAT, "Who knows?"))
-
-
-def test_a_reader_with_no_safe_threshold_states_its_confidence_and_verifies_nothing():
-    result = answer(CHAT, "Which pitch does Odile think the match is on?")
-    assert (result.status, result.reason) == ("unverified", NEVER_SURE)
-    assert 0.5 < result.confidence < 0.99
+    assert objection in scorer_of(pbm.prediction(Problem.from_text(story, question, convention))).out_of_scope

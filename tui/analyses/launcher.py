@@ -57,6 +57,12 @@ class LauncherPane(Vertical):
             self.form.note.reread()
         self.chooser.focus()
 
+    async def fill_in(self, name: str, values: dict[str, Any]) -> None:
+        """Nothing starts until the user presses the key."""
+        self.analysis = ANALYSES[name]
+        self.chooser.enter(name)
+        await self._build_form(values)
+
     @on(Selector.Changed, "#analysis")
     async def _choose(self) -> None:
         if self.chooser.shown != self.analysis.name:
@@ -100,11 +106,11 @@ class LauncherPane(Vertical):
         lesioned = self.mask and "mask" in self.analysis.settings.model_fields
         return defaults | ({"mask": self.mask, "server": None} if lesioned else {})
 
-    async def _build_form(self) -> None:
+    async def _build_form(self, values: dict[str, Any] | None = None) -> None:
         self._built_from = defaults = self._defaults()
         self.query_one("#purpose", Label).update(self.analysis.summary)
         holder = self.query_one("#form")
         await holder.remove_children()
-        self.form = SettingsForm(self.analysis.settings, defaults)
+        self.form = SettingsForm(self.analysis.settings, defaults | (values or {}))
         await holder.mount(self.form)
         self._show_command()

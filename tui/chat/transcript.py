@@ -1,5 +1,6 @@
 """What has been said."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,9 +14,11 @@ from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.widgets import Static
 
-from doxa.agent.chat.examples import EXAMPLES
+from doxa.agent.chat.calls import Call
+from doxa.agent.chat.library import CLASSICS, EXAMPLES
 from doxa.agent.chat.turns import Turn
 from doxa.agent.records import AnswerRecord
+from doxa.tui.chat.knowledge import TableView
 from doxa.tui.jobs import Job
 from doxa.tui.views import belief_words, caveats, plain, score_words, verdict_line
 
@@ -41,11 +44,12 @@ class Choice(Static):
 class Welcome(VerticalGroup):
     def compose(self) -> ComposeResult:
         yield Static("Who believes what?", classes="headline")
-        yield Static("Paste a story and ask about it. Doxa traces the belief step by step and checks every step.")
+        yield Static("Paste a story, a chat or an e-mail thread. Doxa shows who knows what, and why.")
         yield Static("Or press a number to try one:", classes="lead")
         for number, (title, text) in enumerate(EXAMPLES.items(), 1):
             yield Choice(number, title, text)
-        yield Static('Then try "And Anne?", "Why?" or "What if Sally had stayed?"', classes="lead")
+        yield Choice(len(EXAMPLES) + 1, "The classic tasks, with their control questions", CLASSICS)
+        yield Static('Then say what you like: "who is mistaken?", "why?", "imagine she had stayed".', classes="lead")
 
 
 def said_view(text: str) -> Static:
@@ -64,7 +68,8 @@ class AnswerView(Static, can_focus=True):
     def __init__(self, turn: Turn, record: AnswerRecord) -> None:
         result = record.result()
         lines = [] if record.question in turn.said and len(turn.answers) == 1 else [plain(record.question, "dim")]
-        lines += [verdict_line(result), *(plain(caveat, "dim") for caveat in caveats(result))]
+        taken = result.taken_as and f"Taken as: {result.taken_as}."
+        lines += [verdict_line(result), *(plain(note, "dim") for note in (taken, *caveats(result)) if note)]
         lines += [] if result.cost is None else [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")]
         super().__init__(Text("\n").join(lines), classes=result.status.value)
         self.record = record
@@ -75,6 +80,21 @@ class AnswerView(Static, can_focus=True):
         self.post_message(self.Opened(self))
 
 
+class Calls(Static, can_focus=True):
+    """The tools that a message called, folded to their names."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "turn", "Fold or unfold")]
+
+    def __init__(self, calls: Sequence[Call]) -> None:
+        self.views = f"▸ {', '.join(call.tool for call in calls)}", "▾ " + "\n  ".join(map(str, calls))
+        super().__init__(plain(self.views[0]))
+
+    @on(events.Click)
+    def action_turn(self) -> None:
+        self.views = self.views[::-1]
+        self.update(plain(self.views[0]))
+
+
 class TurnView(VerticalGroup):
     def __init__(self, turn: Turn) -> None:
         super().__init__()
@@ -83,12 +103,16 @@ class TurnView(VerticalGroup):
     def compose(self) -> ComposeResult:
         turn = self.turn
         yield said_view(turn.said)
+        if turn.calls:
+            yield Calls(turn.calls)
         if turn.reply or turn.changes:
             yield Static(_reply(turn), classes="reply")
-        for number, plan in enumerate(turn.options, 1):
-            yield Choice(number, plan.label, str(number))
+        if turn.table and turn.shows_table:
+            yield TableView(turn.table, turn.context.story)
         for record in turn.answers:
             yield AnswerView(turn, record)
+        for number, offer in enumerate(turn.offers, 1):
+            yield Choice(number, offer, str(number) if turn.options else offer)
 
 
 def _reply(turn: Turn) -> RenderableType:

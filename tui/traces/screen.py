@@ -1,6 +1,6 @@
 """One answer's trace, step by step, beside the story as it was read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import ClassVar
@@ -13,12 +13,14 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
+from doxa.agent.chat.calls import Correct, Edit, Request
 from doxa.agent.records import AnswerRecord
 from doxa.analysis.report.export import as_text, trace_formats
 from doxa.simulator.belief.diagram import Diagram, diagrams, pictured_fact
 from doxa.simulator.belief.explanation import BeliefGrid, fact_words, paraphrases
 from doxa.simulator.reader import Reading
-from doxa.simulator.support.errors import DoxaError, NotUnderstood
+from doxa.simulator.support.controls import printable
+from doxa.simulator.support.errors import DoxaError, InputError, NotUnderstood
 from doxa.tui.jobs import Job
 from doxa.tui.traces.pictures import beliefs_view, worlds_view
 from doxa.tui.views import belief_words, plain, score_words, verdict_line
@@ -44,8 +46,8 @@ class _Inspection:
         return cls(reading, BeliefGrid(reading), diagrams(reading), paraphrases(reading.story), simulated)
 
 
-class TraceScreen(Screen[str]):
-    """Closes with a chat message if the user edits a step or corrects its reading."""
+class TraceScreen(Screen[Request]):
+    """Closes with a call for the chat if the user edits a step or corrects its reading."""
 
     AUTO_FOCUS = "#steps"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -53,10 +55,11 @@ class TraceScreen(Screen[str]):
         Binding("left", "step(-1)", show=False, priority=True),
         Binding("right", "step(1)", "Step", key_display="←→", priority=True),
         Binding("w", "first_wrong", "Wrong"),
-        Binding("c", "candidates", "Candidates"),
+        Binding("c", "candidates", "Others"),
         Binding("g", "widen_grid", show=False),
         Binding("e", "edit", "Edit"),
         Binding("f", "fix", "Fix"),
+        Binding("s", "status", "Status"),
         Binding("x", "export", "Export"),
         Binding("k", "export_worlds", "Kripke"),
     ]
@@ -127,19 +130,33 @@ class TraceScreen(Screen[str]):
 
     def action_edit(self) -> None:
         number = self.steps.cursor + 1
-        self._ask_and_leave(f"Edit step {number}. The story branches", self.trace[number - 1].text, f"edit {number}")
+        self._ask_and_leave(
+            f"Edit step {number}. The story branches",
+            self.trace[number - 1].text,
+            lambda text: Request(f"edit {number}: {text}", [Edit(step=number, text=text)]),
+        )
 
     def action_fix(self) -> None:
+        def fix(words: str) -> Request:
+            if not words:
+                raise InputError("Type what the step means, or press Esc.")
+            return Request(f"fix {number}: {words}", [Correct(what=words, step=number)])
+
         number = self.steps.cursor + 1
         title = f'What does step {number} mean? Such as "Ann saw it", "Ann missed it", "no change", or a place'
-        self._ask_and_leave(title, "", f"fix {number}")
+        self._ask_and_leave(title, "", fix)
 
-    def _ask_and_leave(self, title: str, start: str, command: str) -> None:
-        typed: list[str] = []
+    def _ask_and_leave(self, title: str, start: str, request: Callable[[str], Request]) -> None:
+        made: list[Request] = []
         self.app.push_screen(
-            Prompt(title, start, typed.append),
-            lambda _: self.call_next(self._leave_with, f"{command}: {typed[0]}") if typed else None,
+            Prompt(title, start, lambda typed: made.append(request(typed))),
+            lambda _: self.call_next(self._leave_with, made[0]) if made else None,
         )
+
+    def action_status(self) -> None:
+        notes = [self.result.taken_as and f"Taken as: {self.result.taken_as}.", self.result.reason]
+        text = "\n\n".join(filter(None, [*notes, *self.result.details])) or "Nothing more is on record."
+        self.notify(printable(text), title=f"Why it is {self.result.status}", timeout=20, markup=False)
 
     def action_export(self) -> None:
         ask_to_export(self.app, "the chosen trace", "trace", trace_formats([self.record]))
@@ -150,8 +167,8 @@ class TraceScreen(Screen[str]):
         formats = {".svg": as_text(worlds.to_svg), ".dot": as_text(worlds.to_dot)}
         ask_to_export(self.app, "this step's Kripke model", f"kripke-step-{self.steps.cursor + 1}", formats)
 
-    def _leave_with(self, message: str) -> None:
-        self.dismiss(message)
+    def _leave_with(self, request: Request) -> None:
+        self.dismiss(request)
 
     def _inspected(self, inspection: _Inspection) -> None:
         self.inspection, reading = inspection, inspection.reading

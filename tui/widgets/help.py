@@ -13,17 +13,16 @@ from doxa.tui.widgets.dialogs import Dialog
 _TOPICS = {
     "Say": {
         "a story": "Type or paste it. A new sentence continues it.",
-        "a question": "Where will Sally look? What does Sam think is in the bag?",
-        "And Anne?": 'The last question, about someone else. Also "And really?"',
-        "Why?": "The step that formed the belief, and those that were missed.",
-        "What if …?": 'Branches the story: "What if Sally had stayed?"',
-        "edit 2: …": 'Branches it with step 2 replaced. Also "delete 2".',
+        "a question": 'In your own words. Then "and Anne?", "why?", "are you sure?"',
+        "who knows what": 'A table. Also "who is mistaken?", "when did she find out?"',
+        "a what-if": '"Imagine Sally had stayed." Then "back" returns to the story.',
+        "a change": '"It was the jar, not the box", "edit 2: …", "delete 2", "undo".',
         "fix 2: …": 'Corrects an estimated reading: "Sally saw it", "no change", a place.',
-        "back, again": "Returns to the original story. Repeats the last question.",
+        "help": "Suggests questions about this story.",
     },
     "Statuses": {
         "exact": "The simulator read everything, and this is its answer.",
-        "verified": "The learned verifier passed every step.",
+        "verified": "A learned reading passed every check.",
         "unverified": "A best guess, with the reason why it was not checked.",
     },
     "Everywhere": {
@@ -38,7 +37,13 @@ _TOPICS = {
         "↑, PgUp, PgDn": "Recall the last message. Scroll.",
         "Esc": "Cancels the search, and gives the message back.",
         "Ctrl+T": "The last answer's trace. For another, click it or Shift+Tab to it.",
+        "Ctrl+G, Ctrl+B": "Step through who knows what. Undo the last change to the story.",
         "Ctrl+N, L, O": "New conversation. Stored conversations. Open a file.",
+    },
+    "Who knows what": {
+        "← →": "Step through the story, and watch the table change.",
+        "↑ ↓, Tab": "Choose a fact and a person, to see the reason. Or click a cell.",
+        "x": "Export the table as Markdown, CSV or a picture.",
     },
     "Forms": {
         "↑ ↓, Tab": "Move between the fields. A dim value is the default.",
@@ -55,6 +60,7 @@ _TOPICS = {
         "← →": "Step back and forth.",
         "c, w": "Browse the other traces. Jump to the first wrong step.",
         "e, f": "Edit the step. Correct how the PBM read it.",
+        "s": "Why the answer has its status, with the verifier's scores.",
         "x, k": "Export the trace as a picture or Markdown. Export the Kripke model.",
         "the grid": 'Row A, column "of B" is what A thinks B thinks. g widens it.',
         "the arrows": "From a world to the one that a person believes in there.",

@@ -1,0 +1,98 @@
+"""Whom a message speaks of: by a name, a part of one, a role, or a pronoun for someone in an earlier turn."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from doxa.agent.chat.context import Context
+from doxa.simulator.text import lexicon
+from doxa.simulator.text.layout import is_word
+
+_WORD = re.compile(r"[^\W\d_]+")
+_TITLES = frozenset("the his her my their our mr mrs ms miss dr lord lady sir little old".split())
+_GENDERS = {
+    "she": lexicon.FEMALE
+    | {*"aunt daughter girl girlfriend gran granddaughter grandmother lady maid mother niece queen sister".split()}
+    | {"wife", "woman"},
+    "he": lexicon.MALE
+    | {*"boy boyfriend brother father grandfather grandson husband king lord man nephew sir son uncle".split()},
+}
+_PRONOUNS = {"she": "she", "her": "she", "he": "he", "him": "he", "his": "he"}
+
+
+def cast_of(context: Context) -> list[str]:
+    """Those whom a reader has found, and then anyone else who seems to be a person of the story."""
+    story = " ".join(context.story)
+    found = [who for who in context.people if re.search(rf"(?i)\b{re.escape(who.split()[-1])}\b", story)]
+    taken = {word.casefold() for who in found for word in _WORD.findall(who)}
+    return [*found, *(who for who in _candidates(story) if who.split()[-1].casefold() not in taken)]
+
+
+@lru_cache(maxsize=8)
+def _candidates(story: str) -> list[str]:
+    names = (word for word in dict.fromkeys(_WORD.findall(story)) if word.istitle() and len(word) > 1)
+    plain = set(re.findall(r"\b[a-z]+", story)) | lexicon.NEVER_IN_A_NAME | _TITLES
+
+    def is_name(word: str) -> bool:
+        is_inside = re.search(rf"[a-z,] {word}\b", story) and not word.endswith("day")
+        return word.casefold() not in plain and bool(is_inside or word.casefold() in lexicon.NAMES or not is_word(word))
+
+    # In "her brother Felix" the role is nobody else.
+    roles = re.finditer(r"\b(?i:the|his|her|my|their|our) ([a-z]+)\b(?!,? [A-Z])", story)
+    kinds = lexicon.ROLES | lexicon.RELATIVES
+    return [*filter(is_name, names), *{role[1]: role[0].lower() for role in roles if role[1] in kinds}.values()]
+
+
+def mentions(text: str, context: Context) -> Iterator[tuple[re.Match[str], str]]:
+    """In the text's order, with whom each is of."""
+    people = {word: who for who in reversed(cast_of(context)) for word in _words_for(who)}
+    if not people:
+        return
+    one = f"(?:{'|'.join(map(re.escape, people))})"
+    titled = rf"(?:(?:{'|'.join(sorted(_TITLES - {'her', 'his'}))})\.? |(?:his|her) (?=(?-i:[a-z])))?"
+    for found in re.finditer(rf"(?i)\b{titled}(?P<words>{one}(?: {one})*)\b", text):
+        first, *more = found["words"].casefold().split()
+        if all(people[word] == people[first] for word in more):
+            # "Will" and "May" start questions too.
+            if not (first in lexicon.MODALS and (found[0].islower() or not found.start())):
+                yield found, people[first]
+        else:
+            each = re.compile(rf"(?i)\b{one}\b").finditer(text, *found.span("words"))
+            yield from ((word, people[word[0].casefold()]) for word in each if word[0] not in lexicon.MODALS)
+
+
+def _words_for(person: str) -> set[str]:
+    words = {word.casefold() for word in _WORD.findall(person)} - _TITLES - lexicon.NEVER_IN_A_NAME
+    return words.union(*(kin for kin in lexicon.KIN if kin & words))
+
+
+def named_in(text: str, context: Context) -> list[str]:
+    return list(dict.fromkeys(who for _, who in mentions(text, context)))
+
+
+def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str | None:
+    """The last spoken of whom it fits. Before anyone is, it has to fit just one."""
+    wanted = _PRONOUNS[pronoun.casefold()]
+    people = [who for who in cast_of(context) if who not in besides and who != "I"]
+    fitting = [who for who in people if _gender(who, context.story) in (wanted, None)]
+    return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
+
+
+def person_in(text: str, context: Context) -> str | None:
+    """The first who is named or referred to."""
+    pronoun = re.search(rf"(?i)\b(?:{'|'.join(_PRONOUNS)})\b", text)
+    first = next(mentions(text, context), None)
+    if first and not (pronoun and pronoun.start() < first[0].start()):
+        return first[1]
+    return referent(pronoun[0], context, named_in(text, context)) if pronoun else None
+
+
+def _gender(person: str, story: Sequence[str]) -> str | None:
+    """By a word of the name or before it, or else by the pronoun in "Kai took his coat"."""
+    name, text = re.escape(person.split()[-1]), " ".join(story)
+    words = [*_WORD.findall(person), *re.findall(rf"(?i)(\w+),? {name}\b", text)[:1]]
+    for word in map(str.casefold, words):
+        if gender := next((each for each, known in _GENDERS.items() if word in known and word not in _PRONOUNS), None):
+            return gender
+    owned = re.search(rf"(?i)\b{name} \w+ (his|her) \w", text)
+    return _PRONOUNS[owned[1].casefold()] if owned else None

@@ -1,0 +1,298 @@
+"""The default planner. The classifier has said what each part is for, and its arguments come from the conversation."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from doxa.agent.chat import calls as c
+from doxa.agent.chat.calls import Call, Option, Plan
+from doxa.agent.chat.context import Context
+from doxa.agent.chat.guidance import ABILITIES, ASK, EDIT, START, WHICH
+from doxa.agent.chat.people import cast_of, named_in, person_in
+from doxa.agent.chat.planner import wording
+from doxa.agent.chat.planner.edits import deletion_in, edit_in
+from doxa.agent.chat.planner.parts import Part
+from doxa.simulator.belief.table import State
+from doxa.simulator.belief.wording import matter_of
+from doxa.simulator.text.clauses import stems
+from doxa.simulator.text.questions import about_reality, separate_questions
+from doxa.simulator.text.sentences import split_sentences
+
+Meaning = Call | Plan | None
+"""None takes the words for a question of their own."""
+
+_ADDING = re.compile(r"(?i)^(?:(?:ok(?:ay)?|so|oh|ugh|alright|also|and|please|basically)\b[\s,]*)*(?:add(?: that|:) )?")
+_SUPPOSING = re.compile(
+    r"(?i)^.*?\b(?:what (?:would happen |happens |changes |about )?if|how about if|suppos(?:e|ing)|imagine|pretend|"
+    r"assum(?:e|ing)|say|hypothetically|if)\b[,:]?(?: that| instead| for a (?:moment|second))* "
+)
+_CONSEQUENCE = re.compile(
+    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which \w+) (?:would|will|does)\b|would \w+(?: \w+)? )"
+)
+_BEFORE = re.compile(r"(?i)(?:,? (?:just |right )?|^)before (?P<event>[^,?]+),? ?")
+_MOMENT = re.compile(r"(?i)\b(?:after|when|while|once|during|at|in the|originally|initially|earlier)\b.*")
+_BLAME = re.compile(r"(?i)^.*\b(?:wrong|mistake|misread|incorrect|not right|remember|forg[eo]t)\b(?: that)?[,:;.-]* ")
+_ANALYSES = {"sparsity": "spars|lesion|prun", "rsa": "rsa|pragmat", "gelp": "gelp", "synth": "synth", "train": "train"}
+_SETS = re.compile(r"(?i)\b(?:hi.?tom|tomi|big.?tom|kosinski|explore.?tom|tom.?bench|irony)\b")
+_OF_THE_REQUEST = "text story sentence line passage quote part say find show mention point exact tell evidence source"
+_NO_QUESTION = Plan(reply=f"There is no question to follow up yet. {ASK}")
+
+
+def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Option]) -> Plan:
+    if offered and [part.intent for part in parts] in (["yes"], ["no"]):
+        return Plan(calls=offered[0].calls) if parts[0].intent == "yes" else Plan(reply="Then I leave it as it is.")
+    plan, is_new = Plan(), any(part.intent == "new" for part in parts)
+    wanted = [part for part in parts if part.intent not in ("new", "preamble", "chat", "yes", "no")]
+    for part in wanted or parts[-1:]:
+        if part.intent == "story":
+            meaning: Meaning = _telling(part.text, context, is_new)
+            if is_new or not context.story or (isinstance(meaning, c.Tell) and meaning.new):
+                context = Context()
+            context = context.but(story=[*context.story, *split_sentences(part.text)])
+        else:
+            meaning = _MEANINGS.get(part.intent, _asking)(part.text, context) or _asking(part.text, context)
+        if part.rival and len(wanted) == 1 and part.intent != "correct":
+            return _either(part.text, meaning)
+        more = meaning if isinstance(meaning, Plan) else Plan(calls=[meaning] if meaning else [])
+        if plan.options:
+            plan.options = [Option(label=each.label, calls=[*each.calls, *more.calls]) for each in plan.options]
+        elif more.options:
+            plan = Plan(
+                reply=more.reply, options=[Option(label=o.label, calls=plan.calls + o.calls) for o in more.options]
+            )
+        else:
+            plan = Plan(calls=_joined(plan.calls + more.calls), reply=more.reply or plan.reply)
+        if more.calls and isinstance(last := more.calls[-1], c.Ask):
+            context = context.but(question=last.question, matter=matter_of(last.question) or context.matter)
+    return plan
+
+
+def _joined(calls: list[Call]) -> list[Call]:
+    """A question right after a what-if is asked under it, and a second what-if adds to the first."""
+    for at, (one, other) in enumerate(pairwise(calls)):
+        if isinstance(one, c.Suppose) and isinstance(other, c.Ask) and not one.question:
+            return [*calls[:at], one.model_copy(update={"question": other.question}), *calls[at + 2 :]]
+        if isinstance(one, c.Suppose) and isinstance(other, c.Suppose):
+            calls[at + 1] = other.model_copy(update={"also": True})
+    return calls
+
+
+def _either(words: str, request: Meaning) -> Plan:
+    calls = request.calls if isinstance(request, Plan) else [request] if request else []
+    options = [Option(label="Add it to the story", calls=[c.Tell(text=words)])]
+    options += [Option(label=f"Take it as a request: {', '.join(map(str, calls))}", calls=calls)] * bool(calls)
+    return Plan(reply="I am not sure that this is part of the story. Reply with a number, or go on.", options=options)
+
+
+def _telling(text: str, context: Context, is_new: bool) -> Meaning:
+    if len(sentences := split_sentences(text)) <= 2 and (told := _ADDING.sub("", text)) not in ("", text):
+        text = f"{told[0].upper()}{told[1:]}" if text[0].isupper() else told
+    if is_new or not context.story or len(sentences) < 2:
+        return c.Tell(text=text, new=is_new and bool(context.story))
+    people = cast_of(Context(story=sentences))
+    old = [who for who in people if named_in(who, context)]
+    if sentences[0] != context.story[0] and (2 * len(old) >= len(people) or len(people) < 2):
+        return c.Tell(text=text)
+    if not old and not re.match(r"(?i)then|later|meanwhile|next|after|that|he\b|she\b|they\b", text):
+        return c.Tell(text=text, new=True)
+    ways = {"Start a new story": True, "Continue this story": False}
+    return Plan(
+        reply=WHICH, options=[Option(label=how, calls=[c.Tell(text=text, new=new)]) for how, new in ways.items()]
+    )
+
+
+def _asking(words: str, context: Context) -> Plan:
+    calls: list[Call] = []
+    for part in separate_questions([words], context.story):
+        question = wording.as_question(part, context)
+        if (moment := _BEFORE.search(question)) and len(rest := _BEFORE.sub("", question).split()) > 2:
+            question = wording.as_question(" ".join(rest), context)
+            if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter:
+                question = wording.what_is_thought(person_in(question, context) or "", context.matter)
+            calls.append(c.Ask(question=question, before=moment["event"]))
+        else:
+            calls.append(c.Ask(question=question))
+    return Plan(calls=calls)
+
+
+def _among(questions: Sequence[str], call: Callable[..., Call] = c.Ask) -> Meaning:
+    if len(questions) < 2:
+        return call(question=questions[0]) if questions else None
+    return Plan(reply=WHICH, options=[Option(label=each, calls=[call(question=each)]) for each in questions])
+
+
+def _names_a_matter(words: str, context: Context, besides: str = "") -> bool:
+    """The classifier took it to name none, but it has a word of the story that is nobody's name."""
+    plain = stems(f"{besides} {' '.join(cast_of(context))} know think believe tell told doesn find found wrong right")
+    return bool((stems(words) - plain) & stems(" ".join(context.story)))
+
+
+def _belief(words: str, context: Context) -> Meaning:
+    if not (person := person_in(words, context)) or _names_a_matter(words, context):
+        return None
+    if context.matter and "|" in context.matter and not re.search(r"(?i)\bkn[eo]w", words):
+        return c.Ask(question=wording.what_is_thought(person, context.matter))
+    is_whether = re.match(r"(?i)do|is|has|would", wording.unpadded(words))
+    return None if is_whether else c.Beliefs(person=person)
+
+
+def _ignorance(words: str, context: Context) -> Meaning:
+    is_whether = re.match(r"(?i)do|is|has|would", wording.unpadded(words))
+    return (
+        c.Beliefs(person=person, state="unaware") if (person := person_in(words, context)) and not is_whether else None
+    )
+
+
+def _swap(words: str, context: Context) -> Meaning:
+    named = named_in(words, context)
+    # In "not Sally, Anne" the one who was asked about is not meant.
+    fresh = [who for who in named if who not in named_in(context.question or "", context)]
+    person = next(iter(fresh or named), None) or person_in(words, context)
+    if context.question is None:
+        return c.Beliefs(person=person) if person else _NO_QUESTION
+    if not named and (questions := wording.for_thing(wording.unpadded(words), context)):
+        return _among(questions)
+    if re.fullmatch(r"(?i)(?:did|does|is|was|has) (?:he|she|it|they)", wording.unpadded(words)):
+        return _reality(words, context)
+    if person is None:
+        return Plan(reply="I find no such person or thing in the story. Check the spelling, or ask a whole question.")
+    return _among(wording.for_person(person, context)) or c.Beliefs(person=person)
+
+
+def _reality(words: str, context: Context) -> Meaning:
+    if context.question is None or _names_a_matter(words, context, "really real actually true truth"):
+        return None if context.question else c.Beliefs()
+    question = context.matter and wording.what_is_so(context.matter)
+    return _among([question] if question else about_reality(context.question))
+
+
+def _moment(words: str, context: Context) -> Meaning:
+    if context.question is None:
+        return _NO_QUESTION
+    if re.match(r"(?i)where|who|did|does|what (?!about)", wording.unpadded(words)):
+        return None
+    if moment := _BEFORE.search(words):
+        return c.Ask(question=context.question, before=wording.unpadded(moment["event"]))
+    when = _MOMENT.search(words.strip(" ?.!"))
+    if when and re.search(r"(?i)start|begin|first|origin|initial", when[0]):
+        past = re.sub(r"\bis\b", "was", re.sub(r"\b(?:does|will)\b", "did", context.question))
+        return c.Ask(question=re.sub(r"(?: really| now)?\?$", " at the start?", past))
+    return c.Ask(question=f"{context.question.rstrip('?')} {when[0]}?" if when else context.question)
+
+
+def _who(verb: str, state: State) -> Callable[[str, Context], Meaning]:
+    def meaning(words: str, context: Context) -> Meaning:
+        if _names_a_matter(words, context) or named_in(words, context):
+            return None
+        if context.matter:
+            return c.Ask(question=f"Who {verb} {context.matter.replace('|', ' ')}?")
+        return c.Beliefs(state=state)
+
+    return meaning
+
+
+def _mistaken(words: str, context: Context) -> Meaning:
+    return None if person_in(words, context) else c.Beliefs(state="mistaken")
+
+
+def _discovery(words: str, context: Context) -> Meaning:
+    if not (person := person_in(words, context)) or re.match(r"(?i)who\b", wording.unpadded(words)):
+        return None
+    matter = re.search(r"(?i)\b(?:about|that|where) (?!it\b|that\b|this\b)\w.*", words.strip(" ?.!"))
+    return c.Discovery(person=person, matter=matter and matter[0])
+
+
+def _why(words: str, context: Context) -> Meaning:
+    named = named_in(words, context)
+    if named and named[0] not in named_in(context.question or "", context)[:1]:
+        if context.question is None:
+            return c.Beliefs(person=named[0])
+        return _among(wording.for_person(named[0], context)[-1:], c.Explain) or c.Explain()
+    return c.Explain()
+
+
+def _suppose(words: str, context: Context) -> Meaning:
+    what = _SUPPOSING.sub("", wording.unpadded(words))
+    what, *asked = _CONSEQUENCE.split(what, maxsplit=1)
+    what = re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", what).replace("'d ", " had ")
+    question = wording.as_question(asked[0], context) if asked else None
+    also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
+    return c.Suppose(what=wording.with_names(what, context) or words, question=question, also=also)
+
+
+def _edit(words: str, context: Context) -> Meaning:
+    add = Option(label="Add it to the story", calls=[c.Tell(text=words)])
+    return edit_in(words, context) or Plan(reply=f"I cannot tell which words to change. {EDIT}", options=[add])
+
+
+def _correct(words: str, context: Context) -> Meaning:
+    what = _BLAME.sub("", wording.unpadded(words))
+    if words.endswith("?") and context.question:
+        return c.Justify()
+    return edit_in(words, context) or c.Correct(what=wording.with_names(what or words, context))
+
+
+def _again(words: str, context: Context) -> Meaning:
+    if named_in(words, context):
+        return None
+    return c.Ask(question=context.question) if context.question else c.Beliefs()
+
+
+def _passage(words: str, context: Context) -> Meaning:
+    kept = [word for word in wording.unpadded(words).split() if stems(word) - stems(_OF_THE_REQUEST)]
+    return c.Passage(words=" ".join(kept) if stems(" ".join(kept)) & stems(" ".join(context.story)) else None)
+
+
+def _analysis(words: str, context: Context) -> Meaning:
+    name = next((name for name, pattern in _ANALYSES.items() if re.search(rf"(?i)\b(?:{pattern})", words)), "bench")
+    data = _SETS.search(words) if name == "bench" else None
+    return c.Analyse.model_validate({"name": name, "data": data and re.sub(r"\W", "", data[0].casefold())})
+
+
+def _export(words: str, context: Context) -> Meaning:
+    return c.Export(what="conversation" if re.search(r"(?i)convers|chat|transcript|session", words) else "table")
+
+
+def _always(meaning: Meaning) -> Callable[[str, Context], Meaning]:
+    return lambda words, context: meaning and meaning.model_copy()
+
+
+def _going_on(words: str, context: Context) -> Meaning:
+    return Plan(reply=ASK if context.story else START)
+
+
+_MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
+    "belief": _belief,
+    "ignorance": _ignorance,
+    "swap": _swap,
+    "reality": _reality,
+    "moment": _moment,
+    "knowers": _who("knows", "knows"),
+    "outsiders": _who("does not know", "unaware"),
+    "mistaken": _mistaken,
+    "discovery": _discovery,
+    "why": _why,
+    "suppose": _suppose,
+    "edit": _edit,
+    "delete": deletion_in,
+    "correct": _correct,
+    "again": _again,
+    "passage": _passage,
+    "analysis": _analysis,
+    "export": _export,
+    "library": lambda words, context: c.Library(task=words),
+    "new": lambda words, context: c.Clear() if context.story else Plan(reply=START),
+    "original": _always(c.Back()),
+    "undo": _always(c.Undo()),
+    "sure": _always(c.Justify()),
+    "table": _always(c.Beliefs()),
+    "text": _always(c.Show(what="story")),
+    "people": _always(c.Show(what="people")),
+    "trace": _always(c.Show(what="trace")),
+    "kripke": _always(c.Show(what="kripke")),
+    "help": _always(c.Show(what="help")),
+    "preamble": _always(Plan(reply="Go ahead.")),
+    "other": _always(Plan(reply=f"That is beyond me. {ABILITIES}")),
+    **dict.fromkeys(("chat", "yes", "no"), _going_on),
+}
+"""Any other intent is a question."""

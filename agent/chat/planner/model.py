@@ -1,0 +1,151 @@
+"""The planner for a server that can call tools.
+
+The model sees the message, the people and the last question. It never sees the story or a tool's result, and its own
+words are never shown. All its calls are checked before any is made, so a bad series changes nothing.
+"""
+
+import json
+from functools import cache
+from typing import TYPE_CHECKING, Any, get_args
+
+from pydantic import BaseModel, TypeAdapter
+
+from doxa.agent.chat.calls import Call, Option, Plan, Planned, Tell
+from doxa.agent.chat.context import Context
+from doxa.agent.chat.exchange import Exchange
+from doxa.agent.chat.people import cast_of
+from doxa.agent.engines.backends import open_server
+from doxa.agent.engines.protocol import Request
+from doxa.simulator.support.progress import Monitor, Notice, Progress
+
+if TYPE_CHECKING:
+    from doxa.agent.engines.server import Server
+
+MOST_CALLS = 6
+_TOKENS, _MOST_PEOPLE = 400, 20
+_TASK = (
+    "You plan for Doxa, which works out who knows and believes what in the user's story. Call the tools that do what "
+    "the user's message asks, and no others. The user sees their results, and you do not. Then reply with the one word "
+    "done."
+)
+_without_tools: set[tuple[str, str]] = set()
+"""Each server and model that has refused them."""
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: Any = "{}"
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function
+
+
+class _Message(BaseModel):
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice]
+
+
+class _BadSeries(Exception):
+    pass
+
+
+def model_plan(message: str, learned: Plan, exchange: Exchange) -> Plan | None:
+    """None if there is no such server, or its model calls nothing. The `learned` plan is offered if it fails."""
+    settings = exchange.settings
+    if not settings.server or (settings.server, settings.model) in _without_tools:
+        return None
+    from doxa.agent.engines.connection import Faulty
+    from doxa.agent.engines.server import Server
+
+    if not isinstance(server := open_server(settings, exchange.monitor), Server):
+        return None
+    try:
+        calls = _series(server, message, exchange.context, exchange.monitor)
+    except Faulty:
+        _without_tools.add((settings.server, settings.model))
+        exchange.monitor.emit(Notice(f"{settings.server} does not take tools, so Doxa's own planner is used."))
+        return None
+    except _BadSeries as fault:
+        own = [Option(label=f"Do this instead: {', '.join(map(str, learned.calls))}", calls=learned.calls)]
+        reply = f"The model {fault}, so nothing was done. Reword the message, or choose a stronger model."
+        return Plan(reply=reply, options=own if learned.calls else [])
+    return Plan(calls=calls) if calls else None
+
+
+def _series(server: "Server", message: str, context: Context, monitor: Monitor) -> list[Call]:
+    request = Request([message], _TOKENS, system=f"{_TASK}\n\n{_situation(context)}")
+    body, calls = server.dialect.chat(request, server.thinking_tokens) | {"tools": _tools()}, list[Call]()
+    while True:
+        monitor.emit(Progress("Planning"))
+        made = server.connection.run(server.connection.post("chat/completions", body, _calls_in, monitor), monitor)
+        if not made:
+            return calls
+        calls += (_checked(each.function, message) for each in made)
+        if len(calls) > MOST_CALLS:
+            raise _BadSeries(f"made more than {MOST_CALLS} calls")
+        ids = [each.id or f"call{len(calls)}{at}" for at, each in enumerate(made)]
+        echoed = (
+            {
+                "id": id,
+                "type": "function",
+                "function": {"name": call.tool, "arguments": call.model_dump_json(exclude={"tool"})},
+            }
+            for id, call in zip(ids, calls[-len(made) :], strict=True)
+        )
+        results = ({"role": "tool", "tool_call_id": id, "content": "The user will see the result."} for id in ids)
+        body["messages"] = [*body["messages"], {"role": "assistant", "content": "", "tool_calls": [*echoed]}, *results]
+
+
+def _situation(context: Context) -> str:
+    if not context.story:
+        return "There is no story yet."
+    people = json.dumps([who[:30] for who in cast_of(context)[:_MOST_PEOPLE]], ensure_ascii=False)
+    last = f"The last question was {json.dumps(context.question, ensure_ascii=False)}." * bool(context.question)
+    return f"The story has {len(context.story)} steps. Its people, the last spoken of first, are {people}. {last}"
+
+
+def _calls_in(content: bytes) -> list[_ToolCall]:
+    return [
+        call
+        for choice in _Completion.model_validate_json(content).choices[:1]
+        for call in choice.message.tool_calls or ()
+    ]
+
+
+def _checked(function: _Function, message: str) -> Call:
+    try:
+        given = json.loads(function.arguments or "{}") if isinstance(function.arguments, str) else function.arguments
+        # Many models fill in every argument, with null or an empty text for those that they do not need.
+        arguments = {name: value for name, value in (given or {}).items() if value not in (None, "")}
+        call: Call = TypeAdapter(Planned).validate_python(arguments | {"tool": function.name})
+    except (ValueError, AttributeError):
+        raise _BadSeries("made a call that fits no tool") from None
+    if isinstance(call, Tell) and call.text.casefold().strip(" .") not in message.casefold():
+        raise _BadSeries("tried to add words of its own to the story")
+    return call
+
+
+@cache
+def _tools() -> list[dict[str, Any]]:
+    def described(call: type[BaseModel]) -> dict[str, Any]:
+        schema = call.model_json_schema()
+        name, fields = schema["properties"].pop("tool")["const"], schema["properties"]
+        # Not every server's grammar takes a pattern or a union, so each argument gets its plain type alone.
+        plain = {key: next(iter(field.get("anyOf", [])), field) | field for key, field in fields.items()}
+        kept = {
+            key: {k: v for k, v in field.items() if k in ("type", "enum", "description")}
+            for key, field in plain.items()
+        }
+        parameters = {"type": "object", "properties": kept, "required": schema.get("required", [])}
+        return {"type": "function", "function": {"name": name, "description": call.__doc__, "parameters": parameters}}
+
+    return list(map(described, get_args(Planned)))

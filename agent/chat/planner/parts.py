@@ -1,0 +1,154 @@
+"""Cuts a message into story and requests, each with its intent.
+
+A story is data. Whatever stands inside one stays story, and only questions are taken from its end.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from doxa.agent.chat.context import Context
+from doxa.agent.chat.people import mentions
+from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.questions import is_question, story_and_questions, unlabelled
+from doxa.simulator.text.sentences import split_sentences
+from doxa.simulator.text.turns import turns
+
+Chances = dict[str, float]
+Classify = Callable[[str], Chances]
+
+_QUESTIONS = frozenset("question belief ignorance knowers outsiders mistaken discovery opinion table".split())
+_OPENINGS = frozenset(["new", "preamble", "chat"])
+_CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
+_MOST_REQUESTS = 3
+"""A message of more sentences is a text, perhaps with an opening and questions."""
+_STORY, _NOT_STORY, _SURE = 0.7, 0.25, 0.75
+_PAUSE = re.compile(r"(?i)(?:[,;:]| -| —) (?:(?:and|then|so|now) )*| (?:and then|and|then) ")
+_RUN_ON = re.compile(
+    r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows),? (?:so |now )?"
+    r"(?=(?:where|what|who|when) (?:does|do|will|would)\b|who knows\b|does \w+(?: \w+)? (?:know|think|believe)\b)"
+)
+
+
+class Part(NamedTuple):
+    text: str
+    intent: str
+    rival: str | None = None
+    """If it may be story or a request: the one that `intent` is not."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.rival is None
+
+
+def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
+    # Importing it takes seconds, which the app's first screen cannot spare.
+    from doxa.agent.chat.planner.classifier import classify
+
+    @cache
+    def chances(text: str) -> Chances:
+        return classify([text], monitor)[0]
+
+    sentences = split_sentences(message)
+    is_text = len(sentences) > _MOST_REQUESTS or any(turn.speaker for turn in turns(sentences))
+    if not is_text and (context.story or len(sentences) == 1):
+        parts = [part for sentence in sentences for part in _of_a_sentence(sentence, context, chances)]
+        told = [part.intent == "story" and part.is_sure for part in parts]
+        if not any(told) or all(part.intent in _CHANGES | {"chat", "correct"} for part in parts[: told.index(True)]):
+            # What follows a story in the same message can only ask about it.
+            first = told.index(True) if any(told) else len(parts)
+            rest = " ".join(part.text for part in parts[first:])
+            return parts[:first] + (_of_a_text(rest if first else message, chances, not first) if rest else [])
+    return _of_a_text(message, chances, True)
+
+
+def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[Part]:
+    """It may be two parts, as in "undo that and tell me who knows"."""
+    bare = sentence.strip(" ?.!")
+    if any(found[0] == bare for found, _ in mentions(bare, context)):
+        return [Part(sentence, "swap")]
+    for pause in _PAUSE.finditer(sentence) if len(sentence.split()) > 3 else ():
+        first, second = sentence[: pause.start()], sentence[pause.end() :]
+        if not (first and second):
+            continue
+        opening, closing = _likeliest(chances(first)), _likeliest(chances(second))
+        if opening in _CHANGES and min(chances(first)[opening], _share(chances(second), closing)) > _SURE:
+            follows = closing in _QUESTIONS or (closing == "story" and opening in ("undo", "original", "new"))
+            if follows and len(second.split()) > 1:
+                return [Part(first, opening), Part(second, closing)]
+    story = chances(sentence)["story"]
+    request = _likeliest({name: chance for name, chance in chances(sentence).items() if name != "story"})
+    if sentence.endswith("?") and not _RUN_ON.search(sentence, 30) and not _is_quoted(sentence):
+        return [Part(sentence, request)]
+    if story > _STORY or (not context.story and request in ("correct", "edit")) or _run_on(sentence, chances):
+        return [Part(sentence, "story")]
+    return [Part(sentence, request, "story" if story > _NOT_STORY else None)]
+
+
+def _of_a_text(text: str, chances: Classify, may_open: bool) -> list[Part]:
+    """The text keeps its layout."""
+    before: list[Part] = []
+    while may_open and (opening := re.match(r"(?s)\s*(?P<words>[^.!?:\n]{2,80}[.!?:,\n])\s*(?=\S)", text)):
+        words, rest = opening["words"].strip(), text[opening.end() :]
+        is_speaker = words.endswith(":") and turns(split_sentences(text)[:8])[0].speaker
+        if is_speaker or _share(chances(words), *_OPENINGS) < _SURE or len(before) == _MOST_REQUESTS:
+            break
+        before, text = [*before, Part(words, "new" if chances(words)["new"] > _NOT_STORY else "preamble")], rest
+    story, questions = _asked_at_the_end(text, chances)
+    asked = [Part(each, _likeliest({name: chances(each)[name] for name in _QUESTIONS})) for each in questions]
+    return [*before, *[Part(story, "story")] * bool(story.strip()), *asked]
+
+
+def _asked_at_the_end(text: str, chances: Classify) -> tuple[str, list[str]]:
+    steps, questions = story_and_questions(text)
+    said = turns([*steps, *questions])
+    last_line = text.rstrip().rsplit("\n", 1)[-1]
+    if said and said[-1].speaker:
+        # Within a speaker's line or a mail's paragraph, a question is one of the story's.
+        is_apart = "\n\n" in text and last_line == text.rstrip().rsplit("\n\n", 1)[-1]
+        if ":" in unlabelled(last_line) or not (is_apart or not said[-1].addressees):
+            return text, []
+        steps, questions = story_and_questions(last_line)
+        if steps[1:] or not (asked := questions or [each for each in steps if _is_asking(each, chances)]):
+            return text, []
+        return text.rstrip().removesuffix(last_line), asked
+    if questions and _is_quoted(questions[0]):
+        return text, []
+    if not questions and steps and _is_asking(steps[-1], chances):
+        questions = [steps.pop()]
+    elif steps or questions:
+        last = (questions or steps)[0 if questions else -1]
+        if halves := _run_on(last, chances):
+            steps, questions = [*(steps if questions else steps[:-1]), halves[0]], [halves[1], *questions[1:]]
+    return ("\n\n".join(steps), questions) if questions else (text, [])
+
+
+def _run_on(sentence: str, chances: Classify) -> tuple[str, str] | None:
+    """A story and its question, typed with no stop between them."""
+    for joint in _RUN_ON.finditer(sentence):
+        told, asked = sentence[: joint.start()], sentence[joint.end() :]
+        is_long = len(told.split()) > 5 and not is_question(told) and not re.match(r"(?i)if|when|after|before", told)
+        if is_long and chances(told)["story"] > _SURE and _is_asking(asked, chances):
+            return told, asked
+    return None
+
+
+def _is_asking(sentence: str, chances: Classify) -> bool:
+    return _share(chances(sentence), *_QUESTIONS) > (0.9 if sentence.endswith(".") else _SURE) and not _is_quoted(
+        sentence
+    )
+
+
+def _is_quoted(sentence: str) -> bool:
+    return sentence.count('"') % 2 == 1 or sentence.endswith('"')
+
+
+def _likeliest(chances: Chances) -> str:
+    return max(chances, key=chances.__getitem__)
+
+
+def _share(chances: Chances, *intents: str) -> float:
+    """Kinds of question count together."""
+    names: Sequence[str] = [*_QUESTIONS] if _QUESTIONS.issuperset(intents) else intents
+    return sum(chances[name] for name in names)

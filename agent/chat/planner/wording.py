@@ -1,0 +1,147 @@
+"""A question as people type it, put as the readers know it best: direct, spelt as in the story, and whole."""
+
+import re
+from difflib import get_close_matches
+
+from doxa.agent.chat.context import Context
+from doxa.agent.chat.people import mentions, named_in, referent
+from doxa.simulator.text.layout import is_word
+from doxa.simulator.text.questions import about_person, about_thing, as_in_story, believers
+
+_FILLERS = (
+    "ok|okay|k|so|and|but|well|hm+|um+|uh+|oh|wait|hang on|hold on|right|alright|also|please|pls|plz|sorry|no|nah|"
+    "yeah|yes|hey|actually|then|now|lol|ugh|btw|final answer|quick question|one more|just"
+)
+_LEAD = re.compile(rf"(?i)^(?:(?:{_FILLERS})\b[\s,.:;!…-]*)+")
+_FRAME = re.compile(
+    r"(?i)^(?:(?:can|could|would|will) (?:you|u) (?:please |pls )?)?(?:(?:tell|show|remind|let) (?:me|us)(?: know)?|"
+    r"say|state|list|check|confirm|work out|figure out|do (?:you|u) (?:know|think)|(?:i|we)(?:'m| am| was)? "
+    r"(?:wonder(?:ing)?|curious)|.*?\b(?:wants?|like|need|wanna)(?: to)? know)(?: again| please)?[,:]? "
+    r"(?=wh|how|if\b|do|is\b)"
+)
+_TAIL = re.compile(r"(?i)(?:,? (?:then|please|pls|plz|lol|again|tho|though|exactly|in that case|btw))*[\s?.!]*$")
+_SPELLINGS = {
+    r"\b(where|what|who|when)'?s\b(?! \w+ (?:know|think))": r"\1 is",
+    r"\b(does|did|do|is|was|has|would)nt\b": r"\1n't",
+    r"^were (?=does|do|is|will|would|did)": "where ",
+    r"\bgonna\b": "going to",
+    r"\b(thinks?|knows?|believes?) it'?s\b": r"\1 it is",
+    r"\b(?:rn|atm)\b": "now",
+    r"\babt\b": "about",
+}
+_COMMON = "where what who when does think thinks know knows believe believes look will really about again the".split()
+_ASKING = r"(?:where|when|who|what(?: time| day)?|which \w+)"
+_IN_PLACE = re.compile(rf"(?i)(?!{_ASKING}\b)(?P<rest>.+?)(?: in| to)? (?P<asking>{_ASKING})")
+_SUBJECT = r"(?!(?:do|does|did|is|are|was|were|will|would|has|have|else|all|still)\b)(?P<who>\S+(?: \S+){0,2}?)"
+_EMBEDDED = re.compile(
+    rf"(?i)(?:(?P<asking>(?!who){_ASKING})|if|whether) {_SUBJECT} "
+    r"(?:(?P<helper>will|would|has|can|is|are|was|were)\b|(?P<verb>think|believe|know|expect|look|reali[sz]e)s\b)(?P<rest>.*)"
+)
+_PRONOUN = re.compile(r"(?i)\b(?:he|she)\b")
+_OF_THAT = re.compile(
+    r"(?i)(?:does|do|would|will|is|has) (?P<who>.+?) (?:still |now )?"
+    r"(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?(?: now| yet| too)?"
+)
+
+
+def unpadded(words: str) -> str:
+    """Without the fillers at either end."""
+    return _TAIL.sub("", _LEAD.sub("", words.strip())) or words.strip(" ?.!")
+
+
+def as_question(words: str, context: Context) -> str:
+    words = _FRAME.sub("", unpadded(words.lower() if words.isupper() else words))
+    for pattern, spelling in _SPELLINGS.items():
+        words = re.sub(f"(?i){pattern}", spelling, words)
+    words = with_names(_direct(_respelt(words, context)), context)
+    if (vague := _OF_THAT.fullmatch(words)) and context.matter and named_in(vague["who"], context):
+        return whether_knows(vague["who"], context.matter)
+    return f"{words[:1].upper()}{words[1:]}?"
+
+
+def with_names(words: str, context: Context) -> str:
+    """People are called as in the story. A first "he" or "she" is whoever was last spoken of."""
+    story = " ".join(context.story)
+    for found, person in reversed(list(mentions(words, context))):
+        spelt = as_in_story(found[0], context.story) or person
+        is_other = found[0].casefold() not in story.casefold() and found[0].split()[-1].casefold() in story.casefold()
+        words = words if is_other else f"{words[: found.start()]}{spelt}{words[found.end() :]}"
+    pronoun = _PRONOUN.search(words)
+    if (
+        pronoun
+        and not named_in(words[: pronoun.start()], context)
+        and (meant := referent(pronoun[0], context, named_in(words, context)))
+    ):
+        words = f"{words[: pronoun.start()]}{meant}{words[pronoun.end() :]}"
+    return re.sub(r"\bi\b", "I", words)
+
+
+def _respelt(words: str, context: Context) -> str:
+    known = {word.casefold(): word for word in (*_COMMON, *re.findall(r"[^\W\d_]+", " ".join(context.story)))}
+
+    def mended(found: re.Match[str]) -> str:
+        word = found[0].casefold()
+        if word in known or is_word(word):
+            return found[0]
+        swapped = (each for each in known if sorted(each) == sorted(word) and each[0] == word[0])
+        return known.get(next(swapped, None) or next(iter(get_close_matches(word, known, 1, 0.8)), ""), found[0])
+
+    return re.sub(r"(?<!')\b[^\W\d_]{3,}\b(?!'t)", mended, words)
+
+
+def _direct(words: str) -> str:
+    """ "Where does Ann think it is" for "where Ann thinks it is" and "Ann thinks it is where"."""
+    if moved := _IN_PLACE.fullmatch(words):
+        words = (
+            f"{moved['asking']} {moved['rest']}" if _EMBEDDED.fullmatch(f"{moved['asking']} {moved['rest']}") else words
+        )
+    if not (found := _EMBEDDED.fullmatch(words)) or (
+        not found["asking"] and re.search(r",| would | will ", found["rest"])
+    ):
+        return words
+    if found["asking"] and found["asking"].casefold() == "when" and "," in words:
+        return words
+    helper = found["helper"] or ("will" if found["verb"] == "look" else "does")
+    return " ".join(filter(None, [found["asking"], helper, found["who"], found["verb"]])) + found["rest"]
+
+
+def whether_knows(person: str, matter: str) -> str:
+    return f"{'Do' if person == 'I' else 'Does'} {person} know {matter.replace('|', ' ')}?"
+
+
+def what_is_thought(person: str, matter: str) -> str:
+    asking, _, rest = matter.rpartition("|")
+    helper = "do" if person == "I" else "does"
+    return f"{asking.capitalize()} {helper} {person} think {rest}?" if asking else whether_knows(person, matter)
+
+
+def what_is_so(matter: str) -> str | None:
+    asking, _, rest = matter.rpartition("|")
+    if ending := asking and re.fullmatch(r"(?P<subject>.+) (?P<verb>is|are|was|were)", rest):
+        return f"{asking.capitalize()} {ending['verb']} {ending['subject']} really?"
+    if asking:
+        return re.sub(r"^(\w+ (?:is|are)) ", r"\1 really ", f"{asking.capitalize()} {rest}?")
+    return f"Is it true {matter}?" if matter.startswith("that ") else None
+
+
+def for_person(person: str, context: Context) -> list[str]:
+    """The last question, about someone else. A chain of several people can be changed in several ways."""
+    question = context.question or ""
+    if believers(question) and not question.startswith("Who "):
+        return about_person(question, person)
+    if not re.match(r"(?i)wh(?:o|ere is|at is)\b", question) and (first := next(mentions(question, context), None)):
+        return [f"{question[: first[0].start()]}{person}{question[first[0].end() :]}"]
+    asks_who = re.match(r"Who (?:\w+n't |does not )?know", question)
+    if context.matter and (asks_who or not about_person(question, person)):
+        return [(whether_knows if asks_who else what_is_thought)(person, context.matter)]
+    return about_person(question, person)
+
+
+def for_thing(words: str, context: Context) -> list[str]:
+    """The last question, about the longest run of the words that the story has."""
+    nouns = re.sub(
+        r"(?i)^.*?\b(?:about|for|meant?|with)\b|\b(?:the|his|her|their|my|too|same|instead)\b", "", words
+    ).split()
+    runs = (" ".join(nouns[at:end]) for end in range(len(nouns), 0, -1) for at in range(end))
+    thing = next(filter(None, (as_in_story(run, context.story) for run in runs if len(run) > 2)), None)
+    return about_thing(context.question or "", thing) if thing else []

@@ -1,0 +1,96 @@
+"""The tools that say who knows what, and how they came to."""
+
+from collections.abc import Iterator, Sequence
+
+from doxa.agent.chat.calls import Beliefs, Discovery
+from doxa.agent.chat.exchange import AN_ESTIMATE, Exchange
+from doxa.agent.chat.guidance import ASK
+from doxa.agent.chat.people import named_in
+from doxa.agent.chat.turns import Finding
+from doxa.simulator.belief.answer import NEVER
+from doxa.simulator.belief.table import Row, State, Table
+from doxa.simulator.result import Status
+from doxa.simulator.support.errors import InputError, quoted
+from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
+
+_NOBODY = {
+    "knows": "Nobody knows any of the main facts.",
+    "mistaken": "Nobody is mistaken about the main facts.",
+    "unaware": "Everyone knows the main facts.",
+}
+
+
+def beliefs(call: Beliefs, exchange: Exchange) -> None:
+    turn, story, table = exchange.turn, exchange.context.story, exchange.table(exchange.context)
+    if not table.main_rows(last := len(story) - 1):
+        turn.say(f"I found no fact in this story that people could differ on. {ASK}")
+        return
+    if not (call.person or call.state):
+        turn.shows_table = True
+        return
+    # Whoever is mistaken does not know either.
+    states: Sequence[State] = ["mistaken", "unaware"] if call.state == "unaware" else [call.state or "knows"]
+    if call.person:
+        person = _one_of(table.people, call.person, exchange)
+        states = states if call.state else ["knows", "mistaken", "unaware"]
+        rows = table.rows if call.state == "unaware" else table.main_rows(last)
+        found = [(person, row) for state in states for row in rows if row.cell(person, last).state == state]
+        held = [row.cell(person, last).belief or UNKNOWN for _, row in found]
+        answer = "; ".join([row.title(last) for _, row in found] if call.state == "unaware" else held) or NOTHING
+        nothing = f"{person} {'knows none of' if call.state == 'knows' else 'is right about all'} the main facts."
+    else:
+        rows = table.main_rows(last)
+        found = [(who, row) for state in states for row in rows for who in table.having(state, row, last)]
+        answer, nothing = listed(list(dict.fromkeys(who for who, _ in found))), _NOBODY[call.state or "knows"]
+    turn.say(*(list(_cells(found, story)) or [nothing]), AN_ESTIMATE * table.is_estimate)
+    turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
+    exchange.meet([who for who, _ in found], first=True)
+
+
+def _cells(found: Sequence[tuple[str, Row]], story: Sequence[str]) -> Iterator[str]:
+    last = len(story) - 1
+    for row in {id(row): row for _, row in found}.values():
+        people = [who for who, own in found if own is row]
+        if outsiders := [who for who in people if row.cell(who, last).state == "unaware"]:
+            step = row.truth[-1][0] if row.truth else row.steps[0]
+            verb = "does" if len(outsiders) == 1 and outsiders != ["I"] else "do"
+            yield f"{listed(outsiders)} {verb} not know: {row.title(last)} (step {step + 1})"
+        for person in (who for who in people if who not in outsiders):
+            is_wrong = row.cell(person, last).state == "mistaken"
+            yield f"{person} {'does not know' if is_wrong else 'knows'}: {row.title(last)}"
+            yield from (f"  {line}" for line in row.reason(person, last, story))
+
+
+def discovery(call: Discovery, exchange: Exchange) -> None:
+    turn, context, last = exchange.turn, exchange.context, len(exchange.context.story) - 1
+    question = f"Does {call.person} know {call.matter}?" if call.matter else context.question
+    reading = exchange.reading(context.but(question=question)) if question else None
+    if reading and reading.query and reading.story.events:
+        table = Table.of([Row.of(reading)], reading.is_estimate)
+    else:
+        table = exchange.table(context)
+    person = _one_of(table.people, call.person, exchange)
+    cells = [(row, row.cell(person, last)) for row in table.main_rows(last)]
+    known = [(cell.since or 0, row) for row, cell in cells if cell.state == "knows"]
+    for _, row in known:
+        turn.say(row.title(last) * (len(known) > 1), *row.reason(person, last, context.story))
+    if not known:
+        turn.say(f"{person} has not found out.", *(cells[0][0].reason(person, last, context.story) if cells else ()))
+    turn.say(AN_ESTIMATE * table.is_estimate)
+    answer = f"step {max(step for step, _ in known) + 1}" if known else NEVER
+    turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
+    exchange.meet([person], first=True)
+
+
+def _status(is_estimate: bool) -> Status | None:
+    """Only a search gives `exact` or `verified`."""
+    return Status.UNVERIFIED if is_estimate else None
+
+
+def _one_of(people: Sequence[str], words: str, exchange: Exchange) -> str:
+    if words in people:
+        return words
+    found = [who for who in named_in(words, exchange.context.but(people=list(people))) if who in people]
+    if not found:
+        raise InputError(f"I cannot tell who {quoted(words)} is. Use one of: {', '.join(people)}.")
+    return found[0]
