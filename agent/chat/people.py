@@ -1,8 +1,10 @@
 """Whom a message speaks of: by a name, a part of one, a role, or a pronoun for someone in an earlier turn."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from statistics import mode
 
 from doxa.agent.chat.context import Context
 from doxa.simulator.text import lexicon
@@ -17,6 +19,8 @@ _GENDERS = {
     "he": lexicon.MALE
     | {*"boy boyfriend brother father grandfather grandson husband king lord man nephew sir son uncle".split()},
 }
+_MOST_STEPS = 40
+"""That are searched for the pronouns of people."""
 _PRONOUNS = {"she": "she", "her": "she", "he": "he", "him": "he", "his": "he"}
 
 
@@ -73,8 +77,8 @@ def named_in(text: str, context: Context) -> list[str]:
 def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str | None:
     """The last spoken of whom it fits. Before anyone is, it has to fit just one."""
     wanted = _PRONOUNS[pronoun.casefold()]
-    people = [who for who in cast_of(context) if who not in besides and who != "I"]
-    fitting = [who for who in people if _gender(who, context.story) in (wanted, None)]
+    people = _genders(context).items()
+    fitting = [who for who, gender in people if gender in (wanted, None) and who not in (*besides, "I")]
     return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
 
 
@@ -87,12 +91,22 @@ def person_in(text: str, context: Context) -> str | None:
     return referent(pronoun[0], context, named_in(text, context)) if pronoun else None
 
 
-def _gender(person: str, story: Sequence[str]) -> str | None:
-    """By a word of the name or before it, or else by the pronoun in "Kai took his coat"."""
-    name, text = re.escape(person.split()[-1]), " ".join(story)
-    words = [*_WORD.findall(person), *re.findall(rf"(?i)(\w+),? {name}\b", text)[:1]]
-    for word in map(str.casefold, words):
-        if gender := next((each for each, known in _GENDERS.items() if word in known and word not in _PRONOUNS), None):
-            return gender
-    owned = re.search(rf"(?i)\b{name} \w+ (his|her) \w", text)
-    return _PRONOUNS[owned[1].casefold()] if owned else None
+def _genders(context: Context) -> dict[str, str | None]:
+    """By a word of the name or before it. Failing that, a pronoun is likeliest to be of its sentence's subject."""
+    text, genders = " ".join(context.story), dict[str, str | None]()
+    for person in cast_of(context):
+        before = re.findall(rf"(?i)(\w+),? {re.escape(person.split()[-1])}\b", text)[:1]
+        words = [word.casefold() for word in (*_WORD.findall(person), *before)]
+        genders[person] = next((each for word in words for each, known in _GENDERS.items() if word in known), None)
+    subject, votes = None, defaultdict[str, list[str]](list)
+    for step in context.story[:_MOST_STEPS]:
+        first, pronoun = next(mentions(step, context), None), re.search(r"(?i)\b(?:s?he|his|her(?= \w))\b", step)
+        subject = first[1] if first and not (pronoun and pronoun.start() < first[0].start()) else subject
+        if (
+            subject
+            and pronoun
+            and not re.search(r"(?i)\b(?:t[eo]l[ld]s?|g[ai]ves?|shows?|to) $", step[: pronoun.start()])
+        ):
+            votes[subject].append(_PRONOUNS[pronoun[0].casefold()])
+        subject = first[1] if first else subject
+    return {who: known or (mode(votes[who]) if votes[who] else None) for who, known in genders.items()}

@@ -118,13 +118,16 @@ class PooledPBM:
 
     def facts(self, steps: tuple[str, ...]) -> tuple[list[Reading], list[Reading]]:
         """The main ones and the minor ones."""
-        return find_facts(steps, self._with_reader.prediction, self.searching)
+        pbm = self._with_reader
+        entailment, encoder = pbm.entailment
+        with pbm._reading:
+            return find_facts(steps, pbm.prediction, partial(entailment.logits, steps, encoder), self.searching)
 
     def hearing(self, problem: Problem) -> Hearing:
         with self._reading:
             prediction, (entailment, encoder) = self.prediction(problem), self.entailment
             prose = self.prose_scorer(problem) if is_short_story(problem) else None
-            return Hearing.of(problem, prediction, prose, lambda answers: entailment.logits(problem, answers, encoder))
+            return Hearing.of(problem, prediction, prose, partial(entailment.logits, problem.steps, encoder))
 
     def event_scorer(self, problem: Problem) -> PBMScorer:
         """Of the networks that find events, which the tracker does not."""

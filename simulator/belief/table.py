@@ -1,6 +1,7 @@
 """Who knows what: a story's main facts by its people, at every step."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -8,7 +9,7 @@ from pydantic import BaseModel
 from doxa.simulator.annotation import FACT
 from doxa.simulator.belief.beliefs import Beliefs
 from doxa.simulator.belief.explanation import fact_words
-from doxa.simulator.belief.timeline import Moment
+from doxa.simulator.belief.timeline import Moment, Timeline
 from doxa.simulator.reader import Reading
 from doxa.simulator.story import Chain, value_words
 from doxa.simulator.support import limits
@@ -20,7 +21,7 @@ from doxa.simulator.text.turns import turns
 State = Literal["knows", "mistaken", "unaware"]
 History = list[tuple[int, str | None]]
 """Each step at which a value changes, with the new one."""
-_MOST_PEOPLE = 12
+MOST_PEOPLE = 12
 _END = limits.STORY_STEPS
 
 
@@ -51,22 +52,25 @@ class Row(BaseModel):
     def of(cls, reading: Reading, is_minor: bool = False) -> "Row":
         """Of the fact that the reading's query is about."""
         assert reading.query
-        story, fact = reading.story, reading.query.fact
+        # What is only taken for granted has no words, and to rest in it is to be unaware.
+        told = tuple(event for event in reading.story.events if event.span.end != 0)
+        story, fact = replace(reading.story, events=told), reading.query.fact
+        timeline = Timeline(story)
 
         def history(chain: Chain) -> History:
             found: History = []
             for step in sorted({event.span.step for event in story.events}):
-                value = Beliefs(reading.timeline, chain, Moment(step), []).words(fact)
+                value = Beliefs(timeline, chain, Moment(step), []).words(fact)
                 found += [(step, value)] * (value != (found[-1][1] if found else None))
             return found
 
-        events = [event for event in story.events if fact in event.facts and event.span.end != 0]
+        events = [event for event in story.events if fact in event.facts]
         speakers, wordings = turns(story.steps), dict[str, str]()
         for event in events if fact == FACT else ():
             clause, speaker = clause_around(story.steps, event.span, whole=True), speakers[event.span.step].speaker
             is_said = speaker and not clause.startswith(speaker)
             wordings.setdefault(value_words(event.facts[fact]) or "", f"{speaker}: {clause}" if is_said else clause)
-        truth, people = history(()), story.people[:_MOST_PEOPLE]
+        truth, people = history(()), story.people[:MOST_PEOPLE]
         doubts = ((who, e.span.step) for e in events[::-1] for who in people if e.audience.stance(who) == "rejects")
         return cls(
             topic=None if fact == FACT else fact_words(fact),
@@ -122,6 +126,14 @@ class Table(BaseModel):
         kept = sorted((row for row in rows if row.steps), key=lambda row: (row.is_minor, row.steps[0]))
         people = dict.fromkeys(person for row in kept for person in row.beliefs)
         return cls(people=list(people), rows=kept, is_estimate=is_estimate)
+
+    def with_row(self, row: Row) -> "Table":
+        """In place of those that speak of the same steps, unless they have more."""
+        others = [each for each in self.rows if set(each.steps).isdisjoint(row.steps)]
+        is_whole = row.beliefs.keys() == set(self.people) and all(
+            each in others or {*each.steps} <= {*row.steps} for each in self.rows
+        )
+        return Table.of([row, *others], self.is_estimate) if is_whole else self
 
     def main_rows(self, step: int) -> list[Row]:
         """Those that the story has come to."""

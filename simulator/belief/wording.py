@@ -33,6 +33,9 @@ def taken_as(reading: Reading, question: str) -> str | None:
 
 def matter_of(question: str) -> str | None:
     """What it is about, whoever it asks of: "where|her coat is", "that it rains" or "about the party"."""
+    question = re.sub(
+        r"(?i)^(?:when|if|after|once|before) (?!do|did|is|was|will).+?,? (?=wh|do|is |will )", "", question
+    )
     *before, rest = ATTITUDE.split(question)
     is_of_knowledge = before and re.search(r"(?i)kn[eo]w|reali|aware|heard|told|out", ATTITUDE.findall(question)[-1])
     if re.match(r"(?i)(?:(?:in|at|on) )?(?:wh|how)", question) and not is_of_knowledge:
@@ -73,6 +76,7 @@ def _with_believers(clause: str, chain: Sequence[str]) -> str:
         asking, rest = "what", f"about {clause}" if chain else f"is true of {clause}"
     if not rest:
         *outer, last = chain or ("the story",)
+        asking = {"where": "which place", "when": "which time", "who": "which person"}.get(asking, asking)
         return " ".join([asking, *(f"{each} thinks" for each in outer), last, "has in mind" if chain else "gives"])
     return " ".join([asking, *(f"{person} thinks" for person in chain), rest]) + " in reality" * (not chain)
 

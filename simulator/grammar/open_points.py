@@ -44,6 +44,9 @@ def _open_steps(parsed: ParsedStory, reading: Reading, fact: Fact, minds: Sequen
     yield from _hearsay(parsed, reading, fact)
     yield from _swallowed(parsed, reading, fact)
     if minds:
+        yield from _called_across(parsed, reading, minds)
+        yield from _look_alikes(parsed, fact)
+        yield from _inferred_movers(parsed, reading, fact)
         yield from _unsure_sightings(parsed, fact.subject)
         yield from _untold_absences(parsed, minds)
         yield from _watched_words(parsed, minds)
@@ -55,8 +58,13 @@ def _open_steps(parsed: ParsedStory, reading: Reading, fact: Fact, minds: Sequen
 def _errands(parsed: ParsedStory, fact: Fact) -> Iterator[tuple[int, str]]:
     """To go upstairs or to work is played only as leaving, and to move a thing to another room as staying."""
     for index, clauses in enumerate(parsed.clauses if fact.attribute == "whereabouts" else ()):
-        placings = (each for each in parsed.steps[index].actions if isinstance(each, act.Place))
-        delivers = any(each.person == fact.subject and _is_afar(each.spot.holder, parsed, index) for each in placings)
+        own = [
+            each for each in parsed.steps[index].actions if isinstance(each, act.Place) and each.person == fact.subject
+        ]
+        # What is no known thing may be a bus.
+        delivers = any(
+            _is_afar(each.spot.holder, parsed, index) or lexicon.head(each.thing) not in lexicon.OBJECTS for each in own
+        )
         if delivers or any(each.clause.rule in ("errand", "away") and fact.subject in each.who for each in clauses):
             yield index, f"it does not follow where {fact.subject} goes here"
 
@@ -121,6 +129,39 @@ def _misplaced(parsed: ParsedStory, fact: Fact) -> Iterator[tuple[int, str]]:
                     yield index, f"it is not clear whether the {holder} is in the {named}"
 
 
+def _called_across(parsed: ParsedStory, reading: Reading, minds: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Words to someone in another room are played as private, but they may be shouted."""
+    for index, step in enumerate(parsed.steps):
+        for tell in (each for each in step.actions if isinstance(each, act.Tell) and each.channel == "aloud"):
+            reality, talking = Beliefs(reading.timeline, (), Moment(index), []), {tell.person, *tell.listeners}
+            rooms = {reality.spot(who, "whereabouts") for who in talking}
+            if len(rooms) > 1 and any(reality.spot(who, "whereabouts") in rooms - {None} for who in {*minds} - talking):
+                yield index, "the story does not say who else hears this"
+
+
+def _inferred_movers(parsed: ParsedStory, reading: Reading, fact: Fact) -> Iterator[tuple[int, str]]:
+    """Whoever finds that a thing was moved may work out who did it, and so what that person thinks."""
+    assert reading.query
+    finders = reading.query.chain[:-1]
+    for index, step in enumerate(parsed.steps[1:], 1):
+        before, after = (Beliefs(reading.timeline, (), Moment(at), []) for at in (index - 1, index))
+        for who in (each.person for each in step.actions if isinstance(each, act.Place | act.Carry | act.Look)):
+            old = before.of(who).words(fact) if who and who in finders else None
+            is_surprised = who and old and old not in (before.words(fact), after.of(who).words(fact))
+            if is_surprised and old == reading.answer.text:
+                yield index, f"{who} may work out who moved it"
+
+
+def _look_alikes(parsed: ParsedStory, fact: Fact) -> Iterator[tuple[int, str]]:
+    """A look tells buttons from biscuits, but not salt from sugar."""
+    actions = [(index, action) for index, step in enumerate(parsed.steps) for action in step.actions]
+    said = [each.says for _, each in actions if isinstance(each, act.Label) and each.container == fact.subject]
+    held = [each.thing for _, each in actions if isinstance(each, act.Place) and each.spot.holder == fact.subject]
+    if said and held and all(map(lexicon.may_be_a_substance, said + held)):
+        looks = (index for index, each in actions if isinstance(each, act.Look) and each.container == fact.subject)
+        yield from ((index, f"it is not clear whether a look tells {held[0]} from {said[0]}") for index in looks)
+
+
 def _watched_words(parsed: ParsedStory, minds: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Whoever "was watching" just after something was said may have seen what went before."""
     last: Action | None = None
@@ -138,6 +179,8 @@ def _half_answers(reading: Reading) -> Iterator[str]:
     query, reality = reading.query, Beliefs(reading.timeline, (), reading.timeline.end, [])
     if query and query.fact.attribute == "contents" and reading.answer.text is None and " " in query.fact.subject:
         yield f"a {query.fact.subject} may be expected to hold what its name says"
+    if query and reading.answer.text == NOTHING and lexicon.head(query.fact.subject) in lexicon.STORES:
+        yield f"a {query.fact.subject} may hold more than the story says"
     if isinstance(query, ValueOf) and query.fact.attribute == "place" and not query.detail:
         believed, real = (each.path(query.fact.subject) for each in (reality._replace(chain=query.chain), reality))
         spots = [spot for spot in reading.timeline.values(query.fact) if isinstance(spot, Spot)]

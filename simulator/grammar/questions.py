@@ -84,6 +84,8 @@ def _of_belief(opening: re.Match[str], text: str, story: Interpreter, steps: Seq
     if auxiliary != "did" and re.search(r"(?i)^(?:was|were) | (?:was|were|contained|held)$", rest):
         raise Unclear("it asks about a belief of an earlier time, and does not say when")
     query = _about(story, chain, not opening["what"], rest, bool(opening["form"]))
+    if auxiliary == "did" and query.fact.attribute == "whereabouts":
+        raise Unclear('it may ask about an earlier time; ask with "does"')
     looks = (action.person for step in steps for action in step.actions if isinstance(action, Look))
     if (auxiliary == "did" or (auxiliary == "does" and not chain)) and set(query.chain) & set(looks):
         raise Unclear('it may ask about a look that the story tells of; ask with "will"')

@@ -19,7 +19,7 @@ _BASES = {past: base for base, past in lexicon.IRREGULAR.items()} | {
 }  # fmt: skip
 _DEEDS = {
     "<leaving>": re.compile(
-        r"(?i)\b(?:le(?:ft|aves?|aving)(?! (?:it|them|a|an|his|her)\b)|exit|(?:go\w*|went) (?!back))"
+        r"(?i)\b(?:le(?:ft|aves?|aving)(?! (?:it|them|an?|no|his|her)\b)|exit|(?:go\w*|went) (?!back))"
     ),
     "<return>": re.compile(r"(?i)\b(?:return|re-?join|(?:c[ao]m\w+|g[eo]t\w*) (?:back|home))"),
     "<move>": re.compile(r"(?i)\b(?:mov(?:e|ing)|hid|swap|switch|chang|reschedul)"),

@@ -72,6 +72,9 @@ _FIXTURES = {
     )
     for fixture in fixtures.split()
 }
+_POURED = _words("coffee flour honey jam juice milk oil pepper rice salt soap sugar tea water")
+STORES = _words("cabinet closet cupboard dresser freezer fridge larder pantry refrigerator wardrobe")
+"""They are seldom empty."""
 WORN = _words("backpack bag briefcase coat handbag jacket pocket purse rucksack satchel wallet")
 """Holders that may go along with their owner, untold."""
 VAGUE = _words(
@@ -170,6 +173,11 @@ def is_adverb(word: str) -> bool:
 def is_abstract(noun: str) -> bool:
     """By its ending: "in her absence" is no place."""
     return bool(re.search(r"(?:tion|ness|ity|ism|[^f]ence)$", head(noun))) and head(noun) not in _PLACES_ALL_THE_SAME
+
+
+def may_be_a_substance(noun: str) -> bool:
+    """It is no plural, and no known thing."""
+    return not head(noun).endswith("s") and head(noun) not in OBJECTS - _POURED
 
 
 def is_disguised(word: str) -> bool:

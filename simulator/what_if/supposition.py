@@ -117,6 +117,10 @@ def _split(words: list[str], length: int, step: int | None) -> Supposition:
     verb, complement = _verb(predicate)
     if verb == "move" and complement == "alone":
         predicate, denied = "moved it", not denied
+    if re.match(
+        r"(?i)(?:ke(?:pt|eps?)|stay\w*) (?:quiet|silent|\w+ mouth shut|(?:it |the )(?:a )?secret|it to )", predicate
+    ):
+        verb, predicate, denied = "tell", "told anyone", not denied
     goal = _GOAL.fullmatch(predicate) if verb == "move" else None
     instead = bool(clause["had"] or clause["tail"] == "instead")
     return Supposition(verb, " ".join(words[:length]), denied, predicate, instead, step, goal and goal["value"])

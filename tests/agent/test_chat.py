@@ -102,7 +102,7 @@ def test_why_is_an_estimate_where_the_simulator_declines():
 
 def test_a_failed_or_cancelled_turn_leaves_no_trace():
     with pytest.raises(InputError):
-        talk("Sally waits. " * 2001)
+        talk("She waits. " * 2001)
     assert ChatStore().listings() == []
     chat, before = talk(STORY)
     stopping = Monitor(lambda report: stopping.stop.set())

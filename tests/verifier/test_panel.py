@@ -11,6 +11,7 @@ from doxa.simulator import InputError, Problem
 from doxa.simulator.quizzes.curriculum import blind_quizzes, written_quizzes
 from doxa.simulator.quizzes.quiz import Item, parse_quizzes
 from doxa.verifier.checkpoint import PanelCard
+from doxa.verifier.entailment.network import hypothesis
 from doxa.verifier.panel.ballot import ENTAILMENT, READER, Ballot
 from doxa.verifier.panel.scorer import panel_scorer
 from doxa.verifier.panel.weights import Trial, calibrated, confidence, fit_weights
@@ -58,11 +59,11 @@ def test_the_second_check_has_to_agree(pbm):
 
 
 def test_hypotheses_score_the_same_together_and_alone(pbm):
-    (network, encoder), problem = pbm.entailment, Problem.from_text(SWEETS, LOOK)
-    answers = ["the sewing tin", "the coal scuttle", "the pool", None] * 3
-    alone = [network.logits(problem, [each], encoder)[0] for each in answers[:4]]
+    network, encoder = pbm.entailment
+    claims = [hypothesis(LOOK, each) for each in ("the sewing tin", "the coal scuttle", "the pool", None)] * 3
+    alone = [network.logits((SWEETS,), encoder, [each])[0] for each in claims[:4]]
     tolerance = 1e-3 if network.backbone.dtype is torch.float32 else 0.3
-    assert network.logits(problem, answers, encoder) == pytest.approx(alone * 3, abs=tolerance)
+    assert network.logits((SWEETS,), encoder, claims) == pytest.approx(alone * 3, abs=tolerance)
     assert alone[0] > 0 > alone[1]
 
 

@@ -47,7 +47,7 @@ class ChatPane(Vertical):
         Binding("escape", "cancel", "Cancel"),
         Binding("ctrl+t", "trace", "Trace"),
         Binding("ctrl+g", "table", "Table"),
-        Binding("ctrl+b", "undo", "Undo"),
+        Binding("ctrl+b", "undo", show=False),
         Binding("ctrl+n", "new", "New"),
         Binding("ctrl+l", "library", "Chats"),
         Binding("ctrl+o", "open_file", "Open"),

@@ -44,12 +44,12 @@ class Choice(Static):
 class Welcome(VerticalGroup):
     def compose(self) -> ComposeResult:
         yield Static("Who believes what?", classes="headline")
-        yield Static("Paste a story, a chat or an e-mail thread. Doxa shows who knows what, and why.")
+        yield Static("Paste a story, a chat or an e-mail thread. Doxa shows who knows what.")
         yield Static("Or press a number to try one:", classes="lead")
         for number, (title, text) in enumerate(EXAMPLES.items(), 1):
             yield Choice(number, title, text)
         yield Choice(len(EXAMPLES) + 1, "The classic tasks, with their control questions", CLASSICS)
-        yield Static('Then say what you like: "who is mistaken?", "why?", "imagine she had stayed".', classes="lead")
+        yield Static('Then try "who is mistaken?", "why?" or "imagine she had stayed".', classes="lead")
 
 
 def said_view(text: str) -> Static:
@@ -67,7 +67,11 @@ class AnswerView(Static, can_focus=True):
 
     def __init__(self, turn: Turn, record: AnswerRecord) -> None:
         result = record.result()
-        lines = [] if record.question in turn.said and len(turn.answers) == 1 else [plain(record.question, "dim")]
+        lines = (
+            []
+            if record.question.casefold().rstrip("?") in turn.said.casefold() and len(turn.answers) == 1
+            else [plain(record.question, "dim")]
+        )
         taken = result.taken_as and f"Taken as: {result.taken_as}."
         lines += [verdict_line(result), *(plain(note, "dim") for note in (taken, *caveats(result)) if note)]
         lines += [] if result.cost is None else [plain(f"Tokens: {result.tokens.words(result.cost)}", "dim")]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,13 @@ from doxa.simulator.text.answers import UNKNOWN, YES_OR_NO, answer_key
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no
 from doxa.simulator.text.turns import turns
+from doxa.verifier.entailment.network import hypothesis
+from doxa.verifier.entailment.scorer import Judge
 from doxa.verifier.reader.prediction import ASSUMED, Prediction
 from doxa.verifier.reader.wording import polarities
 from doxa.verifier.scorer import PBMScorer
 
 READER, PROSE, ENTAILMENT = range(3)
-Judge = Callable[[Sequence[str | None]], list[float] | None]
-"""The entailment network's logits for these answers."""
 _MOST_WORDS = 280
 _MOST_ANSWERS, _MOST_PEOPLE = 7, 6
 _FLOOR = 0.003
@@ -69,14 +69,15 @@ def ballot_of(
     if says or (is_whether and not problem.choices):
         form, answers = "polar", list(problem.choices or YES_OR_NO)
         signs = [{True: 1.0, False: -1.0, None: 0.0}[(says or {"yes": True, "no": False}).get(a)] for a in answers]
-        (yes,) = judge([None]) or [math.nan]
+        (yes,) = judge([hypothesis(problem.question)]) or [math.nan]
         follows = np.array(signs) * yes - (np.array(signs) == 0) * (abs(yes) + 1)
         odds = np.exp(follows / 2)
     else:
         form, answers = "options" if problem.choices else "open", list(problem.choices)
         answers = answers or _open_answers(problem, prediction, read, prose)
         is_when = isinstance(read.reading.query, When)
-        follows = np.array((not is_when and judge(answers)) or [math.nan] * len(answers))
+        claims = [hypothesis(problem.question, each) for each in answers]
+        follows = np.array((not is_when and judge(claims)) or [math.nan] * len(answers))
         odds = np.exp(follows)
     columns = [_chances(each, answers, problem) if each else np.full(len(answers), np.nan) for each in (read, prose)]
     chances = np.column_stack([*columns, odds / odds.sum()])

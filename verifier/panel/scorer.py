@@ -14,7 +14,8 @@ from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.simulator.text.choices import vote_key
 from doxa.verifier.calibration import UNCALIBRATED
 from doxa.verifier.checkpoint import PanelCard
-from doxa.verifier.panel.ballot import PROSE, READER, Ballot, Judge, ballot_of, worded_alike
+from doxa.verifier.entailment.scorer import Judge
+from doxa.verifier.panel.ballot import PROSE, READER, Ballot, ballot_of, worded_alike
 from doxa.verifier.panel.checks import doubts, least_sure
 from doxa.verifier.panel.weights import confidence, length, pooled
 from doxa.verifier.protocol import PASS_MARK, Verdict

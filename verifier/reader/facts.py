@@ -1,23 +1,28 @@
 """The main facts of a text, each as a reading of its own."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from doxa.simulator.annotation import ValueKind
+from doxa.simulator.annotation import Awareness, ValueKind
+from doxa.simulator.belief.table import MOST_PEOPLE
 from doxa.simulator.passages.corpus import MAIN_FACTS
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
 from doxa.simulator.statements import Asked, Attitude, Statement, reading_of
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.clauses import clause_around
+from doxa.verifier.entailment.scorer import Judge
 from doxa.verifier.reader.prediction import Prediction
 
-_MOST_PROBES = 10
-_MAIN, _MINOR = 0.5, 0.15
+_MOST_PROBES, _SURE = 10, 1.5
+_TAKEN_IN = Awareness.OPEN, Awareness.SECRET
+_REPORTED = re.compile(r"^.*\b(?:t[eo]l[ld]s?|sa(?:ys?|id)|announce\w*|scream\w*|claim\w*)\b.*? that ")
+_SURELY_THERE, _MAIN, _MINOR = 0.8, 0.5, 0.15
 
 
 def find_facts(
-    steps: tuple[str, ...], predict: Callable[[Problem], Prediction], monitor: Monitor
+    steps: tuple[str, ...], predict: Callable[[Problem], Prediction], judge: Judge, monitor: Monitor
 ) -> tuple[list[Reading], list[Reading]]:
     """The main ones and the minor ones.
 
@@ -30,7 +35,8 @@ def find_facts(
     groups = []
     for seed in monitor.track("Finding who knows what", seeds):
         asked = predict(Problem(steps, f"Who knows that {clause_around(steps, seed.span, whole=True)}?"))
-        found = list(_mended(asked.statements(0), every))
+        sure = [each for each in asked.statements(0) if each.confidence > _SURELY_THERE or _twin(each, seeds)]
+        found = list(_mended(sure, every))
         groups.append(found if any(each.span.overlaps(seed.span) for each in found) else [seed])
     main: list[list[Statement]] = []
     for group in sorted(groups, key=len, reverse=True):
@@ -44,6 +50,8 @@ def find_facts(
             told.add(each.span.step)
             minor.append([replace(each, kind=ValueKind.REAL)])
     people = [person.entity for person in listing.cast]
+    names = [person.name for person in people[:MOST_PEOPLE]]
+    main = [list(_reviewed(group, steps, names, judge)) for group in monitor.track("Checking who knows what", main)]
     readings = [reading_of(steps, people, group, Asked(Attitude.VALUE), None) for group in (*main, *minor)]
     return readings[: len(main)], readings[len(main) :]
 
@@ -58,6 +66,32 @@ def _mended(statements: Sequence[Statement], listed: Sequence[Statement]) -> Ite
             continue
         values.append(each.value)
         yield replace(each, kind=(_twin(each, listed) or each).kind)
+
+
+def _reviewed(
+    group: Sequence[Statement], steps: Sequence[str], people: Sequence[str], judge: Judge
+) -> Iterator[Statement]:
+    """Where the entailment network is sure, it overrules the reader on the last truth and on the claims after it."""
+    firsts = {each.value: each for each in reversed(group)}
+    last = max((at for at, each in enumerate(group) if each.kind is ValueKind.REAL), default=-1)
+    for at, each in enumerate(group):
+        if at < last or each.value is None:
+            yield each
+            continue
+        clause = _REPORTED.sub("", clause_around(steps, firsts[each.value].span, whole=True))
+        verb = "know" if at == last else "believe"
+        logits = judge([f"Is it true that {clause}?", *(f"Does {who} {verb} that {clause}?" for who in people)])
+        is_true, *hold = logits or [0.0] * (1 + len(people))
+        labels = dict(each.people)
+        for who, logit in zip(people, hold, strict=True):
+            has_it = any(own.value == each.value and own.people.get(who) in _TAKEN_IN for own in group)
+            if logit > _SURE and at == last and not has_it:
+                labels[who] = Awareness.OPEN
+            elif logit < -_SURE and labels.get(who) in _TAKEN_IN:
+                labels[who] = Awareness.UNAWARE if at == last else Awareness.REJECTS
+        is_real = last < 0 and len(firsts) == 1 and is_true > _SURE
+        kept = {who: how for who, how in labels.items() if how}
+        yield replace(each, people=kept, kind=ValueKind.REAL if is_real else each.kind)
 
 
 def _twin(statement: Statement, others: Sequence[Statement]) -> Statement | None:

@@ -14,6 +14,8 @@ from doxa.verifier.reader.wording import polarities
 
 _SURELY_OTHER = 0.7
 """The language model, which gets such a question, does worse than a doubtful reading."""
+_OF_A_DEED = re.compile(r"(?i)who (?:told|informed|lied|said|wrote|sent|called|texted|warned)\b")
+"""The network takes the one who passes news on for those who have it."""
 
 
 def find_form(problem: Problem, parse: Parse) -> tuple[Asked, bool, float]:
@@ -27,6 +29,8 @@ def find_form(problem: Problem, parse: Parse) -> tuple[Asked, bool, float]:
     )
 
     def suits(attitude: Attitude, what: Sought) -> bool:
+        if what is Sought.WHO and _OF_A_DEED.match(problem.question):
+            return False
         is_whether = attitude is not Attitude.VALUE and what is Sought.ANSWER
         if is_polar or not problem.choices:
             return is_whether or not is_polar

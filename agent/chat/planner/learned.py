@@ -17,6 +17,7 @@ from doxa.simulator.belief.wording import matter_of
 from doxa.simulator.text.clauses import stems
 from doxa.simulator.text.questions import about_reality, separate_questions
 from doxa.simulator.text.sentences import split_sentences
+from doxa.simulator.what_if.rewriting import is_counterfactual
 
 Meaning = Call | Plan | None
 """None takes the words for a question of their own."""
@@ -27,7 +28,8 @@ _SUPPOSING = re.compile(
     r"assum(?:e|ing)|say|hypothetically|if)\b[,:]?(?: that| instead| for a (?:moment|second))* "
 )
 _CONSEQUENCE = re.compile(
-    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which \w+) (?:would|will|does)\b|would \w+(?: \w+)? )"
+    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which (?!is )\w+) (?:would|will|does)\b|"
+    r"(?<=[,;] )would \w+|would (?:s?he|they) )"
 )
 _BEFORE = re.compile(r"(?i)(?:,? (?:just |right )?|^)before (?P<event>[^,?]+),? ?")
 _MOMENT = re.compile(r"(?i)\b(?:after|when|while|once|during|at|in the|originally|initially|earlier)\b.*")
@@ -154,6 +156,10 @@ def _swap(words: str, context: Context) -> Meaning:
         return _among(questions)
     if re.fullmatch(r"(?i)(?:did|does|is|was|has) (?:he|she|it|they)", wording.unpadded(words)):
         return _reality(words, context)
+    if role := person is None and re.search(r"\b(?:the|his|her|their|my) [a-z]+", words):
+        person = role[0]
+    if person is None and stems(words) & stems(" ".join(context.story)):
+        return _reality("", context)
     if person is None:
         return Plan(reply="I find no such person or thing in the story. Check the spelling, or ask a whole question.")
     return _among(wording.for_person(person, context)) or c.Beliefs(person=person)
@@ -192,7 +198,10 @@ def _who(verb: str, state: State) -> Callable[[str, Context], Meaning]:
 
 
 def _mistaken(words: str, context: Context) -> Meaning:
-    return None if person_in(words, context) else c.Beliefs(state="mistaken")
+    if person_in(words, context):
+        return None
+    is_of_the_right = re.search(r"(?i)(?<!n't )(?<!not )\b(?:right|correct)\b(?! now)", words) and "wrong" not in words
+    return c.Beliefs(state="knows" if is_of_the_right else "mistaken")
 
 
 def _discovery(words: str, context: Context) -> Meaning:
@@ -203,18 +212,24 @@ def _discovery(words: str, context: Context) -> Meaning:
 
 
 def _why(words: str, context: Context) -> Meaning:
-    named = named_in(words, context)
-    if named and named[0] not in named_in(context.question or "", context)[:1]:
+    person = person_in(words, context)
+    if person and person not in named_in(context.question or "", context):
         if context.question is None:
-            return c.Beliefs(person=named[0])
-        return _among(wording.for_person(named[0], context)[-1:], c.Explain) or c.Explain()
+            return c.Beliefs(person=person)
+        return _among(wording.for_person(person, context)[-1:], c.Explain) or c.Explain()
     return c.Explain()
 
 
 def _suppose(words: str, context: Context) -> Meaning:
-    what = _SUPPOSING.sub("", wording.unpadded(words))
-    what, *asked = _CONSEQUENCE.split(what, maxsplit=1)
-    what = re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", what).replace("'d ", " had ")
+    words = wording.unpadded(words) if not re.match(r"(?i)\W*and\b", words) else words.strip(" ?.!")
+    if last := re.fullmatch(r"(?i)(?P<asked>(?:would|will|where|who|does|do|is)\b.+?),? if (?P<what>.+)", words):
+        what, asked = last["what"], [last["asked"]]
+    else:
+        what, *asked = _CONSEQUENCE.split(_SUPPOSING.sub("", words), maxsplit=1)
+    what = re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", what))
+    # "If she comes back, where will she look?" supposes nothing that the story lacks.
+    if asked and words[:3].casefold() == "if " and not is_counterfactual(what) and "would" not in asked[0]:
+        return None
     question = wording.as_question(asked[0], context) if asked else None
     also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
     return c.Suppose(what=wording.with_names(what, context) or words, question=question, also=also)
@@ -234,7 +249,7 @@ def _correct(words: str, context: Context) -> Meaning:
 
 def _again(words: str, context: Context) -> Meaning:
     if named_in(words, context):
-        return None
+        return _swap(words, context)
     return c.Ask(question=context.question) if context.question else c.Beliefs()
 
 
@@ -253,12 +268,17 @@ def _export(words: str, context: Context) -> Meaning:
     return c.Export(what="conversation" if re.search(r"(?i)convers|chat|transcript|session", words) else "table")
 
 
+def _other(words: str, context: Context) -> Meaning:
+    return None if named_in(words, context) else Plan(reply=f"That is beyond me. {ABILITIES}")
+
+
 def _always(meaning: Meaning) -> Callable[[str, Context], Meaning]:
     return lambda words, context: meaning and meaning.model_copy()
 
 
 def _going_on(words: str, context: Context) -> Meaning:
-    return Plan(reply=ASK if context.story else START)
+    thanks = "You are welcome. " * bool(re.search(r"(?i)\b(?:thank|thx|ty\b|cheers)", words))
+    return Plan(reply=thanks + (ASK if context.story else START))
 
 
 _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
@@ -292,7 +312,7 @@ _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
     "kripke": _always(c.Show(what="kripke")),
     "help": _always(c.Show(what="help")),
     "preamble": _always(Plan(reply="Go ahead.")),
-    "other": _always(Plan(reply=f"That is beyond me. {ABILITIES}")),
+    "other": _other,
     **dict.fromkeys(("chat", "yes", "no"), _going_on),
 }
 """Any other intent is a question."""

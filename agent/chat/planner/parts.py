@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from doxa.agent.chat.context import Context
-from doxa.agent.chat.people import mentions
+from doxa.agent.chat.people import mentions, named_in
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.questions import is_question, story_and_questions, unlabelled
 from doxa.simulator.text.sentences import split_sentences
@@ -24,6 +24,17 @@ _CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
 _MOST_REQUESTS = 3
 """A message of more sentences is a text, perhaps with an opening and questions."""
 _STORY, _NOT_STORY, _SURE = 0.7, 0.25, 0.75
+_DOUBT, _STATED = 0.02, 15
+_CUES = {
+    "suppose": r"(?i)^(?!\W*(?:would|will|where|who|does|do|is)\b).*"
+    r"\b(?:if|suppos\w*|imagin\w*|pretend\w*|assum\w*|say|hypothetic\w*|had|"
+    r"instead|scenario|version|try|picture|consider)\b|"
+    r"\bif\b.*\b(?:had|hadn'?t|were|never)\b",
+    "correct": r"(?i)\b(?:no|not|never|nope|but|actually|wrong|mis\w+|did|does|was|were|is|saw|heard|"
+    r"kn[eo]w\w*|told)\b|n'?t\b",
+    "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
+}
+"""An intent needs one of its words. The classifier alone takes "Would Ann know?" for a what-if."""
 _PAUSE = re.compile(r"(?i)(?:[,;:]| -| —) (?:(?:and|then|so|now) )*| (?:and then|and|then) ")
 _RUN_ON = re.compile(
     r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows),? (?:so |now )?"
@@ -48,7 +59,7 @@ def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
 
     @cache
     def chances(text: str) -> Chances:
-        return classify([text], monitor)[0]
+        return _cued(text, classify([text], monitor)[0])
 
     sentences = split_sentences(message)
     is_text = len(sentences) > _MOST_REQUESTS or any(turn.speaker for turn in turns(sentences))
@@ -61,6 +72,17 @@ def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
             rest = " ".join(part.text for part in parts[first:])
             return parts[:first] + (_of_a_text(rest if first else message, chances, not first) if rest else [])
     return _of_a_text(message, chances, True)
+
+
+def _cued(text: str, chances: Chances) -> Chances:
+    kept = {
+        name: chance * (name not in _CUES or bool(re.search(_CUES[name], text))) for name, chance in chances.items()
+    }
+    if re.match(r"(?i)\W*(?:imagine|suppos(?:e|ing)|what if|let'?s say|pretend)\b", text):
+        kept["story"] = 0.0
+    # What is left is thin evidence, and to answer a question does no harm.
+    kept["question" if text.endswith("?") or is_question(text) else "chat"] += _DOUBT
+    return {name: chance / sum(kept.values()) for name, chance in kept.items()}
 
 
 def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[Part]:
@@ -78,6 +100,8 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
             if follows and len(second.split()) > 1:
                 return [Part(first, opening), Part(second, closing)]
     story = chances(sentence)["story"]
+    if _states_something(sentence, context):
+        story = _STATED * story / (_STATED * story + 1 - story)
     request = _likeliest({name: chance for name, chance in chances(sentence).items() if name != "story"})
     if sentence.endswith("?") and not _RUN_ON.search(sentence, 30) and not _is_quoted(sentence):
         return [Part(sentence, request)]
@@ -86,13 +110,26 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
     return [Part(sentence, request, "story" if story > _NOT_STORY else None)]
 
 
+def _states_something(sentence: str, context: Context) -> bool:
+    """It starts with one of the story's people, and goes on with a verb. The classifier does not know their names."""
+    clause = re.sub(r"(?i)^(?:and |then |later |so )*", "", sentence)
+    subject = next((found for found, _ in mentions(clause, context) if not found.start()), None)
+    subject = subject or re.match(r"(?i)s?he|they", clause)
+    return bool(subject and re.match(r" \w+(?:s|ed)\b", clause[subject.end() :]))
+
+
 def _of_a_text(text: str, chances: Classify, may_open: bool) -> list[Part]:
     """The text keeps its layout."""
     before: list[Part] = []
     while may_open and (opening := re.match(r"(?s)\s*(?P<words>[^.!?:\n]{2,80}[.!?:,\n])\s*(?=\S)", text)):
         words, rest = opening["words"].strip(), text[opening.end() :]
         is_speaker = words.endswith(":") and turns(split_sentences(text)[:8])[0].speaker
-        if is_speaker or _share(chances(words), *_OPENINGS) < _SURE or len(before) == _MOST_REQUESTS:
+        if (
+            is_speaker
+            or named_in(words, Context(story=[rest[:2000]]))
+            or _share(chances(words), *_OPENINGS) < _SURE
+            or len(before) == _MOST_REQUESTS
+        ):
             break
         before, text = [*before, Part(words, "new" if chances(words)["new"] > _NOT_STORY else "preamble")], rest
     story, questions = _asked_at_the_end(text, chances)

@@ -24,8 +24,9 @@ _SPELLINGS = {
     r"\b(where|what|who|when)'?s\b(?! \w+ (?:know|think))": r"\1 is",
     r"\b(does|did|do|is|was|has|would)nt\b": r"\1n't",
     r"^were (?=does|do|is|will|would|did)": "where ",
+    r"^(s?he|they)'(?:d|ll) ": r"\1 would ",
     r"\bgonna\b": "going to",
-    r"\b(thinks?|knows?|believes?) it'?s\b": r"\1 it is",
+    r"\b(thinks?|knows?|believes?) it'?s\b(?! been)": r"\1 it is",
     r"\b(?:rn|atm)\b": "now",
     r"\babt\b": "about",
 }
@@ -53,7 +54,7 @@ def as_question(words: str, context: Context) -> str:
     words = _FRAME.sub("", unpadded(words.lower() if words.isupper() else words))
     for pattern, spelling in _SPELLINGS.items():
         words = re.sub(f"(?i){pattern}", spelling, words)
-    words = with_names(_direct(_respelt(words, context)), context)
+    words = with_names(_direct(_TAIL.sub("", _respelt(words, context))), context)
     if (vague := _OF_THAT.fullmatch(words)) and context.matter and named_in(vague["who"], context):
         return whether_knows(vague["who"], context.matter)
     return f"{words[:1].upper()}{words[1:]}?"
@@ -67,11 +68,8 @@ def with_names(words: str, context: Context) -> str:
         is_other = found[0].casefold() not in story.casefold() and found[0].split()[-1].casefold() in story.casefold()
         words = words if is_other else f"{words[: found.start()]}{spelt}{words[found.end() :]}"
     pronoun = _PRONOUN.search(words)
-    if (
-        pronoun
-        and not named_in(words[: pronoun.start()], context)
-        and (meant := referent(pronoun[0], context, named_in(words, context)))
-    ):
+    is_first = pronoun and not named_in(words[: pronoun.start()], context)
+    if pronoun and is_first and (meant := referent(pronoun[0], context, named_in(words, context))):
         words = f"{words[: pronoun.start()]}{meant}{words[pronoun.end() :]}"
     return re.sub(r"\bi\b", "I", words)
 

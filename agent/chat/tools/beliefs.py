@@ -9,12 +9,13 @@ from doxa.agent.chat.people import named_in
 from doxa.agent.chat.turns import Finding
 from doxa.simulator.belief.answer import NEVER
 from doxa.simulator.belief.table import Row, State, Table
+from doxa.simulator.query import ValueOf
 from doxa.simulator.result import Status
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
 
 _NOBODY = {
-    "knows": "Nobody knows any of the main facts.",
+    "knows": "Nobody knows all of the main facts.",
     "mistaken": "Nobody is mistaken about the main facts.",
     "unaware": "Everyone knows the main facts.",
 }
@@ -22,6 +23,10 @@ _NOBODY = {
 
 def beliefs(call: Beliefs, exchange: Exchange) -> None:
     turn, story, table = exchange.turn, exchange.context.story, exchange.table(exchange.context)
+    asked = exchange.reading(exchange.context) if table.is_estimate and exchange.context.question else None
+    if asked and asked.is_estimate and isinstance(asked.query, ValueOf):
+        # A question says which fact matters, and its reading is the better one.
+        turn.table = table = table.with_row(Row.of(asked))
     if not table.main_rows(last := len(story) - 1):
         turn.say(f"I found no fact in this story that people could differ on. {ASK}")
         return
@@ -41,6 +46,8 @@ def beliefs(call: Beliefs, exchange: Exchange) -> None:
     else:
         rows = table.main_rows(last)
         found = [(who, row) for state in states for row in rows for who in table.having(state, row, last)]
+        if call.state == "knows":
+            found = [(who, row) for who, row in found if all(each.cell(who, last).state == "knows" for each in rows)]
         answer, nothing = listed(list(dict.fromkeys(who for who, _ in found))), _NOBODY[call.state or "knows"]
     turn.say(*(list(_cells(found, story)) or [nothing]), AN_ESTIMATE * table.is_estimate)
     turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
@@ -51,13 +58,14 @@ def _cells(found: Sequence[tuple[str, Row]], story: Sequence[str]) -> Iterator[s
     last = len(story) - 1
     for row in {id(row): row for _, row in found}.values():
         people = [who for who, own in found if own is row]
-        if outsiders := [who for who in people if row.cell(who, last).state == "unaware"]:
+        # Not to have heard a lie is to miss nothing.
+        if (outsiders := [who for who in people if row.cell(who, last).state == "unaware"]) and row.truth:
             step = row.truth[-1][0] if row.truth else row.steps[0]
             verb = "does" if len(outsiders) == 1 and outsiders != ["I"] else "do"
-            yield f"{listed(outsiders)} {verb} not know: {row.title(last)} (step {step + 1})"
+            yield f"{listed(outsiders)} {verb} not know {quoted(row.title(last))} (step {step + 1})"
         for person in (who for who in people if who not in outsiders):
             is_wrong = row.cell(person, last).state == "mistaken"
-            yield f"{person} {'does not know' if is_wrong else 'knows'}: {row.title(last)}"
+            yield f"{person} {'does not know' if is_wrong else 'knows'} {quoted(row.title(last))}"
             yield from (f"  {line}" for line in row.reason(person, last, story))
 
 

@@ -26,7 +26,8 @@ def tell(call: Tell, exchange: Exchange) -> None:
     size = f"{len(story)} step{'s' * (len(story) != 1)}"
     if not is_new:
         known = named_in(" ".join(before.story), before)
-        exchange.meet([who for who in named_in(call.text, exchange.context) if who not in known], first=True)
+        named = named_in(call.text, exchange.context)
+        exchange.meet([who for who in named if who not in known] or named[:1] * (len(named) == 1), first=True)
         turn.say(*(f"+ {step}" for step in steps[:_MOST_SHOWN]), *["+ …"] * (len(steps) > _MOST_SHOWN))
     if not is_new or before.story or call is turn.calls[-1]:
         turn.say(

@@ -89,6 +89,11 @@ def _in_the_table(supposition: Supposition, base: Context, exchange: Exchange) -
         # A message tells what its sender knew, and none of what they never fell for.
         cells = ((row, row.cell(senders[0], steps[0]).state) for row in table.main_rows(last))
         rows = [row for row, state in cells if state == "knows" or (state == "unaware" and not row.truth)]
+    if supposition.denied and not rows:
+        # To have missed something is to have missed one thing: the last before the words that are denied.
+        denied = next(iter(matches(f"{supposition.person} {supposition.predicate}", base.story, cast_of(cast))), None)
+        told = table.main_rows(until := denied.step if denied else last)
+        rows = sorted(told, key=lambda row: max(step for step in row.steps if step <= until))[-1:]
     scoped = replace(supposition, scope=tuple(sorted({step for row in rows for step in row.steps})))
     return [way for reading in facts.main for way in _revising(reading, scoped, base)][:1]
 
