@@ -11,13 +11,13 @@ class Context(BaseModel):
     story: list[str] = []
     original: list[str] | None = None
     """The story that this one branched from."""
-    supposing: bool = False
-    """The branch is a bare what-if, which the next what-if replaces rather than adds to."""
-    retold: bool = False
-    """An earlier one of the branch's what-ifs changed the text, so replacing them restores the original."""
+    factual: list[str] | None = None
+    """Under a what-if, the story without it. The next what-if starts from that."""
     suppositions: list[Supposition] = []
     """Corrections and what-ifs that change the reading and not the text. Each question's reading gets them afresh."""
     question: str | None = None
+    before: str | None = None
+    """The event before which it was asked, if any."""
     matter: str | None = None
     """What the questions were last about, such as "where|the key is" or "about the party"."""
     people: list[str] = []
@@ -25,6 +25,13 @@ class Context(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def without_what_ifs(self) -> Self:
+        """Corrections stay."""
+        if self.factual is None:
+            return self
+        kept = [each for each in self.suppositions if each.step is not None]
+        return self.but(story=self.factual, factual=None, suppositions=kept)
 
     def tells_the_same(self, other: "Context") -> bool:
         return self.story == other.story and self.suppositions == other.suppositions

@@ -56,6 +56,9 @@ def mentions(text: str, context: Context) -> Iterator[tuple[re.Match[str], str]]
     titled = rf"(?:(?:{'|'.join(sorted(_TITLES - {'her', 'his'}))})\.? |(?:his|her) (?=(?-i:[a-z])))?"
     for found in re.finditer(rf"(?i)\b{titled}(?P<words>{one}(?: {one})*)\b", text):
         first, *more = found["words"].casefold().split()
+        # A pattern takes more letters for the same than `casefold` does, such as a dotless i.
+        if not people.keys() >= {first, *more}:
+            continue
         if all(people[word] == people[first] for word in more):
             # "Will" and "May" start questions too.
             if not (first in lexicon.MODALS and (found[0].islower() or not found.start())):

@@ -81,7 +81,9 @@ def migrated(turn: dict[str, Any], version: int) -> dict[str, Any]:
 
     def context(stored: dict[str, Any]) -> dict[str, Any]:
         amended = [each | _AMENDMENTS[each["kind"]] for each in stored.get("amendments", [])]
-        return stored | {"suppositions": amended} if version == 1 else stored
+        stored = stored | {"suppositions": amended} if version == 1 else stored
+        is_retold = stored.get("retold") or not stored.get("suppositions")
+        return stored | {"factual": stored["original" if is_retold else "story"] if stored.get("supposing") else None}
 
     def option(plan: dict[str, Any]) -> dict[str, Any]:
         asked = [*plan.get("earlier_questions", []), plan["context"].get("question")]

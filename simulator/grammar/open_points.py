@@ -145,10 +145,9 @@ def _inferred_movers(parsed: ParsedStory, reading: Reading, fact: Fact) -> Itera
     finders = reading.query.chain[:-1]
     for index, step in enumerate(parsed.steps[1:], 1):
         before, after = (Beliefs(reading.timeline, (), Moment(at), []) for at in (index - 1, index))
-        for who in (each.person for each in step.actions if isinstance(each, act.Place | act.Carry | act.Look)):
-            old = before.of(who).words(fact) if who and who in finders else None
-            is_surprised = who and old and old not in (before.words(fact), after.of(who).words(fact))
-            if is_surprised and old == reading.answer.text:
+        for who in () if any(isinstance(each, act.Tell | act.ReadMessage) for each in step.actions) else finders:
+            old = before.of(who).words(fact)
+            if old == reading.answer.text and old not in (None, before.words(fact), after.of(who).words(fact)):
                 yield index, f"{who} may work out who moved it"
 
 

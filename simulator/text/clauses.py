@@ -74,7 +74,9 @@ def matches(words: str, steps: Sequence[str], people: Collection[str] = ()) -> l
     """The clauses that share more than a name with the words, the likest first. A rare word counts for most."""
 
     def marks(text: str) -> set[str]:
-        return stems(text) | {deed for deed, pattern in _DEEDS.items() if pattern.search(f"{text} ")}
+        deeds = {deed for deed, pattern in _DEEDS.items() if pattern.search(f"{text} ")}
+        # To leave is not to leave a note.
+        return (stems(text) - stems("leave" * ("<leaving>" in deeds))) | deeds
 
     names, wanted = stems(" ".join(people)), marks(words)
     shared = {span: marks(words_of(steps, span)) & wanted for at in range(len(steps)) for span in clauses(steps, at)}

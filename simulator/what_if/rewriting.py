@@ -10,7 +10,7 @@ from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.text.turns import turns
 
 _DENIAL = re.compile(r"(?i)\b(?:not|never|no|nobody|forg[eo]t\w*|without)\b|n'?t\b")
-_OTHERWISE = re.compile(r"(?i)\b(?:had|instead|rather than)\b|'d\b")
+_OTHERWISE = re.compile(r"(?i)\b(?:had(?! (?:an?|the|some|two|another|his|her)\b)|instead|rather than)\b|'d\b")
 
 
 def is_counterfactual(words: str) -> bool:
@@ -26,8 +26,10 @@ def rewritten(steps: Sequence[str], words: str, people: Collection[str], contrar
         return [*steps, *added]
     # Of several clauses on the same thing, the one that says the opposite is meant.
     opposed = (span for span in found[:3] if bool(_DENIAL.search(words_of(steps, span))) != bool(_DENIAL.search(words)))
-    span = next(opposed, None) or (found[0] if stems(words_of(steps, found[0])) & stems(words) else None)
-    if span is None:
+    deed = re.search(r"(?i)\bhad (?:been )?(\w+)", words)
+    is_redone = "instead" in words or (deed and stems(deed[1]) & stems(words_of(steps, found[0])))
+    span = next(opposed, None) or (found[0] if is_redone else None)
+    if span is None or '"' in steps[span.step]:
         return [*steps[: found[0].step + 1], *added, *steps[found[0].step + 1 :]]
     return with_clause(steps, span, added)
 
@@ -35,6 +37,9 @@ def rewritten(steps: Sequence[str], words: str, people: Collection[str], contrar
 def with_clause(steps: Sequence[str], span: Span, added: Sequence[str] = ()) -> list[str]:
     """With these sentences in place of a clause. What stood before and after it become sentences too."""
     text, parts = steps[span.step], list(clauses(steps, span.step))
+    if '"' in text or turns(steps)[span.step].speaker:
+        # A part of a speech cannot stand alone.
+        return [*steps[: span.step], *added, *steps[span.step + 1 :]]
     at = parts.index(span)
     before = text[: parts[at - 1].end] if at else ""
     after = text[parts[at + 1].start : parts[-1].end] if parts[at + 1 :] else ""

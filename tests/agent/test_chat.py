@@ -62,6 +62,26 @@ def test_a_second_what_if_starts_from_the_original_and_an_edit_from_the_branch()
     assert edited.context.story == second.context.story[:2]
 
 
+def test_what_ifs_build_on_an_edit_and_back_leaves_both():
+    told, edited, _, second, back = talk(
+        STORY,
+        "edit 2: Anne moves the marble to the jar.",
+        "What if Sally had stayed?",
+        "What if Sally had been watching?",
+        "back",
+    )[1]
+    assert edited.context.story[1] in second.context.story
+    assert back.context.story == told.context.story
+
+
+def test_follow_ups_keep_the_moment_that_was_asked_about():
+    _, before, why, sure, again = talk(
+        f"{STORY} Where is the marble?", "what about before Anne moved it?", "why", "are you sure?", "again"
+    )[1]
+    assert (before.answer.answer, sure.finding.answer, again.answer.answer) == ("basket",) * 3
+    assert "basket" in why.reply and before.answer.status == "unverified"
+
+
 def test_it_asks_when_it_cannot_tell(chocolate):
     partly_new = f"Mary greets Sally. {STORY} Piet hums."
     *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{partly_new} {QUESTION}", "1")[1]

@@ -77,7 +77,7 @@ def test_undo_takes_back_a_sentence():
 
 def test_imagine_is_a_what_if():
     _, turn = talk(ASKED, "Imagine Sally had stayed.")
-    assert (short(turn), turn.changes[0].whose, turn.context.supposing) == ("box", "Sally thinks", True)
+    assert (short(turn), turn.changes[0].whose, " ".join(turn.context.factual)) == ("box", "Sally thinks", STORY)
 
 
 def test_an_analysis_is_only_offered():

@@ -9,6 +9,7 @@ from doxa.agent.chat.calls import Ask, Beliefs, Correct, Edit, Explain, Replace,
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.planner.classifier import IntentNetwork, classify, encoder
+from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.intents import HELD_OUT, INTENTS, MESSAGES, labelled_messages
 from doxa.agent.chat.planner.learned import learned_plan
 from doxa.agent.chat.planner.parts import Part
@@ -109,6 +110,63 @@ def test_arguments(message, call):
 
 
 @pytest.mark.parametrize(
+    ("words", "call"),
+    [
+        ("no, Sally did not see the marble", None),
+        ("no, Sally didn't leave the basket, she stayed", None),
+        ("it wasn't the box, it was the jar", Replace(old="box", new="jar")),
+        ("change the box to the tin on the shelf", Replace(old="box", new="tin on the shelf")),
+        ("it was under the bed, not in the box", Replace(old="to the box", new="under the bed")),
+        ("replace step 2 with Anne does not move it", Edit(step=2, text="Anne does not move it.")),
+        ("I meant Sally moves it, not Anne", Edit(step=2, text="Sally moves the marble to the box.")),
+        ("in step 9 change marble to ball", Edit(step=9)),
+    ],
+)
+def test_what_an_edit_names(words, call):
+    assert edit_in(words, context()) == call
+
+
+@pytest.mark.parametrize(
+    ("words", "steps"),
+    [
+        ("delete step 2 and 3", [3, 2]),
+        ("get rid of the first line", [1]),
+        ("delete the last part of step 2", []),
+        ('remove the word "back" from step 3', []),
+    ],
+)
+def test_what_a_deletion_names(words, steps):
+    assert [call.step for call in deletions_in(words, context())] == steps
+
+
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [
+        (
+            "Tom is in the hall. 2 boys come in. 3 girls leave. Who is there?",
+            "Tom is in the hall. 2 boys come in. 3 girls leave.",
+        ),
+        ("So-yeon puts the key in the drawer.", "So-yeon puts the key in the drawer."),
+    ],
+)
+def test_a_story_keeps_all_its_words(message, told):
+    assert " ".join(split_sentences(plan(message).calls[0].text)) == told
+
+
+@pytest.mark.parametrize(
+    ("message", "tools"),
+    [
+        ("Undo that. Show the story. Open the trace. Who is mistaken?", ["undo", "show", "show", "beliefs"]),
+        ("What if Sally had stayed? Where will Sally look? Where will Anne look?", ["suppose", "ask", "ask"]),
+        ("that's wrong", ["justify"]),
+        ("Would Anne know?", ["ask"]),
+    ],
+)
+def test_requests_are_never_story(message, tools):
+    assert [call.tool for call in plan(message).calls] == tools
+
+
+@pytest.mark.parametrize(
     ("typed", "question"),
     [
         ("ok so can you tell me where sally thinks the marbel is pls", "Where does Sally think the marble is?"),
@@ -167,6 +225,8 @@ def test_a_served_model_plans_and_sees_neither_the_story_nor_a_result(mock_serve
         (calling(("ask", "[1]")), "fits no tool"),
         (calling(("branch", '{"context": {}}')), "fits no tool"),
         (calling(("tell", '{"text": "Sally flies."}')), "words of its own"),
+        (calling(("edit", '{"step": 2, "text": "Anne juggles."}')), "words of its own"),
+        (calling(("edit", '{"step": 2, "text": null}')), "delete a part"),
     ],
 )
 def test_a_bad_or_endless_series_changes_nothing(mock_server, reply, cause):

@@ -130,7 +130,7 @@ class TableScreen(Screen[None]):
 
     def action_move(self, down: int, across: int) -> None:
         row, column = self.chosen
-        self.cells.move_cursor(row=row + down, column=1 + (column - 1 + across) % len(self.table.people))
+        self.cells.move_cursor(row=row + down, column=1 + (column - 1 + across) % max(1, len(self.table.people)))
 
     def action_export(self) -> None:
         export_table(self.app, self.table, self.steps.cursor)

@@ -130,7 +130,7 @@ class ChatPane(Vertical):
     def action_table(self) -> None:
         now = self.turns[-1].context
         tables = (turn.table for turn in reversed(self.turns) if turn.table and turn.context.tells_the_same(now))
-        if table := next(tables, None):
+        if (table := next(tables, None)) and table.main_rows(len(now.story)):
             self.app.push_screen(TableScreen(table, now.story))
         else:
             self.say(_TABLE, Beliefs())

@@ -11,7 +11,7 @@ from doxa.agent.chat.exports import to_text
 from doxa.agent.chat.turns import Turn
 from doxa.agent.settings import Settings, saved_defaults
 from doxa.simulator.support.controls import printable
-from doxa.simulator.support.errors import DoxaError, InputError
+from doxa.simulator.support.errors import InputError, explained
 from doxa.simulator.support.files import decode
 from doxa.tui.commands.console import console_monitor
 from doxa.tui.commands.parameters import given, with_settings
@@ -35,9 +35,9 @@ def chat(as_json: AsLines = False, **values: Any) -> None:
             with console_monitor() as monitor:
                 name, turns = store.say(name, _string(line) if as_json else line, settings, monitor)
             reply = _reply(turns[-1])
-        except DoxaError as error:
+        except Exception as error:
             story = turns[-1].context.story if turns else []
-            reply = {"text": str(error), "answer": None, "status": None, "story": story, "calls": []}
+            reply = {"text": str(explained(error)), "answer": None, "status": None, "story": story, "calls": []}
         print(json.dumps(reply) if as_json else f"{printable(reply['text'])}\n", flush=True)
 
 

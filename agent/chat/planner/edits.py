@@ -9,70 +9,87 @@ from doxa.simulator.text.clauses import matches
 from doxa.simulator.text.questions import as_in_story
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
-_UNIT = "(?:step|sentence|line|message|bit|part)"
+_UNIT = "(?:step|sentence|line|message|bit|part)s?"
 _STEP = re.compile(
-    rf"(?i)\b{_UNIT} (?:number |#)?(?P<number>\d{{1,9}})\b|\b(?P<nth>{'|'.join(_ORDINALS)}|last|final) {_UNIT}"
+    rf"(?i)\b{_UNIT} (?:number |#)?(?P<number>\d{{1,9}})\b|\b(?P<nth>{'|'.join(_ORDINALS)}|last|final) {_UNIT}\b"
 )
-_NEW_TEXT = re.compile(
-    r"(?i)(?:: ?|\b(?:with|to say|to read|says?|reads?|should be|to|into)\b:? )(?:that )?(?P<text>.+)"
-)
+_NEW_TEXT = re.compile(r"(?i)(?::| (?:with|to say|to read|should (?:say|read|be)|says?|reads?|to)\b:?) (?:that )?(.+)")
+_NO_VERB = "".join(rf"(?<!\b{helper} )" for helper in "do does did has had is was were will would could".split())
 _PAIRS = [
-    re.compile(r"(?i)\b(?:change|replace|swap|switch|turn|rename)\b(?P<old>.+?) (?:to|with|for|into|by) (?P<new>.+)"),
-    re.compile(r"(?i)(?:\bnot|n'?t)\b(?P<old>.+?)(?:[,;] (?:but )?| but | (?=it was |it's |its ))(?P<new>.+)"),
-    re.compile(r"(?i)(?P<new>.+?),? (?:and )?(?:not|instead of|rather than) (?P<old>.+)"),
+    re.compile(r"(?i)\b(?:change|replace|swap|switch|turn|rename) (?P<old>.+?) (?:to|with|for|into|by) (?P<new>.+)"),
+    re.compile(
+        rf"(?i)(?:\b(?:it|that)(?: was| is|'s)(?:n'?t| not)|{_NO_VERB}\bnot) (?P<old>.+?)"
+        r"(?:[,;] (?:but )?| but | (?=it was |it's |its ))(?:(?:it was|it'?s|it is) )?(?P<new>.+)"
+    ),
+    re.compile(
+        r"(?i)(?:.*\b(?:was|is|be|it'?s|meant?|said|make it|say) )?(?P<new>[^,]+?),? (?:and )?"
+        rf"(?:{_NO_VERB}not|instead of|rather than) (?P<old>.+)"
+    ),
     re.compile(r"(?i)(?P<old>.+?) (?:should (?:be|say|read|have been)|->|→) (?P<new>.+)"),
 ]
-_DETERMINER = r"\b(?:the|an?|his|her|their|my)\b"
-_BEFORE_A_NAME = re.compile(rf"(?i)^.*(?:{_DETERMINER}|\b(?:was|is|be|it'?s|meant?|said|make it|in|on|at|to)\b) ")
+_RELATION = "(?:in|into|inside|on|onto|at|to|under|behind)"
+_DETERMINER = "(?:the|an?|his|her|their|my)"
+_LEAD = re.compile(rf"(?i)(?:(?P<relation>{_RELATION}) )?(?:{_DETERMINER} )?")
 _TOPIC = re.compile(r"(?i)^.*?\b(?:about|where|when|with|that says|that|mentioning|of) |^\W*\w+(?: out)? ")
 
 
 def edit_in(sentence: str, context: Context) -> Call | None:
     words = re.sub(r"[\"“”]|(?<!\w)'|'(?!\w)", "", sentence).rstrip(".!")
-    step, rest = _step_in(words, context)
-    for found in filter(None, (pattern.search(rest) for pattern in _PAIRS)):
-        old = _as_told(found["old"], context)
-        if old and (new := _like(found["new"], old, context)) and new.casefold() != old.casefold():
-            return _in_one_step(old, new, step, rest, context) or Replace(old=old, new=new)
-    text = step and _NEW_TEXT.search(rest)
-    return Edit(step=step, text=f"{text['text'][:1].upper()}{text['text'][1:]}.") if step and text else None
+    found = _STEP.search(words)
+    step, rest = (_number(found, context), words[found.end() :]) if found else (None, words)
+    if step and (text := _NEW_TEXT.match(rest)):
+        return Edit(step=step, text=f"{text[1][:1].upper()}{text[1][1:]}.")
+    for pair in filter(None, (pattern.search(rest) for pattern in _PAIRS)):
+        if change := _change(pair["old"], pair["new"], context):
+            return _in_one_step(*change, step, rest, context) or Replace(old=change[0], new=change[1])
+    return None
 
 
-def deletion_in(sentence: str, context: Context) -> Call:
-    step, _ = _step_in(sentence, context)
-    return Edit(step=step) if step else Replace(old=_TOPIC.sub("", sentence).strip(" .!") or sentence)
+def deletions_in(sentence: str, context: Context) -> list[Call]:
+    """None if it is about some words within a step."""
+    if not (found := _STEP.search(sentence)):
+        return [Replace(old=_TOPIC.sub("", sentence).strip(" .!") or sentence)]
+    if re.search(rf"(?i)(?<!\brid) (?:from|of|in) (?:the )?(?:{_STEP.pattern.removeprefix('(?i)')})", sentence):
+        return []
+    more = re.match(rf"(?i)(?:(?:,| and|, and) (?:{_UNIT} )?\d{{1,9}})*", sentence[found.end() :])
+    numbers = {_number(found, context), *map(int, re.findall(r"\d+", more[0] if more else ""))}
+    return [Edit(step=number) for number in sorted(numbers, reverse=True)]
 
 
-def _step_in(words: str, context: Context) -> tuple[int | None, str]:
-    """With the words after it."""
-    if not (found := _STEP.search(words)):
-        return None, words
-    nth = (found["nth"] or "").casefold()
-    number = int(found["number"] or (_ORDINALS.index(nth) + 1 if nth in _ORDINALS else len(context.story)))
-    return number, words[found.end() :]
+def _number(step: re.Match[str], context: Context) -> int:
+    nth = (step["nth"] or "").casefold()
+    return int(step["number"] or (_ORDINALS.index(nth) + 1 if nth in _ORDINALS else len(context.story)))
 
 
-def _as_told(words: str, context: Context) -> str | None:
-    """The longest start of the words that the story has, less any that only lead up to a name."""
-    parts = _BEFORE_A_NAME.sub("", f" {words.strip(' ,')}").split()
-    runs = (" ".join(parts[:end]).strip(",") for end in range(len(parts), 0, -1))
-    return next(filter(None, (as_in_story(run, context.story) for run in runs)), None)
+def _change(old: str, new: str, context: Context) -> tuple[str, str] | None:
+    """The old words as the story has them, and the new ones that stand in their place."""
+    new = re.sub(r"(?i),? (?:instead|please|pls|sorry|actually)\b.*", "", new).strip(" ,")
+    (was, name), (now, other) = _parted(old), _parted(new)
+    runs = (" ".join(name.split()[:end]).strip(",") for end in range(len(name.split()), 0, -1))
+    if not other or not (told := next(filter(None, (as_in_story(run, context.story) for run in runs)), None)):
+        return None
+    if named_in(told, context) and (people := named_in(other, context)):
+        other = people[0]
+    elif now and was != now:
+        placed = re.search(rf"(?i)\b{_RELATION} (?:{_DETERMINER} )?{re.escape(told)}\b", " ".join(context.story))
+        told, other = (placed[0], new) if placed else (told, other)
+    return (told, other) if told.casefold() != other.casefold() else None
 
 
-def _like(words: str, old: str, context: Context) -> str:
-    """The new words that stand where the old ones did."""
-    if named_in(old, context) and (people := named_in(words, context)):
-        return people[0]
-    words = re.sub(r"(?i),? (?:instead|please|pls|sorry|actually)\b.*", "", words).strip(" ,")
-    return _BEFORE_A_NAME.sub("", words.rsplit(", ", 1)[-1])
+def _parted(words: str) -> tuple[str | None, str]:
+    """Any preposition, and what follows the determiner."""
+    lead = _LEAD.match(words := words.strip(" ,"))
+    assert lead, "it may be empty"
+    return lead["relation"], words[lead.end() :]
 
 
 def _in_one_step(old: str, new: str, step: int | None, words: str, context: Context) -> Edit | None:
     """To put one of the story's people for another everywhere would make them one."""
+    pattern = re.compile(rf"(?i)(?<!\w){re.escape(old)}(?!\w)")
     if step is None and named_in(old, context) and named_in(new, context):
-        holding = [at for at, text in enumerate(context.story) if old in text]
+        holding = [at for at, text in enumerate(context.story) if pattern.search(text)]
         about = [span.step for span in matches(words, context.story, [old, new]) if span.step in holding]
         step = (about or holding[::-1] or [-1])[0] + 1
-    if not step or step > len(context.story):
+    if not step:
         return None
-    return Edit(step=step, text=context.story[step - 1].replace(old, new))
+    return Edit(step=step, text="".join(pattern.sub(lambda _: new, text) for text in context.story[step - 1 : step]))

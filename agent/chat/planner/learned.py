@@ -10,19 +10,22 @@ from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import ABILITIES, ASK, EDIT, START, WHICH
 from doxa.agent.chat.people import cast_of, named_in, person_in
 from doxa.agent.chat.planner import wording
-from doxa.agent.chat.planner.edits import deletion_in, edit_in
+from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.parts import Part
 from doxa.simulator.belief.table import State
 from doxa.simulator.belief.wording import matter_of
 from doxa.simulator.text.clauses import stems
-from doxa.simulator.text.questions import about_reality, separate_questions
+from doxa.simulator.text.questions import about_reality, asks_yes_or_no, separate_questions
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.what_if.rewriting import is_counterfactual
 
 Meaning = Call | Plan | None
 """None takes the words for a question of their own."""
 
-_ADDING = re.compile(r"(?i)^(?:(?:ok(?:ay)?|so|oh|ugh|alright|also|and|please|basically)\b[\s,]*)*(?:add(?: that|:) )?")
+_ADDING = re.compile(
+    r"(?i)^(?:(?:ok(?:ay)?|so(?! (?:do|did|is|was|has))|oh|ugh|alright|also|and|please|basically)[\s,]+)*"
+    r"(?:add(?: that|:) )?"
+)
 _SUPPOSING = re.compile(
     r"(?i)^.*?\b(?:what (?:would happen |happens |changes |about )?if|how about if|suppos(?:e|ing)|imagine|pretend|"
     r"assum(?:e|ing)|say|hypothetically|if)\b[,:]?(?: that| instead| for a (?:moment|second))* "
@@ -63,17 +66,17 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
                 reply=more.reply, options=[Option(label=o.label, calls=plan.calls + o.calls) for o in more.options]
             )
         else:
-            plan = Plan(calls=_joined(plan.calls + more.calls), reply=more.reply or plan.reply)
+            plan = Plan(calls=plan.calls + more.calls, reply=more.reply or plan.reply)
         if more.calls and isinstance(last := more.calls[-1], c.Ask):
             context = context.but(question=last.question, matter=matter_of(last.question) or context.matter)
-    return plan
+    return plan.model_copy(update={"calls": _joined(plan.calls)})
 
 
 def _joined(calls: list[Call]) -> list[Call]:
     """A question right after a what-if is asked under it, and a second what-if adds to the first."""
     for at, (one, other) in enumerate(pairwise(calls)):
-        if isinstance(one, c.Suppose) and isinstance(other, c.Ask) and not one.question:
-            return [*calls[:at], one.model_copy(update={"question": other.question}), *calls[at + 2 :]]
+        if isinstance(one, c.Suppose) and isinstance(other, c.Ask) and not (one.question or calls[at + 2 :]):
+            return [*calls[:at], one.model_copy(update={"question": other.question})]
         if isinstance(one, c.Suppose) and isinstance(other, c.Suppose):
             calls[at + 1] = other.model_copy(update={"also": True})
     return calls
@@ -241,10 +244,18 @@ def _edit(words: str, context: Context) -> Meaning:
 
 
 def _correct(words: str, context: Context) -> Meaning:
+    """A complaint that says nothing of anyone asks for the reasons."""
     what = _BLAME.sub("", wording.unpadded(words))
-    if words.endswith("?") and context.question:
+    if edit := edit_in(words, context):
+        return edit
+    if words.endswith("?") or not (named_in(what, context) or re.search(r"(?i)\b(?:s?he|they|i)\b", what)):
         return c.Justify()
-    return edit_in(words, context) or c.Correct(what=wording.with_names(what or words, context))
+    return c.Correct(what=wording.with_names(what, context))
+
+
+def _delete(words: str, context: Context) -> Meaning:
+    calls = deletions_in(words, context)
+    return Plan(calls=calls) if calls else Plan(reply=f"I cannot tell what to take out. {EDIT}")
 
 
 def _again(words: str, context: Context) -> Meaning:
@@ -266,6 +277,10 @@ def _analysis(words: str, context: Context) -> Meaning:
 
 def _export(words: str, context: Context) -> Meaning:
     return c.Export(what="conversation" if re.search(r"(?i)convers|chat|transcript|session", words) else "table")
+
+
+def _sure(words: str, context: Context) -> Meaning:
+    return None if asks_yes_or_no(words) and named_in(words, context) else c.Justify()
 
 
 def _other(words: str, context: Context) -> Meaning:
@@ -294,7 +309,7 @@ _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
     "why": _why,
     "suppose": _suppose,
     "edit": _edit,
-    "delete": deletion_in,
+    "delete": _delete,
     "correct": _correct,
     "again": _again,
     "passage": _passage,
@@ -304,7 +319,7 @@ _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
     "new": lambda words, context: c.Clear() if context.story else Plan(reply=START),
     "original": _always(c.Back()),
     "undo": _always(c.Undo()),
-    "sure": _always(c.Justify()),
+    "sure": _sure,
     "table": _always(c.Beliefs()),
     "text": _always(c.Show(what="story")),
     "people": _always(c.Show(what="people")),

@@ -1,22 +1,24 @@
 """The planner for a server that can call tools.
 
-The model sees the message, the people and the last question. It never sees the story or a tool's result, and its own
-words are never shown. All its calls are checked before any is made, so a bad series changes nothing.
+The model sees the message, the people and the last question. It never sees the story or a tool's result, and its
+replies are never shown. All its calls are checked before any is made, so a bad series changes nothing.
 """
 
 import json
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
 from pydantic import BaseModel, TypeAdapter
 
-from doxa.agent.chat.calls import Call, Option, Plan, Planned, Tell
+from doxa.agent.chat.calls import Call, Option, Plan, Planned
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.people import cast_of
 from doxa.agent.engines.backends import open_server
 from doxa.agent.engines.protocol import Request
 from doxa.simulator.support.progress import Monitor, Notice, Progress
+from doxa.simulator.text.clauses import stems
 
 if TYPE_CHECKING:
     from doxa.agent.engines.server import Server
@@ -28,6 +30,9 @@ _TASK = (
     "the user's message asks, and no others. The user sees their results, and you do not. Then reply with the one word "
     "done."
 )
+_WRITTEN = {"tell": ["text"], "edit": ["text"], "replace": ["new"], "suppose": ["what"], "correct": ["what"]}
+"""The arguments that may go into the story."""
+_REMOVAL = re.compile(r"(?i)\b(?:del|remov|cut|drop|eras|scra|strike|lose|rid|out|without|forget|ignore)")
 _without_tools: set[tuple[str, str]] = set()
 """Each server and model that has refused them."""
 
@@ -89,7 +94,7 @@ def _series(server: "Server", message: str, context: Context, monitor: Monitor) 
         made = server.connection.run(server.connection.post("chat/completions", body, _calls_in, monitor), monitor)
         if not made:
             return calls
-        calls += (_checked(each.function, message) for each in made)
+        calls += (_checked(each.function, message, context) for each in made)
         if len(calls) > MOST_CALLS:
             raise _BadSeries(f"made more than {MOST_CALLS} calls")
         ids = [each.id or f"call{len(calls)}{at}" for at, each in enumerate(made)]
@@ -121,7 +126,7 @@ def _calls_in(content: bytes) -> list[_ToolCall]:
     ]
 
 
-def _checked(function: _Function, message: str) -> Call:
+def _checked(function: _Function, message: str, context: Context) -> Call:
     try:
         given = json.loads(function.arguments or "{}") if isinstance(function.arguments, str) else function.arguments
         # Many models fill in every argument, with null or an empty text for those that they do not need.
@@ -129,8 +134,11 @@ def _checked(function: _Function, message: str) -> Call:
         call: Call = TypeAdapter(Planned).validate_python(arguments | {"tool": function.name})
     except (ValueError, AttributeError):
         raise _BadSeries("made a call that fits no tool") from None
-    if isinstance(call, Tell) and call.text.casefold().strip(" .") not in message.casefold():
+    written = " ".join(str(arguments.get(name, "")) for name in _WRITTEN.get(call.tool, ()))
+    if stems(written) - stems(" ".join([message, *cast_of(context)])):
         raise _BadSeries("tried to add words of its own to the story")
+    if call.tool in ("edit", "replace") and not written and not _REMOVAL.search(message):
+        raise _BadSeries("tried to delete a part of the story")
     return call
 
 

@@ -21,8 +21,8 @@ Classify = Callable[[str], Chances]
 _QUESTIONS = frozenset("question belief ignorance knowers outsiders mistaken discovery opinion table".split())
 _OPENINGS = frozenset(["new", "preamble", "chat"])
 _CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
-_MOST_REQUESTS = 3
-"""A message of more sentences is a text, perhaps with an opening and questions."""
+_MOST_MIXED, _MOST_REQUESTS, _LONGEST = 3, 8, 400
+"""Sentences, and characters of one. A longer message is a text, perhaps with an opening and questions."""
 _STORY, _NOT_STORY, _SURE = 0.7, 0.25, 0.75
 _DOUBT, _STATED = 0.02, 15
 _CUES = {
@@ -59,18 +59,19 @@ def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
 
     @cache
     def chances(text: str) -> Chances:
-        return _cued(text, classify([text], monitor)[0])
+        return _cued(text[-_LONGEST:], classify([text[:_LONGEST]], monitor)[0])
 
     sentences = split_sentences(message)
-    is_text = len(sentences) > _MOST_REQUESTS or any(turn.speaker for turn in turns(sentences))
-    if not is_text and (context.story or len(sentences) == 1):
+    is_long = len(sentences) > _MOST_REQUESTS or max(map(len, sentences)) > _LONGEST
+    if not (is_long or any(turn.speaker for turn in turns(sentences))):
         parts = [part for sentence in sentences for part in _of_a_sentence(sentence, context, chances)]
-        told = [part.intent == "story" and part.is_sure for part in parts]
-        if not any(told) or all(part.intent in _CHANGES | {"chat", "correct"} for part in parts[: told.index(True)]):
+        first = next((at for at, part in enumerate(parts) if part.intent == "story"), None)
+        if first is None and (len(sentences) == 1 or context.story or all(part.is_sure for part in parts)):
+            return parts
+        may_lead = context.story and len(sentences) <= _MOST_MIXED
+        if first and may_lead and all(part.intent in _CHANGES | {"chat", "correct"} for part in parts[:first]):
             # What follows a story in the same message can only ask about it.
-            first = told.index(True) if any(told) else len(parts)
-            rest = " ".join(part.text for part in parts[first:])
-            return parts[:first] + (_of_a_text(rest if first else message, chances, not first) if rest else [])
+            return parts[:first] + _of_a_text(" ".join(part.text for part in parts[first:]), chances, False)
     return _of_a_text(message, chances, True)
 
 
@@ -128,7 +129,7 @@ def _of_a_text(text: str, chances: Classify, may_open: bool) -> list[Part]:
             is_speaker
             or named_in(words, Context(story=[rest[:2000]]))
             or _share(chances(words), *_OPENINGS) < _SURE
-            or len(before) == _MOST_REQUESTS
+            or len(before) == _MOST_MIXED
         ):
             break
         before, text = [*before, Part(words, "new" if chances(words)["new"] > _NOT_STORY else "preamble")], rest
@@ -158,12 +159,16 @@ def _asked_at_the_end(text: str, chances: Classify) -> tuple[str, list[str]]:
         last = (questions or steps)[0 if questions else -1]
         if halves := _run_on(last, chances):
             steps, questions = [*(steps if questions else steps[:-1]), halves[0]], [halves[1], *questions[1:]]
-    return ("\n\n".join(steps), questions) if questions else (text, [])
+    if not questions:
+        return text, []
+    cuts = [found.start() for found in re.finditer(rf"(?i){re.escape(questions[0].split()[0])}", text)]
+    whole = (text[:cut] for cut in cuts[: -_MOST_REQUESTS - 1 : -1] if split_sentences(text[:cut]) == steps)
+    return next(whole, "".join(step + (" " if step[-1] in '.!?"' else "\n\n") for step in steps)), questions
 
 
 def _run_on(sentence: str, chances: Classify) -> tuple[str, str] | None:
     """A story and its question, typed with no stop between them."""
-    for joint in _RUN_ON.finditer(sentence):
+    for joint in _RUN_ON.finditer(sentence, max(0, len(sentence) - _LONGEST)):
         told, asked = sentence[: joint.start()], sentence[joint.end() :]
         is_long = len(told.split()) > 5 and not is_question(told) and not re.match(r"(?i)if|when|after|before", told)
         if is_long and chances(told)["story"] > _SURE and _is_asking(asked, chances):

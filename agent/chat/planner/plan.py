@@ -3,12 +3,14 @@
 import re
 
 from doxa.agent.chat.calls import Ask, Back, Call, Correct, Edit, Plan, Undo
+from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.guidance import ASK, START, WHICH
 from doxa.agent.chat.planner.learned import learned_plan
 from doxa.agent.chat.planner.model import model_plan
 from doxa.agent.chat.planner.parts import parts_of
 from doxa.simulator.problem import check_size
+from doxa.simulator.text.questions import as_in_story
 from doxa.simulator.text.sentences import ONLY_ENGLISH, is_english, split_sentences
 
 _EDIT = re.compile(r"(?is)(?:edit|change) (?:step )?(?P<number>\d{1,9})(?::| to )\s*(?P<text>.*)")
@@ -32,7 +34,7 @@ def plan_for(message: str, exchange: Exchange) -> Plan:
         message = last[0].suggestions[at]
     elif bare.isdecimal() or not split_sentences(message):
         return Plan(reply=ASK if context.story else START)
-    if call := _command(message, bare, context.question):
+    if call := _command(message, bare, context):
         return Plan(calls=[call])
     is_short = context.story and message.isascii() and len(message.split()) < _SURE_OF_LANGUAGE
     if exchange.settings.english_only and not (is_short or is_english(message)):
@@ -44,11 +46,13 @@ def plan_for(message: str, exchange: Exchange) -> Plan:
     return (is_request and model_plan(message, plan, exchange)) or plan
 
 
-def _command(message: str, bare: str, question: str | None) -> Call | None:
-    edit = _EDIT.fullmatch(message) or _DELETE.fullmatch(message)
-    # "Change 2 to 3" is about a number in the story.
-    if edit and not re.fullmatch(r"(?is)say\b.*|\d\S*", edit["text"]):
-        return Edit(step=int(edit["number"]), text=edit["text"])
+def _command(message: str, bare: str, context: Context) -> Call | None:
+    if edit := _EDIT.fullmatch(message) or _DELETE.fullmatch(message):
+        # "Change 3 to 4 pm" is about a number in the story.
+        may_be_told = re.match(r"(?i)change \d+ to", message) and as_in_story(edit["number"], context.story)
+        if not (may_be_told or edit["text"].startswith("say ")):
+            return Edit(step=int(edit["number"]), text=edit["text"])
     if fix := _FIX.fullmatch(message):
         return Correct(what=fix["text"], step=int(fix["number"]))
-    return {"back": Back(), "undo": Undo(), "again": Ask(question=question) if question else None}.get(bare)
+    again = Ask(question=context.question, before=context.before) if context.question else None
+    return {"back": Back(), "undo": Undo(), "again": again}.get(bare)

@@ -26,7 +26,7 @@ _ASSUMED = "I assumed that people learn only what the text lets them see or hear
 
 
 def ask(call: Ask, exchange: Exchange) -> None:
-    context = exchange.context.but(question=call.question)
+    context = exchange.context.but(question=call.question, before=call.before)
     record = _before(call.before, context, exchange) if call.before else exchange.answer(context)
     exchange.turn.answers.append(record)
     matter = matter_of(call.question)
@@ -102,6 +102,10 @@ def last_answer(exchange: Exchange, question: str | None = None) -> AnswerRecord
     if context.question is None:
         exchange.turn.say(f"There is no question yet. {ASK}")
         return None
+    if context.before and not question:
+        alike = (turn for turn in (exchange.turn, *reversed(exchange.earlier)) if turn.context.tells_the_same(context))
+        if record := next((turn.answer for turn in alike if turn.answer), None):
+            return record
     if record := exchange.earlier_answer(context):
         exchange.turn.context = context
         return record

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from difflib import SequenceMatcher
 
 from doxa.agent.chat.calls import Ask, Back, Branch, Correct, Edit, Option, Replace, Suppose, Undo
@@ -28,16 +27,12 @@ _MOST_LINES = 12
 def suppose(call: Suppose, exchange: Exchange) -> None:
     """A what-if takes the place of those before it, unless it is added to them. Corrections stay."""
     context = exchange.context.but(question=call.question or exchange.context.question)
-    retold = context.supposing and (context.retold or not context.suppositions)
-    base = context.but(supposing=True, retold=retold and call.also)
-    if context.supposing and not call.also:
-        kept = [each for each in context.suppositions if each.step is not None]
-        base = base.but(suppositions=kept, story=context.original if retold else context.story)
-    _choose(what_ifs(call.what, base, call.also, exchange), base, exchange)
+    base = context if call.also else context.without_what_ifs()
+    _choose(what_ifs(call.what, base.but(factual=base.factual or base.story), exchange), base, exchange)
 
 
 def correct(call: Correct, exchange: Exchange) -> None:
-    base = exchange.context.but(supposing=False)
+    base = exchange.context.but(factual=None)
     if call.step is None or _has_step(call.step, exchange):
         _choose(corrections(call.what, call.step and call.step - 1, base, exchange), base, exchange)
 
@@ -57,8 +52,7 @@ def branch(call: Branch, exchange: Exchange) -> None:
     if after.tells_the_same(now):
         exchange.move_to(after)
         return
-    is_retold = after.supposing and after.original and not after.suppositions
-    before = Context(story=after.original or [], question=after.question) if is_retold else now
+    before = after.without_what_ifs() if after.factual else now
     _move(before, after, _BRANCHED if after.original else "The story has changed.", exchange)
 
 
@@ -72,8 +66,8 @@ def edit(call: Edit, exchange: Exchange) -> None:
 def replace_words(call: Replace, exchange: Exchange) -> None:
     """This mends the story as it was meant, so it starts no branch."""
     now = exchange.context
+    pattern = re.compile(rf"(?i)(?<!\w){re.escape(call.old)}(?!\w)")
     if call.new:
-        pattern = re.compile(rf"(?i)(?<!\w){re.escape(call.old)}(?!\w)")
         story = [pattern.sub(lambda _: call.new, step) for step in now.story]
     elif found := matches(call.old, now.story, cast_of(now)):
         story = with_clause(now.story, found[0])
@@ -82,12 +76,17 @@ def replace_words(call: Replace, exchange: Exchange) -> None:
     if story == now.story:
         exchange.turn.say(f"I find no {quoted(call.old)} in the story. {EDIT}")
     else:
-        _move(now, _retold(now, story, now.original), 'The story has changed. Say "undo" to take that back.', exchange)
+        after = _retold(now, story, now.original)
+        if call.new:
+            # Every step keeps its number, so what was supposed or corrected still holds.
+            factual = now.factual and [pattern.sub(lambda _: call.new, step) for step in now.factual]
+            after = after.but(factual=factual, suppositions=now.suppositions)
+        _move(now, after, 'The story has changed. Say "undo" to take that back.', exchange)
 
 
 def _retold(context: Context, story: list[str], original: list[str] | None) -> Context:
     check_story(story)
-    return context.but(story=story, original=original, supposing=False, retold=False, suppositions=[])
+    return context.but(story=story, original=original, factual=None, suppositions=[])
 
 
 def back(call: Back, exchange: Exchange) -> None:
@@ -129,13 +128,15 @@ def _move(before: Context, after: Context, heading: str, exchange: Exchange) -> 
     exchange.move_to(after)
     turn.say(heading, *_differences(before.story, after.story))
     is_last = not isinstance(turn.calls[-1], Ask)
-    # The question may be about someone who is no longer there.
-    with suppress(InputError):
+    try:
         if after.story and after.question and is_last:
             ask(Ask(question=after.question), exchange)
             _compare_answers(before.but(question=after.question), after, exchange)
-        elif after.supposing and is_last:
+        elif after.factual and is_last:
             _compare_tables(before, after, exchange)
+    except InputError as error:
+        # The question may be about someone who is no longer there.
+        turn.say(str(error))
 
 
 def _differences(old: Sequence[str], new: Sequence[str]) -> list[str]:
@@ -154,7 +155,7 @@ def _compare_answers(before: Context, after: Context, exchange: Exchange) -> Non
     if after.suppositions:
         numbered = ([f"{at}. {words}" for at, words in enumerate(paraphrases(each.story), 1)] for each in (old, new))
         turn.say(*_differences(*numbered))
-    if after.supposing and after.suppositions and not turn.changes:
+    if after.factual and after.suppositions and not turn.changes:
         _compare_tables(before, after, exchange)
     else:
         turn.say("No belief changed." * (not turn.changes), AN_ESTIMATE * (old.is_estimate or new.is_estimate))

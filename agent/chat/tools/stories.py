@@ -22,7 +22,7 @@ def tell(call: Tell, exchange: Exchange) -> None:
     turn, before, steps = exchange.turn, exchange.context, steps_of(call.text)
     is_new = call.new or not before.story
     check_story(story := steps if is_new else before.story + steps)
-    exchange.move_to(Context(story=story) if is_new else before.but(story=story, supposing=False))
+    exchange.move_to(Context(story=story) if is_new else before.but(story=story, factual=None))
     size = f"{len(story)} step{'s' * (len(story) != 1)}"
     if not is_new:
         known = named_in(" ".join(before.story), before)

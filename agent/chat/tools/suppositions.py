@@ -22,14 +22,12 @@ class Way(NamedTuple):
     context: Context
 
 
-def what_ifs(words: str, base: Context, also: bool, exchange: Exchange) -> list[Way]:
+def what_ifs(words: str, base: Context, exchange: Exchange) -> list[Way]:
     """The grammar's stories are retold in its own sentences, and so stay exact. In prose, a counterfactual changes
     the reading if it can. Anything else goes into the text in the user's words.
     """
     reading, supposition, contrary = _reading(base, exchange), supposed(words), is_counterfactual(words)
     is_exact = reading is not None and not reading.is_estimate
-    if is_exact and not also:
-        base = base.but(original=None)
     ways = []
     if supposition and (is_exact or contrary or base.suppositions):
         ways = _revising(reading, supposition, base) if reading else []
@@ -111,4 +109,4 @@ def _step_changed(reading: Reading, supposition: Supposition) -> int | None:
 def _rewriting(words: str, base: Context, contrary: bool) -> Way:
     check_story(story := rewritten(base.story, words, cast_of(base), contrary))
     keeps_numbers = story[: len(base.story)] == base.story
-    return Way(words, base.but(story=story, retold=True, suppositions=base.suppositions if keeps_numbers else []))
+    return Way(words, base.but(story=story, suppositions=base.suppositions if keeps_numbers else []))
