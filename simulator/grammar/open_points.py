@@ -234,6 +234,10 @@ def _unseen_sources(minds: Sequence[str], parsed: ParsedStory, reading: Reading)
         for tell in (action for action in step.actions if isinstance(action, act.Tell) and action.lie):
             if tell.person in minds and reality._replace(moment=Moment(index)).of(tell.person).words(fact) is None:
                 yield index, f"the story does not say whether {tell.person} knows the truth"
+        now = reality._replace(moment=Moment(index))
+        for tell in (action for action in step.actions if isinstance(action, act.Tell) and action.person in minds):
+            if tell.spot == now.spot(tell.thing) != now.of(tell.person).spot(tell.thing):
+                yield index, f"{tell.person} says what is true, and so may have found it out"
         speakers = {action.person for action in step.actions if isinstance(action, act.Tell) and not action.lie}
         if reading.answer.text is None and not speakers.isdisjoint(reading.query.chain[1:]):
             yield index, "it is not clear what this shows of the speaker's own belief"

@@ -7,7 +7,7 @@ pass is written out because that of transformers keeps no keys, and scores 512 p
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -64,6 +64,12 @@ class Section:
     """Its first and last tokens are the encoder's own marks, where attention rests if nothing else draws it."""
     dtype: torch.dtype
     """That the encoder computed in."""
+
+    def halved(self) -> "Section":
+        """The keys and values of a long text would take a gigabyte in full precision."""
+        if self.dtype is not torch.float32:
+            return self
+        return replace(self, memory=[_Memory(keys.half(), values.half(), bias) for keys, values, bias in self.memory])
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,10 +174,13 @@ class Backbone:
             parts = zip(*(each.split(sizes, 1) for each in (queries, keys, values)), strict=True)
             for at, (q, k, v) in enumerate(parts):
                 text = pairs[at][0].memory[len(summed[at])]
-                scores = torch.baddbmm(text.bias, q, text.keys.mT), _scores(layer, q, k, distances[at]) + masks[at]
+                scores = (
+                    torch.baddbmm(text.bias, q, text.keys.to(q.dtype).mT),
+                    _scores(layer, q, k, distances[at]) + masks[at],
+                )
                 weights = torch.cat(scores, -1).softmax(-1)
                 summed[at].append(pools[at] @ weights.detach()[..., 1 : text.keys.shape[1] - 1])
-                mixed.append(weights @ torch.cat([text.values, v], 1))
+                mixed.append(weights @ torch.cat([text.values.to(v.dtype), v], 1))
             return torch.cat(mixed, 1)
 
         hidden = self._encoded(adapters, [row for _, probes in pairs for row in probes.rows], attend)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 _GROUP_TOKENS = 100
+_LONG = 3
+"""Sections."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,8 @@ def read(backbone: Backbone, adapters: Adapters, documents: Sequence[Document], 
     rows = [document.tokens[cut.start : cut.stop] for document, own in zip(documents, cuts, strict=True) for cut in own]
     batches = [rows] if len(rows) == len(documents) else [[row] for row in rows]
     tracked = monitor.track("Reading", batches) if batches[1:] else batches
-    found = iter([section for batch in tracked for section in backbone.read(adapters, batch)])
+    is_long = len(rows) > _LONG * len(documents)
+    found = iter([each.halved() if is_long else each for batch in tracked for each in backbone.read(adapters, batch)])
     return [
         Text(document, [replace(next(found), tokens=cut) for cut in own])
         for document, own in zip(documents, cuts, strict=True)

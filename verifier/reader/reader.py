@@ -74,7 +74,7 @@ class LearnedReader:
             bare, *offered = self.network.questions(story.text, story.tokens, self._probed(story.text, probes))
             follow = partial(self._follow, story.text, story.tokens, encoder, monitor)
             cast, chain, sureness = self._believers(story, bare, probes[0], follow)
-            people = stacked(cast) if cast else follow([("nobody",)])[0]
+            nobody = [] if cast else follow([("nobody",)])
         asked, is_other, certainty = find_form(problem, bare)
         if asked.attitude is not Attitude.VALUE and asked.sought is not Sought.WHO and not chain:
             asked = replace(asked, attitude=Attitude.IS)
@@ -84,7 +84,13 @@ class LearnedReader:
         chances = presupposed(chances, document) if options else chances
         moment = find_moment(parse.moment, spans, document) if asked.tense is Tense.AT else None
         asked = replace(asked, chain=tuple(cast[person].entity.name for person in chain), moment=moment)
-        judged = self.network.judge(story.text, story.tokens, people, parse, spans)
+        # A few at a time, since a long text's tracks are too large to copy whole.
+        groups = nobody or (stacked(cast[at : at + _PEOPLE_AT_ONCE]) for at in range(0, len(cast), _PEOPLE_AT_ONCE))
+        parts = [self.network.judge(story.text, story.tokens, people, parse, spans) for people in groups]
+        judged = parts[0]._replace(
+            perception=torch.cat([each.perception for each in parts]),
+            rejects=torch.cat([each.rejects for each in parts]),
+        )
         for own, person in zip(judged.perception, cast, strict=False):
             shut_out = document.shut_out(
                 person.names, [name for other in cast if other is not person for name in other.names]
