@@ -112,7 +112,7 @@ def least_sure(prediction: Prediction) -> str:
         found.append((min(chance, 1 - chance), f"It is unclear whether {words} in {sentence} bears on the question."))
         for person in people:
             name, perception = prediction.cast[person].entity.name, prediction.judged.perception[person, at].softmax(0)
-            aware, rejects = float(perception[1:3].sum()), float(prediction.judged.rejects[person, at].sigmoid())
+            aware, rejects = float(perception[1:3].sum()), float(prediction.rejects[person, at].sigmoid())
             found.append((chance * min(aware, 1 - aware), f"It is unclear whether {name} is aware of {sentence}."))
             found.append(
                 (chance * aware * min(rejects, 1 - rejects), f"It is unclear whether {name} believes {sentence}.")

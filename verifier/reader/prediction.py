@@ -27,6 +27,8 @@ Chances = NDArray[np.float64]
 ASSUMED = "what is taken for granted"
 _DRAWS = 2_000
 _WORTH_SAYING = 0.2
+_SAYS = r"(?::| (?:\w+ly |then |later )?(?:tells?|told|says?|said|claim\w*|lie[sd]|texts?|texted|insist\w*)\b)"
+_OWN_CLAIM = 4.0
 _LEAD = re.compile(r"(?i)^(?:(?:in|into|inside|on|onto|at|to) )?(?:(?:the|an?) )?(?=\w)")
 
 
@@ -63,6 +65,21 @@ class Prediction:
         return [*self.options, assumed, *quotes]
 
     @cached_property
+    def rejects(self) -> Tensor:
+        """[person, statement]: logits. Whoever has seen the truth is not fooled by a claim of their own."""
+        judged, logits = self.judged, self.judged.rejects.clone()
+        kinds, links = judged.kinds[1:].argmax(1).tolist(), (judged.antecedents[1:].argmax(1) - 2).tolist()
+        aware = judged.perception.softmax(-1)[..., 1:3].sum(-1) > 0.5
+        for at in (at for at, kind in enumerate(kinds) if kind == ValueKind.CLAIM):
+            step, start, _ = self.document.span(self.spans[at])
+            since = [e for e in range(max(0, links[at] + 1), at) if kinds[e] == ValueKind.REAL and self.exists[e] > 0.5]
+            for who, person in enumerate(self.cast):
+                says = rf"(?i)\b(?:{'|'.join(map(re.escape, person.names))}){_SAYS}"
+                if re.search(says, self.document.steps[step][:start]) and aware[who, since].any():
+                    logits[who, at] += _OWN_CLAIM
+        return logits
+
+    @cached_property
     def _drawn(self) -> tuple[Draws, Chances]:
         """With each draw's log-probability. The first has the likeliest of every label."""
         rng, judged, likelihoods = np.random.default_rng(0), self.judged, np.zeros(_DRAWS)
@@ -83,7 +100,7 @@ class Prediction:
         kinds = np.pad(drawn(judged.kinds[1:].softmax(-1)), ((0, 0), (1, 0)), constant_values=ValueKind.CLAIM)
         matches = either(judged.asked.sigmoid()) if self.asked.attitude is Attitude.IS else judged.options.softmax(-1)
         values, matched = self._values(drawn(judged.antecedents.softmax(-1)) - 1, drawn(matches))
-        perception, rejects = judged.perception.softmax(-1), judged.rejects.sigmoid()[..., None]
+        perception, rejects = judged.perception.softmax(-1), self.rejects.sigmoid()[..., None]
         heard = perception * perception.new_tensor([0, 1, 1, 0])
         awareness = torch.cat([perception - heard * rejects, heard.sum(-1, keepdim=True) * rejects], -1)
         people = np.stack(
