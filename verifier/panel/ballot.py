@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from doxa.simulator.problem import Problem
 from doxa.simulator.query import Holds, When
 from doxa.simulator.reader import options
+from doxa.simulator.text import lexicon
 from doxa.simulator.text.answers import UNKNOWN, YES_OR_NO, answer_key
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no
@@ -24,6 +25,7 @@ from doxa.verifier.scorer import PBMScorer
 READER, PROSE, ENTAILMENT = range(3)
 _MOST_WORDS = 280
 _MOST_ANSWERS, _MOST_PEOPLE = 7, 6
+_STRAY, _STATED = 0.01, 0.3
 _FLOOR = 0.003
 """No network is right so often that it may rule an answer out."""
 
@@ -88,14 +90,31 @@ def _open_answers(problem: Problem, prediction: Prediction, read: PBMScorer, pro
     """The reader's likeliest. The prose network's join them unless they only word one of those otherwise."""
     own = [each for each in dict.fromkeys(prediction.outcomes.answers) if each and each != ASSUMED]
     answers = sorted(own, key=lambda each: -read.probability(each, -1))[:_MOST_ANSWERS]
+    # The entailment network has met only sensible wrong answers, and would fall for a stray phrase.
+    answers = [
+        each
+        for each in answers
+        if prediction.is_other or read.probability(each, -1) > _STRAY or _is_named(each, prediction)
+    ]
     if isinstance(read.reading.query, When):
         return [each for each in options(read.reading)[-1] if each]
     for answer in options(prose.reading)[-1] if prose else ():
         if prose and answer and prose.probability(answer, -1) > 0.05 and not worded_alike(answer, answers):
             answers.append(answer)
     if re.search(r"(?i)^who\b|\bwhom\b", problem.question):
+        answers = [each for each in answers if lexicon.head(each) not in lexicon.NOUNS or _is_named(each, prediction)]
         answers += [person.entity.name for person in prediction.cast[:_MOST_PEOPLE]]
     return list({answer_key(each): each for each in reversed([*answers, UNKNOWN])}.values())[::-1]
+
+
+def _is_named(answer: str, prediction: Prediction) -> bool:
+    """The reader is sure that the text states it, whoever may believe it."""
+    stated = zip(prediction.names[len(prediction.options) + 1 :], prediction.exists, strict=True)
+    is_person = any(answer in person.names for person in prediction.cast)
+    return is_person or (
+        not prediction.problem.question.casefold().startswith("who")
+        and any(name == answer and chance > _STATED for name, chance in stated)
+    )
 
 
 def worded_alike(answer: str, others: Sequence[str]) -> str | None:

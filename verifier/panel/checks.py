@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from doxa.simulator.belief.beliefs import Beliefs
+from doxa.simulator.belief.timeline import Moment
 from doxa.simulator.belief.wording import ATTITUDE
 from doxa.simulator.logic import formula as f
 from doxa.simulator.problem import Problem
 from doxa.simulator.query import Holds, ValueOf, Who, subjects
 from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import quoted
+from doxa.simulator.text.clauses import clauses, words_of
+from doxa.simulator.text.layout import is_word
+from doxa.simulator.text.lexicon import NOUNS
 from doxa.simulator.text.mentions import is_misspelling
 from doxa.simulator.text.restatements import short_answer
-from doxa.verifier.panel.ballot import ENTAILMENT, PROSE, READER, Ballot
+from doxa.simulator.text.turns import turns
+from doxa.verifier.panel.ballot import ENTAILMENT, PROSE, READER, Ballot, is_short_story
 from doxa.verifier.protocol import PASS_MARK
 from doxa.verifier.reader.document import content_words
 from doxa.verifier.reader.prediction import Prediction
@@ -26,14 +33,27 @@ _NEGATION = re.compile(r"(?i)\b(?:not|never|no|nobody|unaware|(?:do|does|did|is|
 _AT_FIRST = re.compile(r"(?i)\b(?:at first|start\w*|begin\w*|began|origin\w*|initial\w*|outset)\b")
 _MIDWAY = re.compile(r"(?i)\b(?:before|until|while|during|earlier|previous\w*|yesterday|used to|at the time)\b")
 _PAST = re.compile(r"(?i)\b(?:was|were|did|had)\b")
+_PERCEIVING = re.compile(r"(?i)\b(?:see|seen|hear|notice|witness|go|open|reach|turn up|surprised|fooled)\b")
 _OPENING = re.compile(
     r"(?i)(?:(?:and|so|now|ok|but),? |(?:when|once|after|at the \w+|in the (?:end|beginning))\b[^,]*, )?"
-    r"(?:(?:in|on|at) )?(?:wh\w+|how|do|does|did|is|are|was|were|will|would|has|have)\b"
+    r"(?:(?:in|on|at) )?(?:wh\w+|how|am|do|does|did|is|are|was|were|will|would|has|have)\b"
 )
 _SETTING = re.compile(r"(?i)^where\b.* (?:in|on|from) (?!the (?:end|beginning)|reality|fact)")
 _NEWS = re.compile(
-    r"(?i)\b(?:t(?:ell|old)|sa(?:y|id)|text|writ|wrote|call|read|show|forg[eo]t|remember|learn|reali[sz]|guess|"
-    r"admit|confess|explain|mention|warn|discover|notice|hear|overhear)\w*"
+    r"(?i)\b(?:t(?:ell|old)|sa(?:y|id)|text|writ|wrote|call|read|rang|phon|repl|know|knew|think|believ|assum|learn|"
+    r"reali[sz]|admit|confess|explain|mention|warn|notice|hear|overhear|saw\b|see[ns]?\b|watch|look|want|ask)\w*"
+)
+_UNDONE = re.compile(
+    r"(?i)\b(?:(?:t[eo]l[ld]|ask|want|plan|mean|meant|tr[iy]|promis|offer|decid|going|about|forg[eo]t)\w*(?: \w+)? to|"
+    r"will|should|would|could|might|almost|nearly|if|pretend\w*|dream\w*|imagin\w*) [^,;.]*$"
+)
+_VAGUE = re.compile(r"(?i)\b(?:some\w+|else|other|to|from)\b")
+_INDEFINITE = "a", "an", "another"
+_SOMEONE = re.compile(r"(?i)\b(?:s?he|him|they|I|me|we|everyone|everybody|nobody|no one|both|all)\b")
+_PRESENCE = re.compile(r"(?i)\b(?:together|stay|watch|with|front of|both|everyone|sit|sat|beside)")
+_ABSENCE = re.compile(
+    r"(?i)\b(?:le(?:ft|av)|go(?:es|ne)?\b|went|exit|out\b|outside|away|off\b|asleep|sle|nap|bed\b|secret|while|without|"
+    r"not\b|never|no\b|nobody|later|after|meanwhile|un\w+n\b|\w+n't)"
 )
 _WORTH_SAYING = 0.35
 
@@ -42,6 +62,9 @@ def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: B
     """Each is one sentence for the user, and the most telling comes first."""
     yield from _of_the_question(problem.question, reading)
     yield from _of_the_text(problem, prediction, reading)
+    yield from _of_the_events(problem, reading) if reading.query else ()
+    yield from _of_presence(problem, prediction, reading)
+    yield from _of_the_answer(problem.question, ballot, best)
     support = ballot.chances[best]
     rival = ballot.answers[int(np.nan_to_num(ballot.chances[:, ENTAILMENT]).argmax())]
     if np.isnan(support[ENTAILMENT]):
@@ -50,7 +73,8 @@ def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: B
         yield f"A second check of the text points to {quoted(short_answer(rival, problem.question))} instead."
     elif ballot.follows[best] < 0:
         yield "A second check does not find that the text implies this answer."
-    if support[READER] < PASS_MARK or support[PROSE] < PASS_MARK:
+    # On a question of yes or no, the prose network is little better than chance.
+    if support[READER] < PASS_MARK or (support[PROSE] < PASS_MARK and ballot.form != "polar"):
         yield least_sure(prediction)
 
 
@@ -70,8 +94,11 @@ def _of_the_question(question: str, reading: Reading) -> Iterator[str]:
         query.at == "end" and not believers and changes > 1 and _PAST.search(question)
     ):
         yield "The question may be about another time than it was taken to be."
+    # What is known may be another's knowledge, as in "Does Ann know that Bob heard?"
+    attitudes = len(ATTITUDE.findall(question))
     if (
-        len(ATTITUDE.findall(question)) != believers
+        attitudes + bool(_PERCEIVING.search(question)) < believers
+        or (attitudes > believers and not (believers and isinstance(query, Holds)))
         or bool(_NEGATION.search(question)) != is_negated
         or not _OPENING.match(question)
         or (not believers and _SETTING.match(question))
@@ -84,22 +111,81 @@ def _has_negation(formula: f.Formula) -> bool:
 
 
 def _of_the_text(problem: Problem, prediction: Prediction, reading: Reading) -> Iterator[str]:
-    """A step that makes no event is harmless only if the reader finds no trace of one there.
+    """A step that makes no event is harmless unless the reader finds a trace of one, or it does something to the thing.
 
-    That is asked of each step that speaks of the thing, or of news, once the fact has a value.
+    What only says who saw or heard something is accounted for by the people's tracks.
     """
     told = {event.span.step for event in reading.story.events if event.span.end != 0}
     if not told:
         yield "Nothing was found in the story on what the question asks about."
     names = content_words(" ".join(name for person in prediction.cast for name in person.names))
-    things = content_words(ATTITUDE.sub("", problem.question)) - names | {"it", "them"}
-    for span, chance in zip(prediction.spans, prediction.exists, strict=True):
-        step = prediction.document.spans[span.start].step
-        words = re.findall(r"\w+", problem.steps[step].casefold())
-        touches = any(word == thing or is_misspelling(word, thing) for word in words for thing in things)
+    things = content_words(ATTITUDE.sub("", problem.question)) - names
+    places = content_words(" ".join(each.name for each in reading.story.entities if each.kind == "value")) & NOUNS
+    traces = zip(prediction.spans, prediction.exists, strict=True)
+    faint = {prediction.document.spans[span.start].step for span, chance in traces if chance > _WORTH_SAYING}
+    is_short = is_short_story(problem)
+    for step in (step for step in range(len(problem.steps)) if step not in told):
+        parts = (words_of(problem.steps, span) for span in clauses(problem.steps, step))
+        deeds = [part for part in parts if not _NEWS.search(part) and not _NEGATION.search(part)]
         is_later = step > min(told, default=-1)
-        if step not in told and (chance > _WORTH_SAYING or (is_later and (touches or _NEWS.search(" ".join(words))))):
+        # Far from any statement, "it" is something else, and one word in common is chance.
+        is_near = is_short or step - 1 in told
+        needed = 1 if is_near else max(1, min(2, len(things)))
+        touched = (len(_shared(part, things | places if is_near else things, is_near)) >= needed for part in deeds)
+        if deeds and (step in faint or (is_later and any(touched))):
             yield f"It is unclear whether {_sentence(problem, step)} changes anything."
+        odd = [word for word in re.findall(r"(?<![\w'])[a-z]{4,}\b(?!')", " ".join(deeds)) if not is_word(word)]
+        if odd and is_later and is_near and odd[0] not in names and sum(odd[0] in text for text in problem.steps) == 1:
+            yield f"The word {quoted(odd[0])} in sentence {step + 1} is unknown."
+    for thing in sorted(things) if is_short else ():
+        owners = re.findall(rf"\b(an?|another|his|her|my|their) {re.escape(thing)}\b", " ".join(problem.steps).lower())
+        if any(later in _INDEFINITE or one not in (*_INDEFINITE, later) for one, later in pairwise(owners)):
+            yield f"The story may have more than one {thing}."
+
+
+def _shared(clause: str, things: set[str], or_pronouns: bool) -> set[str]:
+    words = re.findall(r"\w+", clause.casefold())
+    named = {thing for word in words for thing in things if word == thing or is_misspelling(word, thing)}
+    return named | ({"it", "them"} & {*words[1:]} if or_pronouns else set())
+
+
+def _of_the_events(problem: Problem, reading: Reading) -> Iterator[str]:
+    """The networks take a deed that is only asked for to be done, and news that is passed on to be the latest."""
+    assert reading.query
+    for event in (each for each in reading.story.events if each.span.end != 0):
+        step, start, _ = event.span
+        text = problem.steps[step]
+        if event.kind == "change" and _UNDONE.search(text[:start]):
+            yield f"It is unclear whether what {_sentence(problem, step)} speaks of was done."
+        teller = next((who for who in reading.story.people if text.casefold().startswith(who.casefold())), None)
+        if teller and (verb := _NEWS.match(text[len(teller) + 1 :])) and verb[0].startswith(("t", "call", "phon")):
+            own = Beliefs(reading.timeline, (teller,), Moment(step - 1), []).words(reading.query.fact)
+            is_unnamed = not content_words(" ".join(map(str, event.facts.values()))) & content_words(text)
+            if is_unnamed and own not in event.facts.values():
+                yield f"It is unclear what {teller} passes on in {_sentence(problem, step)}."
+
+
+def _of_the_answer(question: str, ballot: Ballot, best: int) -> Iterator[str]:
+    """An open answer is some words of the text, and those may be the wrong ones."""
+    answer = ballot.answers[best]
+    is_echo = content_words(answer) <= content_words(question) and " or " not in question
+    if ballot.form == "open" and (is_echo or _VAGUE.search(answer) or re.match(r"(?i)how m", question)):
+        yield f"The words {quoted(answer)} may not be the whole answer."
+
+
+def _of_presence(problem: Problem, prediction: Prediction, reading: Reading) -> Iterator[str]:
+    """Whether someone took in the last change must rest on some words of the story, and not on a default."""
+    changes = [event for event in reading.story.events if event.kind == "change" and event.span.end != 0]
+    if not (changes[1:] or (changes and len(reading.story.events) > 1)) or not prediction.chain:
+        return
+    last, person = max(changes, key=lambda event: event.time), prediction.cast[prediction.chain[-1]]
+    rest, names = " ".join(problem.steps[last.span.step :]), content_words(" ".join(person.names))
+    if any(turn.speaker for turn in turns(problem.steps)) or names & content_words(rest) or _SOMEONE.search(rest):
+        return
+    has_it = any(last.audience.stance(name) != "unaware" for name in person.names)
+    if not (_PRESENCE if has_it else _ABSENCE).search(" ".join(problem.steps)):
+        verb = "took in" if has_it else "missed"
+        yield f"It was assumed that {person.entity.name} {verb} {_sentence(problem, last.span.step)}."
 
 
 def least_sure(prediction: Prediction) -> str:

@@ -14,6 +14,7 @@ from doxa.verifier.reader.wording import polarities
 
 _SURELY_OTHER = 0.7
 """The language model, which gets such a question, does worse than a doubtful reading."""
+_OPEN = re.compile(r"(?i)(?:who|where|what|which)\b")
 _OF_A_DEED = re.compile(r"(?i)who (?:told|informed|lied|said|wrote|sent|called|texted|warned)\b")
 """The network takes the one who passes news on for those who have it."""
 
@@ -33,7 +34,7 @@ def find_form(problem: Problem, parse: Parse) -> tuple[Asked, bool, float]:
             return False
         is_whether = attitude is not Attitude.VALUE and what is Sought.ANSWER
         if is_polar or not problem.choices:
-            return is_whether or not is_polar
+            return is_whether == is_polar or (is_whether and not _OPEN.match(problem.question))
         return bool(polarities(problem.choices)) if is_whether else what is not Sought.WHEN
 
     attitude, what = max((form for form in forms if suits(*form)), key=forms.__getitem__)
