@@ -82,6 +82,9 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     wanted = _PRONOUNS[pronoun.casefold()]
     people = _genders(context).items()
     fitting = [who for who, gender in people if gender in (wanted, None) and who not in (*besides, "I")]
+    # Where the story does not say, a name's ending is a fair guess.
+    known = dict(people)
+    fitting.sort(key=lambda who: not known[who] and who.endswith(("a", "e", "i", "y")) != (wanted == "she"))
     return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
 
 

@@ -22,7 +22,7 @@ from doxa.verifier.encoder import Encoder
 from doxa.verifier.entailment.scorer import EntailmentPBM
 from doxa.verifier.lm.card import lm_card
 from doxa.verifier.panel.ballot import is_short_story
-from doxa.verifier.panel.scorer import Hearing, panel_scorer
+from doxa.verifier.panel.scorer import Hearing, PanelScorer, panel_scorer
 from doxa.verifier.prose.scorer import ProsePBM
 from doxa.verifier.reader.facts import find_facts
 from doxa.verifier.reader.prediction import Prediction
@@ -139,7 +139,11 @@ class PooledPBM:
 
     def _second_check(self, problem: Problem, answer: str | None) -> str | None:
         """The tracker has learnt the simulator's defaults, which an ordinary reader does not always share."""
-        agrees = self._with_reader.event_scorer(problem).probability(answer, -1) >= _AGREES
+        panel = self._with_reader.event_scorer(problem)
+        assert isinstance(panel, PanelScorer)
+        # A chain may be too long for the panel's own checks, and still within the tracker's.
+        is_whole = panel.out_of_scope or not panel.is_in_doubt
+        agrees = is_whole and panel.is_agreed and panel.probability(answer, -1) >= _AGREES
         return None if agrees else "Read as ordinary prose, the story may have another answer."
 
     def _scorer(self, problem: Problem) -> PBMScorer:

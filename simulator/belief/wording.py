@@ -46,7 +46,9 @@ def matter_of(question: str) -> str | None:
         matter = re.sub(r"^((?:what (?:time|day)|how \w+|wh(?!ether)\w+)) ", r"\1|", topic)
     else:
         matter = f"that {topic}" if len(topic.split()) > 2 else ""
-    return matter if matter.rpartition("|")[2] else None
+    # "Where is Ann headed?" gives no clause that another question could use.
+    is_garbled = re.search(r"\b(?:going|headed|heading|\w+'s \w+ed|to \w+ \w+) (?:\w+ )*(?:is|are)$", matter)
+    return matter if matter.rpartition("|")[2] and not is_garbled else None
 
 
 def _asked(query: Query, question: str) -> str:

@@ -21,6 +21,7 @@ Clauses = Sequence[Sequence[Clause]]
 Doubt = tuple[int, str]
 """A step, and what is unclear about it."""
 
+_IMITATION = re.compile(r"(?:toy|model|fake|plastic|rubber|stuffed|wooden|paper|chocolate) ")
 _DESCRIBES = re.compile(r"(?:\w{3}(?:ed|ing|less|ful)|^un\w{4,}|^a(?:sleep|lone|wake))$")
 
 
@@ -33,6 +34,9 @@ def doubtful_things(clauses: Clauses, query: Query, from_nowhere: Collection[str
             determiner, words = split_noun_phrase(clause.slots["T"])
             key, noun = noun_key(words), lexicon.head(words)
             asked = f" {noun_key(query.fact.subject)}".endswith(f" {key}")
+            # A toy car is no car.
+            if asked and _IMITATION.match(query.fact.subject.removesuffix(key)):
+                yield index, f'it is not clear whether "{clause.slots["T"]}" is the {query.fact.subject}'
             if asked or key in ("it", "them") or determiner.casefold() in ("a", "an", "some"):
                 continue
             moved = clause.rule in ("put", "carry") and words in from_nowhere

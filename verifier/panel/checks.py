@@ -8,10 +8,9 @@ import numpy as np
 
 from doxa.simulator.belief.beliefs import Beliefs
 from doxa.simulator.belief.timeline import Moment
+from doxa.simulator.belief.view import reaches
 from doxa.simulator.belief.wording import ATTITUDE
-from doxa.simulator.logic import formula as f
 from doxa.simulator.problem import Problem
-from doxa.simulator.query import Holds, ValueOf, Who, subjects
 from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.clauses import clauses, words_of
@@ -21,24 +20,11 @@ from doxa.simulator.text.mentions import is_misspelling
 from doxa.simulator.text.restatements import short_answer
 from doxa.simulator.text.turns import turns
 from doxa.verifier.panel.ballot import ENTAILMENT, PROSE, READER, Ballot, is_short_story
+from doxa.verifier.panel.questions import NEGATION, doubts_of_the_question
 from doxa.verifier.protocol import PASS_MARK
 from doxa.verifier.reader.document import content_words
 from doxa.verifier.reader.prediction import Prediction
 
-_MODAL = re.compile(
-    r"(?i)\b(?:should\w*|supposed|ought|meant|must|might|could\w*|can|if|unless|always|usually|normally|ever|"
-    r"would have|suspects?|hopes?|wants?|wish\w*|sure|certain|remembers?|according)\b"
-)
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no|nobody|unaware|(?:do|does|did|is|was|has|wo)nt)\b|n't\b|in the dark")
-_AT_FIRST = re.compile(r"(?i)\b(?:at first|start\w*|begin\w*|began|origin\w*|initial\w*|outset)\b")
-_MIDWAY = re.compile(r"(?i)\b(?:before|until|while|during|earlier|previous\w*|yesterday|used to|at the time)\b")
-_PAST = re.compile(r"(?i)\b(?:was|were|did|had)\b")
-_PERCEIVING = re.compile(r"(?i)\b(?:see|seen|hear|notice|witness|go|open|reach|turn up|surprised|fooled)\b")
-_OPENING = re.compile(
-    r"(?i)(?:(?:and|so|now|ok|but),? |(?:when|once|after|at the \w+|in the (?:end|beginning))\b[^,]*, )?"
-    r"(?:(?:in|on|at) )?(?:wh\w+|how|am|do|does|did|is|are|was|were|will|would|has|have)\b"
-)
-_SETTING = re.compile(r"(?i)^where\b.* (?:in|on|from) (?!the (?:end|beginning)|reality|fact)")
 _NEWS = re.compile(
     r"(?i)\b(?:t(?:ell|old)|sa(?:y|id)|text|writ|wrote|call|read|rang|phon|repl|know|knew|think|believ|assum|learn|"
     r"reali[sz]|admit|confess|explain|mention|warn|notice|hear|overhear|saw\b|see[ns]?\b|watch|look|want|ask)\w*"
@@ -47,7 +33,8 @@ _UNDONE = re.compile(
     r"(?i)\b(?:(?:t[eo]l[ld]|ask|want|plan|mean|meant|tr[iy]|promis|offer|decid|going|about|forg[eo]t)\w*(?: \w+)? to|"
     r"will|should|would|could|might|almost|nearly|if|pretend\w*|dream\w*|imagin\w*) [^,;.]*$"
 )
-_VAGUE = re.compile(r"(?i)\b(?:some\w+|else|other|to|from)\b")
+_SENDING = re.compile(r"(?i)\b(?:t[eo]l[ld]|text|shout|call|e-?mail|sen[dt]|wr[io]te|messag|announc|note\b|voicemail)")
+_VAGUE = re.compile(r"(?i)\b(?:some\w+|else|other|to|from)\b|^'?s ")
 _INDEFINITE = "a", "an", "another"
 _SOMEONE = re.compile(r"(?i)\b(?:s?he|him|they|I|me|we|everyone|everybody|nobody|no one|both|all)\b")
 _PRESENCE = re.compile(r"(?i)\b(?:together|stay|watch|with|front of|both|everyone|sit|sat|beside)")
@@ -60,7 +47,7 @@ _WORTH_SAYING = 0.35
 
 def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: Ballot, best: int) -> Iterator[str]:
     """Each is one sentence for the user, and the most telling comes first."""
-    yield from _of_the_question(problem.question, reading)
+    yield from doubts_of_the_question(problem.question, reading)
     yield from _of_the_text(problem, prediction, reading)
     yield from _of_the_events(problem, reading) if reading.query else ()
     yield from _of_presence(problem, prediction, reading)
@@ -76,38 +63,6 @@ def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: B
     # On a question of yes or no, the prose network is little better than chance.
     if support[READER] < PASS_MARK or (support[PROSE] < PASS_MARK and ballot.form != "polar"):
         yield least_sure(prediction)
-
-
-def _of_the_question(question: str, reading: Reading) -> Iterator[str]:
-    """Rules read the question apart from the network, and the two must agree on its form."""
-    if (query := reading.query) is None:
-        yield "This asks about no belief, and no reading of the story shows the answer."
-        return
-    if word := _MODAL.search(question):
-        yield f"The question says {quoted(word[0])}, which may ask for more than what is so or is believed."
-    if query.at not in ("start", "end") or _MIDWAY.search(question):
-        yield "The question is about a moment within the story, which may have been placed wrongly."
-    believers = len(query.chain if isinstance(query, ValueOf) else next(subjects(query.formula))[0])
-    is_negated = isinstance(query, Holds | Who) and _has_negation(query.formula)
-    changes = sum(event.kind == "change" for event in reading.story.events)
-    if (query.at == "start") != bool(_AT_FIRST.search(question)) or (
-        query.at == "end" and not believers and changes > 1 and _PAST.search(question)
-    ):
-        yield "The question may be about another time than it was taken to be."
-    # What is known may be another's knowledge, as in "Does Ann know that Bob heard?"
-    attitudes = len(ATTITUDE.findall(question))
-    if (
-        attitudes + bool(_PERCEIVING.search(question)) < believers
-        or (attitudes > believers and not (believers and isinstance(query, Holds)))
-        or bool(_NEGATION.search(question)) != is_negated
-        or not _OPENING.match(question)
-        or (not believers and _SETTING.match(question))
-    ):
-        yield "The question is worded in a way that may have been misunderstood."
-
-
-def _has_negation(formula: f.Formula) -> bool:
-    return isinstance(formula, f.Not) or (isinstance(formula, f.Believes) and _has_negation(formula.formula))
 
 
 def _of_the_text(problem: Problem, prediction: Prediction, reading: Reading) -> Iterator[str]:
@@ -126,7 +81,7 @@ def _of_the_text(problem: Problem, prediction: Prediction, reading: Reading) -> 
     is_short = is_short_story(problem)
     for step in (step for step in range(len(problem.steps)) if step not in told):
         parts = (words_of(problem.steps, span) for span in clauses(problem.steps, step))
-        deeds = [part for part in parts if not _NEWS.search(part) and not _NEGATION.search(part)]
+        deeds = [part for part in parts if not _NEWS.search(part) and not NEGATION.search(part)]
         is_later = step > min(told, default=-1)
         # Far from any statement, "it" is something else, and one word in common is chance.
         is_near = is_short or step - 1 in told
@@ -137,9 +92,13 @@ def _of_the_text(problem: Problem, prediction: Prediction, reading: Reading) -> 
         odd = [word for word in re.findall(r"(?<![\w'])[a-z]{4,}\b(?!')", " ".join(deeds)) if not is_word(word)]
         if odd and is_later and is_near and odd[0] not in names and sum(odd[0] in text for text in problem.steps) == 1:
             yield f"The word {quoted(odd[0])} in sentence {step + 1} is unknown."
+    words = set(re.findall(r"\w+", " ".join(problem.steps).casefold()))
     for thing in sorted(things) if is_short else ():
         owners = re.findall(rf"\b(an?|another|his|her|my|their) {re.escape(thing)}\b", " ".join(problem.steps).lower())
-        if any(later in _INDEFINITE or one not in (*_INDEFINITE, later) for one, later in pairwise(owners)):
+        has_twin = thing in words and not words.isdisjoint(
+            [f"{thing}s", f"{thing}es", re.sub("e?s$", "", thing) * thing.endswith("s")]
+        )
+        if has_twin or any(later in _INDEFINITE or one not in (*_INDEFINITE, later) for one, later in pairwise(owners)):
             yield f"The story may have more than one {thing}."
 
 
@@ -152,6 +111,13 @@ def _shared(clause: str, things: set[str], or_pronouns: bool) -> set[str]:
 def _of_the_events(problem: Problem, reading: Reading) -> Iterator[str]:
     """The networks take a deed that is only asked for to be done, and news that is passed on to be the latest."""
     assert reading.query
+    changes, chain = [each for each in reading.story.events if each.kind == "change"], reading.query.chain
+    if changes[1:] and re.match(r"(?i)what\b.* (?:in|inside|on|holds?|contains?)\b", problem.question):
+        yield "It is unclear whether one thing takes the place of another, or both are there."
+    for step, text in enumerate(problem.steps) if chain[1:] else ():
+        is_sent = text.casefold().startswith(chain[0].casefold()) and _SENDING.search(text)
+        if is_sent and not any(each.span.step >= step and reaches(each, chain[1:2]) for each in reading.story.events):
+            yield f"It is unclear whether {chain[0]} thinks that {_sentence(problem, step)} got through."
     for event in (each for each in reading.story.events if each.span.end != 0):
         step, start, _ = event.span
         text = problem.steps[step]

@@ -15,7 +15,7 @@ from doxa.simulator.text.choices import vote_key
 from doxa.verifier.calibration import UNCALIBRATED
 from doxa.verifier.checkpoint import PanelCard
 from doxa.verifier.entailment.scorer import Judge
-from doxa.verifier.panel.ballot import PROSE, READER, Ballot, ballot_of, worded_alike
+from doxa.verifier.panel.ballot import ENTAILMENT, PROSE, READER, Ballot, ballot_of, worded_alike
 from doxa.verifier.panel.checks import doubts, least_sure
 from doxa.verifier.panel.weights import confidence, length, pooled
 from doxa.verifier.protocol import PASS_MARK, Verdict
@@ -50,6 +50,8 @@ class PanelScorer(PBMScorer):
     """Why the answer may not be verified."""
     is_in_doubt: bool
     """For another cause than its confidence."""
+    is_agreed: bool
+    """The reader and the entailment network each prefer the answer."""
     detail: str
 
     def verdict(self, trace: Sequence[TraceStep]) -> Verdict:
@@ -83,12 +85,14 @@ def panel_scorer(hearing: Hearing, card: PanelCard) -> PanelScorer:
         confidence=sureness,
         doubt=doubt or (None if is_sure else least_sure(prediction) if card.confidence else UNCALIBRATED),
         is_in_doubt=doubt is not None,
+        is_agreed=not (support[[READER, ENTAILMENT]] < PASS_MARK).any(),
         detail=f"The answer's scores are: {', '.join(opinions)}. {passing}",
     )
 
 
 def _in_words_of(lead: PBMScorer, ballot: Ballot) -> list[str]:
-    values = [each.name for each in lead.reading.story.entities if each.kind == "value"]
+    named = (each.name for each in lead.reading.story.entities if each.kind == "value")
+    values = [name for name in named if not name.startswith(("s ", "'s "))]
     is_worded = ballot.form == "open" and isinstance(lead.reading.query, ValueOf)
     own = [(is_worded and worded_alike(answer, values)) or answer for answer in ballot.answers]
     return [mine if own.count(mine) == 1 else answer for mine, answer in zip(own, ballot.answers, strict=True)]

@@ -72,7 +72,8 @@ class Document:
         """Grown to whole words. The tokens are of one step."""
         step, start, _ = self.spans[tokens[0]]
         text, end = self.steps[step], self.spans[tokens[-1]].end or 0
-        while start and _is_within_word(text, start):
+        # "s flat" is a piece of "sister's flat".
+        while start and (_is_within_word(text, start) or re.match(r"(?:\w's|'s) ", text[start - 1 :])):
             start -= 1
         while _is_within_word(text, end):
             end += 1

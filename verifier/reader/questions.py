@@ -30,7 +30,7 @@ def find_form(problem: Problem, parse: Parse) -> tuple[Asked, bool, float]:
     )
 
     def suits(attitude: Attitude, what: Sought) -> bool:
-        if what is Sought.WHO and _OF_A_DEED.match(problem.question):
+        if what is not Sought.ANSWER and _OF_A_DEED.match(problem.question):
             return False
         is_whether = attitude is not Attitude.VALUE and what is Sought.ANSWER
         if is_polar or not problem.choices:

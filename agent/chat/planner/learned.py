@@ -57,7 +57,7 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
         else:
             meaning = _MEANINGS.get(part.intent, _asking)(part.text, context) or _asking(part.text, context)
         if part.rival and len(wanted) == 1 and part.intent != "correct":
-            return _either(part.text, meaning)
+            return _either(part.text, None if part.intent == "story" else meaning)
         more = meaning if isinstance(meaning, Plan) else Plan(calls=[meaning] if meaning else [])
         if plan.options:
             plan.options = [Option(label=each.label, calls=[*each.calls, *more.calls]) for each in plan.options]
@@ -191,7 +191,7 @@ def _moment(words: str, context: Context) -> Meaning:
 
 def _who(verb: str, state: State) -> Callable[[str, Context], Meaning]:
     def meaning(words: str, context: Context) -> Meaning:
-        if _names_a_matter(words, context) or named_in(words, context):
+        if _names_a_matter(words, context) or person_in(words, context):
             return None
         if context.matter:
             return c.Ask(question=f"Who {verb} {context.matter.replace('|', ' ')}?")
@@ -239,6 +239,9 @@ def _suppose(words: str, context: Context) -> Meaning:
 
 
 def _edit(words: str, context: Context) -> Meaning:
+    said = re.fullmatch(r"(?i)(?:correction|edit|update|sorry)[:,] (?P<what>.+)", words)
+    if said and named_in(words, context) and not edit_in(words, context):
+        return c.Correct(what=said["what"])
     add = Option(label="Add it to the story", calls=[c.Tell(text=words)])
     return edit_in(words, context) or Plan(reply=f"I cannot tell which words to change. {EDIT}", options=[add])
 
@@ -280,7 +283,17 @@ def _export(words: str, context: Context) -> Meaning:
 
 
 def _sure(words: str, context: Context) -> Meaning:
+    if (
+        context.matter
+        and re.search(r"(?i)\b(?:s?he|is \w+) (?:is )?(?:right|correct)\?", words)
+        and (person := person_in(words, context))
+    ):
+        return c.Ask(question=wording.whether_knows(person, context.matter))
     return None if asks_yes_or_no(words) and named_in(words, context) else c.Justify()
+
+
+def _help(words: str, context: Context) -> Meaning:
+    return c.Explain() if context.question and wording.unpadded(words).casefold() == "how" else c.Show(what="help")
 
 
 def _other(words: str, context: Context) -> Meaning:
@@ -325,7 +338,7 @@ _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
     "people": _always(c.Show(what="people")),
     "trace": _always(c.Show(what="trace")),
     "kripke": _always(c.Show(what="kripke")),
-    "help": _always(c.Show(what="help")),
+    "help": _help,
     "preamble": _always(Plan(reply="Go ahead.")),
     "other": _other,
     **dict.fromkeys(("chat", "yes", "no"), _going_on),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.people import mentions, named_in
 from doxa.simulator.support.progress import Monitor
+from doxa.simulator.text.clauses import stems
 from doxa.simulator.text.questions import is_question, story_and_questions, unlabelled
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.text.turns import turns
@@ -32,6 +33,12 @@ _CUES = {
     r"\bif\b.*\b(?:had|hadn'?t|were|never)\b",
     "correct": r"(?i)\b(?:no|not|never|nope|but|actually|wrong|mis\w+|did|does|was|were|is|saw|heard|"
     r"kn[eo]w\w*|told)\b|n'?t\b",
+    "swap": r"(?i)^(?!\W*(?:who|where|why|when)\b \w+ \w+)",
+    **dict.fromkeys(
+        ("knowers", "outsiders"),
+        r"(?i)kn[eo]w|aware|loop|dark|clue|idea|in on|up to|heard|inform|been told|telling|miss|left out|picture|"
+        r"oblivious|ignorant|privy|secret|memo|news|info",
+    ),
     "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
 }
 """An intent needs one of its words. The classifier alone takes "Would Ann know?" for a what-if."""
@@ -69,9 +76,16 @@ def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
         if first is None and (len(sentences) == 1 or context.story or all(part.is_sure for part in parts)):
             return parts
         may_lead = context.story and len(sentences) <= _MOST_MIXED
+        if len(parts) <= _MOST_MIXED and parts[-1].intent == "help" and not context.story:
+            return parts[-1:]
+        if first and may_lead and parts[first - 1].intent in ("sure", "why"):
+            # What follows is the user's ground for asking.
+            return parts[:first]
         if first and may_lead and all(part.intent in _CHANGES | {"chat", "correct"} for part in parts[:first]):
             # What follows a story in the same message can only ask about it.
             return parts[:first] + _of_a_text(" ".join(part.text for part in parts[first:]), chances, False)
+        if [(part.intent, part.is_sure) for part in parts] == [("story", False)]:
+            return parts
     return _of_a_text(message, chances, True)
 
 
@@ -79,7 +93,7 @@ def _cued(text: str, chances: Chances) -> Chances:
     kept = {
         name: chance * (name not in _CUES or bool(re.search(_CUES[name], text))) for name, chance in chances.items()
     }
-    if re.match(r"(?i)\W*(?:imagine|suppos(?:e|ing)|what if|let'?s say|pretend)\b", text):
+    if re.match(r"(?i)\W*(?:imagine|suppos(?:e|ing)|what if|(?:let'?s|now) say|pretend)\b", text):
         kept["story"] = 0.0
     # What is left is thin evidence, and to answer a question does no harm.
     kept["question" if text.endswith("?") or is_question(text) else "chat"] += _DOUBT
@@ -106,6 +120,9 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
     request = _likeliest({name: chance for name, chance in chances(sentence).items() if name != "story"})
     if sentence.endswith("?") and not _RUN_ON.search(sentence, 30) and not _is_quoted(sentence):
         return [Part(sentence, request)]
+    is_linked = named_in(sentence, context) or stems(sentence) & stems(" ".join(context.story))
+    if story > _STORY and context.story and not (is_linked or _states_something(sentence, context)):
+        return [Part(sentence, "story", request)]
     if story > _STORY or (not context.story and request in ("correct", "edit")) or _run_on(sentence, chances):
         return [Part(sentence, "story")]
     return [Part(sentence, request, "story" if story > _NOT_STORY else None)]

@@ -26,6 +26,9 @@ _SPELLINGS = {
     r"^were (?=does|do|is|will|would|did)": "where ",
     r"^(s?he|they)'(?:d|ll) ": r"\1 would ",
     r"\bgonna\b": "going to",
+    r"\b(where|what|who) (?:is|are|am) ((?:\w+ ){1,2})going to (?=\w+)(?!the |an? )": r"\1 will \2",
+    r"\b(thinks?) i'?ll\b": r"\1 I will",
+    r"\b(would|does|do) (\w+) (?:suppose|reckon|imagine)\b": r"\1 \2 think",
     r"\b(thinks?|knows?|believes?) it'?s\b(?! been)": r"\1 it is",
     r"\b(?:rn|atm)\b": "now",
     r"\babt\b": "about",
@@ -54,7 +57,7 @@ def as_question(words: str, context: Context) -> str:
     words = _FRAME.sub("", unpadded(words.lower() if words.isupper() else words))
     for pattern, spelling in _SPELLINGS.items():
         words = re.sub(f"(?i){pattern}", spelling, words)
-    words = with_names(_direct(_TAIL.sub("", _respelt(words, context))), context)
+    words = with_names(_direct(_TAIL.sub("", _respelt(words, context)), context), context)
     if (vague := _OF_THAT.fullmatch(words)) and context.matter and named_in(vague["who"], context):
         return whether_knows(vague["who"], context.matter)
     return f"{words[:1].upper()}{words[1:]}?"
@@ -87,7 +90,7 @@ def _respelt(words: str, context: Context) -> str:
     return re.sub(r"(?<!')\b[^\W\d_]{3,}\b(?!'t)", mended, words)
 
 
-def _direct(words: str) -> str:
+def _direct(words: str, context: Context) -> str:
     """ "Where does Ann think it is" for "where Ann thinks it is" and "Ann thinks it is where"."""
     if moved := _IN_PLACE.fullmatch(words):
         words = (
@@ -97,7 +100,10 @@ def _direct(words: str) -> str:
         not found["asking"] and re.search(r",| would | will ", found["rest"])
     ):
         return words
-    if found["asking"] and found["asking"].casefold() == "when" and "," in words:
+    is_subject = re.match(r"(?i)(?:the|his|her|their|my|s?he|they|it|i)\b", found["who"]) or any(
+        not each.start() for each, _ in mentions(found["who"], context)
+    )
+    if not is_subject or (words[:4].casefold() == "when" and re.search(r",| wh", words)):
         return words
     helper = found["helper"] or ("will" if found["verb"] == "look" else "does")
     return " ".join(filter(None, [found["asking"], helper, found["who"], found["verb"]])) + found["rest"]
