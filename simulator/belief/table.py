@@ -15,7 +15,7 @@ from doxa.simulator.story import Chain, value_words
 from doxa.simulator.support import limits
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import listed
-from doxa.simulator.text.clauses import clause_around
+from doxa.simulator.text.clauses import clause_around, what_is_said
 from doxa.simulator.text.turns import turns
 
 State = Literal["knows", "mistaken", "unaware"]
@@ -68,6 +68,7 @@ class Row(BaseModel):
         speakers, wordings = turns(story.steps), dict[str, str]()
         for event in events if fact == FACT else ():
             clause, speaker = clause_around(story.steps, event.span, whole=True), speakers[event.span.step].speaker
+            clause = what_is_said(clause) if event.kind == "claim" else clause
             is_said = speaker and not clause.startswith(speaker)
             wordings.setdefault(value_words(event.facts[fact]) or "", f"{speaker}: {clause}" if is_said else clause)
         truth, people = history(()), story.people[:MOST_PEOPLE]

@@ -10,6 +10,7 @@ from doxa.simulator.text import lexicon
 
 _JOINT = re.compile(r'(?i)(?:[,;:!?]+ |,? (?=(?:and|but|so|while|because) )|,?" ?)(?:(?:and|but|so|then) )*')
 _LEAD = re.compile(r"(?i)^(?:(?:and|but|so|then|also|ok|oh|ugh|well|not knowing that),? )+(?=\S+ )")
+_REPORTED = re.compile(r"^.*\b(?:t[eo]l[ld]s?|sa(?:ys?|id)|announce\w*|scream\w*|claim\w*)\b.*? that ")
 _ENOUGH_WORDS, _MOST_WORDS = 5, 22
 _STEM = 5
 _BASES = {past: base for base, past in lexicon.IRREGULAR.items()} | {
@@ -61,6 +62,11 @@ def clause_around(steps: Sequence[str], span: Span, whole: bool = False) -> str:
             break
         first -= 1
     return _LEAD.sub("", text[parts[first].start : end])
+
+
+def what_is_said(clause: str) -> str:
+    """Without "Ann told him that"."""
+    return _REPORTED.sub("", clause)
 
 
 def stems(text: str) -> set[str]:

@@ -61,13 +61,13 @@ def lie():
 
 
 def test_of_a_bare_lie_there_is_only_its_falsehood_to_know(lie):
-    assert lie.grid(0)[1] == ["untrue: Ann says that <b>", "knows", "mistaken: =1+1", "unaware"]
+    assert lie.grid(0)[1] == ["untrue: <b>", "knows", "mistaken: =1+1", "unaware"]
 
 
 def test_exports_keep_the_user_s_text_as_text(lie, tmp_path):
     for ending, write in table_formats(lie, 0).items():
         write(tmp_path / f"table{ending}")
-    assert r"| untrue: Ann says that \<b\> | knows |" in (tmp_path / "table.md").read_text("utf-8")
+    assert r"| untrue: \<b\> | knows |" in (tmp_path / "table.md").read_text("utf-8")
     assert next(csv.reader((tmp_path / "table.csv").read_text("utf-8-sig").splitlines()))[2] == "'=Bob"
     assert (tmp_path / "table.png").read_bytes().startswith(b"\x89PNG")
 

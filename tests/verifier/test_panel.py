@@ -100,7 +100,7 @@ def test_too_few_trials_give_no_confidence():
 
 
 def test_no_blind_quiz_is_trained_on():
-    assert len(blind_quizzes()) == 260
+    assert len(blind_quizzes()) == 660
     assert {quiz.text for quiz in blind_quizzes()}.isdisjoint(quiz.text for quiz in written_quizzes())
 
 

@@ -90,8 +90,8 @@ def test_a_story_longer_than_any_calibrated_is_out_of_scope(tracked, chocolate):
 
 
 @pytest.mark.parametrize("story", ["Hm. Why?", "word " * 900 + "end. Why?", "It. Is it?"], ids=range(3))
-def test_text_with_nothing_to_track_is_out_of_scope(pbm, story):
-    assert pbm.scorer(Problem.from_text(story)).out_of_scope
+def test_text_with_nothing_to_track_is_never_verified(pbm, story):
+    assert pbm.scorer(Problem.from_text(story)).is_in_doubt
 
 
 def test_a_crowded_story_keeps_the_entities_that_matter(tracked, chocolate):

@@ -1,6 +1,5 @@
 """The main facts of a text, each as a reading of its own."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,13 +10,12 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
 from doxa.simulator.statements import Asked, Attitude, Statement, reading_of
 from doxa.simulator.support.progress import Monitor
-from doxa.simulator.text.clauses import clause_around
+from doxa.simulator.text.clauses import clause_around, what_is_said
 from doxa.verifier.entailment.scorer import Judge
 from doxa.verifier.reader.prediction import Prediction
 
 _MOST_PROBES, _SURE = 10, 1.5
 _TAKEN_IN = Awareness.OPEN, Awareness.SECRET
-_REPORTED = re.compile(r"^.*\b(?:t[eo]l[ld]s?|sa(?:ys?|id)|announce\w*|scream\w*|claim\w*)\b.*? that ")
 _SURELY_THERE, _MAIN, _MINOR = 0.8, 0.5, 0.15
 
 
@@ -78,7 +76,7 @@ def _reviewed(
         if at < last or each.value is None:
             yield each
             continue
-        clause = _REPORTED.sub("", clause_around(steps, firsts[each.value].span, whole=True))
+        clause = what_is_said(clause_around(steps, firsts[each.value].span, whole=True))
         verb = "know" if at == last else "believe"
         logits = judge([f"Is it true that {clause}?", *(f"Does {who} {verb} that {clause}?" for who in people)])
         is_true, *hold = logits or [0.0] * (1 + len(people))

@@ -10,7 +10,7 @@ from doxa.agent.chat.people import cast_of, named_in
 from doxa.simulator.problem import check_story
 from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import InputError
-from doxa.simulator.text.clauses import matches
+from doxa.simulator.text.clauses import matches, stems
 from doxa.simulator.what_if.edit import Add, edited
 from doxa.simulator.what_if.revisions import people_called, revisions, values_of
 from doxa.simulator.what_if.rewriting import is_counterfactual, rewritten
@@ -80,7 +80,8 @@ def _in_the_table(supposition: Supposition, base: Context, exchange: Exchange) -
         return []
     facts, last = exchange.facts(base, grammar=False), len(base.story) - 1
     table, cast = facts.table(), base.but(people=facts.table().people)
-    steps = sorted({span.step for span in matches(supposition.complement, base.story, cast_of(cast))})
+    named = stems(supposition.complement) - stems(" ".join(cast_of(cast)))
+    steps = [at for at, step in enumerate(base.story) if stems(step) & named]
     rows = [row for row in table.main_rows(last) if not set(row.steps).isdisjoint(steps)]
     senders = [who for step in steps for who in named_in(base.story[step], cast) if who != supposition.person]
     if supposition.verb == "read" and senders and not rows:
