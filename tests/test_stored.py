@@ -174,10 +174,10 @@ def test_an_option_of_format_2_can_still_be_picked():
 
 def test_chats_of_format_3(home):
     shutil.copy(Path(__file__).parent / "stored/format-3/chats.sqlite", home)
-    told, asked, mistaken, unsure = ChatStore().turns(ChatStore().listings()[0].id)
+    told, asked, mistaken, listed = ChatStore().turns(ChatStore().listings()[0].id)
     assert told.table.grid(1) == [["fact", "Ida", "Ulf"], ["where the key is: jar", "mistaken: box", "knows"]]
     assert [call.tool for turn in (told, asked, mistaken) for call in turn.calls] == ["tell", "ask", "beliefs"]
-    assert (asked.answer.answer, mistaken.finding.answer, len(unsure.options)) == ("box", "Ida", 3)
+    assert (asked.answer.answer, mistaken.finding.answer, len(listed.options)) == ("box", "Ida", 9)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ class Ask(_Call):
     tool: Literal["ask"] = "ask"
     question: Words
     before: str | None = Field(None, description='An event just before which to ask it, such as "Ann left"')
+    guess: str | None = Field(None, description="Only if it is unclear what the user means: what you took them to mean")
 
 
 class Explain(_Call):

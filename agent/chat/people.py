@@ -88,6 +88,13 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
 
 
+def is_ambiguous(pronoun: str, context: Context) -> bool:
+    """It fits several people, and the last question was not about just one of those."""
+    fitting = {who for who, gender in _genders(context).items() if gender in (_PRONOUNS[pronoun.casefold()], None)}
+    asked = fitting.intersection(named_in(context.question or "", context))
+    return len(fitting) > 1 and asked != {referent(pronoun, context)}
+
+
 def person_in(text: str, context: Context) -> str | None:
     """The first who is named or referred to."""
     pronoun = re.search(rf"(?i)\b(?:{'|'.join(_PRONOUNS)})\b", text)

@@ -25,7 +25,7 @@ def written_quizzes() -> list[Quiz]:
 
 @cache
 def blind_quizzes() -> list[Quiz]:
-    """Their writers had seen neither Doxa nor its material. They calibrate the panel, and no network trains on them."""
+    """Their writers had not seen Doxa's code or material. They calibrate the panel, and no network trains on them."""
     return read_quizzes(Path(__file__).parent / "blind")
 
 

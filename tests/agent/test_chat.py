@@ -82,6 +82,14 @@ def test_follow_ups_keep_the_moment_that_was_asked_about():
     assert "basket" in why.reply and before.answer.status == "unverified"
 
 
+def test_an_answer_is_not_checked_if_its_question_was_a_guess():
+    *_, guessed, _, clear = talk(
+        STORY, "Where is the marble?", "Where will she look?", QUESTION, "Where does she think it is?"
+    )[1]
+    assert (guessed.answer.status, clear.answer.status) == ("unverified", "exact")
+    assert "guess" in guessed.answer.reason
+
+
 def test_it_asks_when_it_cannot_tell(chocolate):
     partly_new = f"Mary greets Sally. {STORY} Piet hums."
     *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{partly_new} {QUESTION}", "1")[1]

@@ -8,7 +8,7 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Call, Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import ABILITIES, ASK, EDIT, START, WHICH
-from doxa.agent.chat.people import cast_of, named_in, person_in
+from doxa.agent.chat.people import cast_of, is_ambiguous, named_in, person_in
 from doxa.agent.chat.planner import wording
 from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.parts import Part
@@ -59,6 +59,10 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
         if part.rival and len(wanted) == 1 and part.intent != "correct":
             return _either(part.text, None if part.intent == "story" else meaning)
         more = meaning if isinstance(meaning, Plan) else Plan(calls=[meaning] if meaning else [])
+        if _is_guessed(part, context):
+            more.calls = [
+                each.model_copy(update={"guess": part.text}) if isinstance(each, c.Ask) else each for each in more.calls
+            ]
         if plan.options:
             plan.options = [Option(label=each.label, calls=[*each.calls, *more.calls]) for each in plan.options]
         elif more.options:
@@ -70,6 +74,12 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
         if more.calls and isinstance(last := more.calls[-1], c.Ask):
             context = context.but(question=last.question, matter=matter_of(last.question) or context.matter)
     return plan.model_copy(update={"calls": _joined(plan.calls)})
+
+
+def _is_guessed(part: Part, context: Context) -> bool:
+    pronoun = re.search(r"(?i)\b(?:he|she)\b", part.text)
+    is_first = pronoun and not named_in(part.text[: pronoun.start()], context)
+    return not part.is_clear or bool(pronoun and is_first and context.question and is_ambiguous(pronoun[0], context))
 
 
 def _joined(calls: list[Call]) -> list[Call]:

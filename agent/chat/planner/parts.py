@@ -55,6 +55,9 @@ class Part(NamedTuple):
     rival: str | None = None
     """If it may be story or a request: the one that `intent` is not."""
 
+    is_clear: bool = True
+    """The classifier has no other request in mind."""
+
     @property
     def is_sure(self) -> bool:
         return self.rival is None
@@ -118,14 +121,15 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
     if _states_something(sentence, context):
         story = _STATED * story / (_STATED * story + 1 - story)
     request = _likeliest({name: chance for name, chance in chances(sentence).items() if name != "story"})
+    is_clear = request == "question" or chances(sentence)[request] > _SURE
     if sentence.endswith("?") and not _RUN_ON.search(sentence, 30) and not _is_quoted(sentence):
-        return [Part(sentence, request)]
+        return [Part(sentence, request, is_clear=is_clear)]
     is_linked = named_in(sentence, context) or stems(sentence) & stems(" ".join(context.story))
     if story > _STORY and context.story and not (is_linked or _states_something(sentence, context)):
         return [Part(sentence, "story", request)]
     if story > _STORY or (not context.story and request in ("correct", "edit")) or _run_on(sentence, chances):
         return [Part(sentence, "story")]
-    return [Part(sentence, request, "story" if story > _NOT_STORY else None)]
+    return [Part(sentence, request, "story" if story > _NOT_STORY else None, is_clear)]
 
 
 def _states_something(sentence: str, context: Context) -> bool:

@@ -28,6 +28,14 @@ _ASSUMED = "I assumed that people learn only what the text lets them see or hear
 def ask(call: Ask, exchange: Exchange) -> None:
     context = exchange.context.but(question=call.question, before=call.before)
     record = _before(call.before, context, exchange) if call.before else exchange.answer(context)
+    if call.guess and record.status is not Status.UNVERIFIED:
+        # The answer was checked, but perhaps to another question than the user's.
+        changes = {
+            "status": Status.UNVERIFIED,
+            "confidence": None,
+            "reason": "I had to guess which question you meant.",
+        }
+        record = record.model_copy(update=changes)
     exchange.turn.answers.append(record)
     matter = matter_of(call.question)
     # "Where is it?" keeps the thing that was named before.
