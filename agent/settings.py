@@ -226,7 +226,8 @@ class Settings(ModelChoice):
     def has_no_capable_model(self) -> bool:
         """For an opinion. A lesioned model is there to be probed, so its opinion is wanted."""
         is_default = self.model == DEFAULT_MODEL and not (self.server or self.mask)
-        return self.generator == "uniform" or (self.generator == "guided" and is_default)
+        has_no_model = self.generator == "uniform" and self.reader != "model"
+        return has_no_model or (self.generator in ("guided", "uniform") and is_default)
 
     @property
     def only_grammar(self) -> bool:

@@ -57,6 +57,7 @@ class Beliefs(_Call):
     tool: Literal["beliefs"] = "beliefs"
     person: str | None = None
     state: State | None = None
+    of_last: bool = Field(False, description="Only for the fact that the last question was about")
 
 
 class Discovery(_Call):
@@ -65,6 +66,19 @@ class Discovery(_Call):
     tool: Literal["discovery"] = "discovery"
     person: Words
     matter: str | None = Field(None, description='Such as "about the party". By default, that of the last question')
+
+
+class Truth(_Call):
+    """Say what is really so, of the fact that the last question was about."""
+
+    tool: Literal["truth"] = "truth"
+
+
+class Lies(_Call):
+    """Say who told a lie, or whether this person did."""
+
+    tool: Literal["lies"] = "lies"
+    person: str | None = None
 
 
 class Suppose(_Call):
@@ -162,8 +176,8 @@ class Branch(_Call):
 
 
 Planned = (
-    Tell | Ask | Explain | Justify | Beliefs | Discovery | Suppose | Correct | Edit | Replace | Undo | Back | Clear
-    | Passage | Show | Export | Library | Analyse
+    Tell | Ask | Explain | Justify | Beliefs | Discovery | Truth | Lies | Suppose | Correct | Edit | Replace | Undo
+    | Back | Clear | Passage | Show | Export | Library | Analyse
 )  # fmt: skip
 Call = Annotated[Planned | Branch, Field(discriminator="tool")]
 
@@ -187,3 +201,5 @@ class Plan(BaseModel):
     reply: str = ""
     """The planner's own words: guidance, or a question about the `options`."""
     options: list[Option] = []
+    suggestions: list[str] = []
+    """Other things that the message might have asked."""

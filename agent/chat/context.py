@@ -4,7 +4,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from doxa.simulator.belief.wording import matter_of
+from doxa.simulator.text.clauses import stems
 from doxa.simulator.what_if.supposition import Supposition
+
+_KEPT_QUESTIONS = 5
 
 
 class Context(BaseModel):
@@ -22,9 +26,20 @@ class Context(BaseModel):
     """What the questions were last about, such as "where|the key is" or "about the party"."""
     people: list[str] = []
     """Those whom a reader has found, and the last spoken of first."""
+    aliases: dict[str, str] = {}
+    """What else the story calls them, such as "the cook"."""
+    asked: list[str] = []
+    """The first question about this story, and the last few."""
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def asking(self, question: str, before: str | None = None) -> Self:
+        """A question such as "Where is it?" keeps the matter that was named before."""
+        matter, asked = matter_of(question), [*self.asked, *[question] * (self.asked[-1:] != [question])]
+        is_vaguer = self.matter and (not matter or not stems(matter.rpartition("|")[2]) - {"it", "its"})
+        kept = asked[:1] + asked[1:][-_KEPT_QUESTIONS:]
+        return self.but(question=question, before=before, matter=self.matter if is_vaguer else matter, asked=kept)
 
     def without_what_ifs(self) -> Self:
         """Corrections stay."""

@@ -17,6 +17,7 @@ from doxa.simulator.grammar.reader import GrammarReader
 from doxa.simulator.problem import Problem
 from doxa.simulator.reader import TRACKER, Reading
 from doxa.simulator.result import Result, Status, TraceStep
+from doxa.simulator.story import Story
 from doxa.simulator.support.errors import InputError, NotUnderstood
 from doxa.simulator.support.progress import Monitor
 from doxa.simulator.text.answers import UNKNOWN
@@ -85,6 +86,9 @@ class Exchange:
         key = tuple(context.story), grammar and self._tries_grammar(context)
         if key not in self._facts:
             self._facts[key] = read_facts(context.story, self.settings, self.monitor, key[1])
+        if context.tells_the_same(self.context):
+            for reading in self._facts[key].main[:1]:
+                self.meet_those_of(reading.story)
         return self._facts[key].changed(lambda reading: reduce(_supposing, context.suppositions, reading))
 
     def table(self, context: Context) -> Table:
@@ -101,6 +105,11 @@ class Exchange:
         known = self.context.people
         merged = dict.fromkeys([*people, *known] if first else [*known, *people])
         self.turn.context = self.context.but(people=list(merged))
+
+    def meet_those_of(self, story: Story) -> None:
+        aliases = {alias: each.name for each in story.entities if each.kind == "person" for alias in each.aliases}
+        self.turn.context = self.context.but(aliases=aliases | self.context.aliases)
+        self.meet(story.people)
 
     def move_to(self, context: Context) -> None:
         if not context.tells_the_same(self.context):

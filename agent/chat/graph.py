@@ -37,6 +37,7 @@ def plan(state: ChatState, runtime: Runtime[Exchange]) -> dict[str, Any]:
     if not turn.calls:
         planned = plan_for(state.message, runtime.context)
         turn.calls, turn.reply, turn.options = planned.calls, planned.reply, planned.options
+        turn.suggestions = turn.suggestions or planned.suggestions
     if len(turn.calls) > MOST_CALLS:
         raise InputError(f"That asks for {len(turn.calls)} things at once. Send up to {MOST_CALLS} at a time.")
     return {"made": 0}

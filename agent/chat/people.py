@@ -11,7 +11,7 @@ from doxa.simulator.text import lexicon
 from doxa.simulator.text.layout import is_word
 
 _WORD = re.compile(r"[^\W\d_]+")
-_TITLES = frozenset("the his her my their our mr mrs ms miss dr lord lady sir little old".split())
+_TITLES = frozenset("the his her my their our other mr mrs ms miss dr lord lady sir little old".split())
 _GENDERS = {
     "she": lexicon.FEMALE
     | {*"aunt daughter girl girlfriend gran granddaughter grandmother lady maid mother niece queen sister".split()}
@@ -21,6 +21,9 @@ _GENDERS = {
 }
 _MOST_STEPS = 40
 """That are searched for the pronouns of people."""
+_FRAGMENT = 3
+"""Words, in a message that may leave out "the"."""
+_PLURAL = re.compile(r"(?i) and |(?:parents|kids|children|people|guests|friends|police|staff|team|family|class)$")
 _PRONOUNS = {"she": "she", "her": "she", "he": "he", "him": "he", "his": "he"}
 
 
@@ -28,7 +31,8 @@ def cast_of(context: Context) -> list[str]:
     """Those whom a reader has found, and then anyone else who seems to be a person of the story."""
     story = " ".join(context.story)
     found = [who for who in context.people if re.search(rf"(?i)\b{re.escape(who.split()[-1])}\b", story)]
-    taken = {word.casefold() for who in found for word in _WORD.findall(who)}
+    aliases = [alias for alias, who in context.aliases.items() if who in found]
+    taken = {word.casefold() for who in (*found, *aliases) for word in _WORD.findall(who)}
     return [*found, *(who for who in _candidates(story) if who.split()[-1].casefold() not in taken)]
 
 
@@ -49,7 +53,10 @@ def _candidates(story: str) -> list[str]:
 
 def mentions(text: str, context: Context) -> Iterator[tuple[re.Match[str], str]]:
     """In the text's order, with whom each is of."""
-    people = {word: who for who in reversed(cast_of(context)) for word in _words_for(who)}
+    cast = cast_of(context)
+    named = {word: who for who in reversed(cast) for word in _words_for(who)}
+    roles = ((alias.split()[-1], who) for alias, who in context.aliases.items() if who in cast)
+    people = {word: who for role, who in roles for word in _words_for(role)} | named
     if not people:
         return
     one = f"(?:{'|'.join(map(re.escape, people))})"
@@ -58,6 +65,10 @@ def mentions(text: str, context: Context) -> Iterator[tuple[re.Match[str], str]]
         first, *more = found["words"].casefold().split()
         # A pattern takes more letters for the same than `casefold` does, such as a dotless i.
         if not people.keys() >= {first, *more}:
+            continue
+        # "The head" may be someone, and "where will she head" is not about them.
+        is_bare = first not in named and found.start() == found.start("words") and len(text.split()) > _FRAGMENT
+        if is_bare and first not in lexicon.RELATIVES | lexicon.ROLES:
             continue
         if all(people[word] == people[first] for word in more):
             # "Will" and "May" start questions too.
@@ -82,10 +93,19 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     wanted = _PRONOUNS[pronoun.casefold()]
     people = _genders(context).items()
     fitting = [who for who, gender in people if gender in (wanted, None) and who not in (*besides, "I")]
+    fitting = [who for who in fitting if not _PLURAL.search(who)]
     # Where the story does not say, a name's ending is a fair guess.
     known = dict(people)
-    fitting.sort(key=lambda who: not known[who] and who.endswith(("a", "e", "i", "y")) != (wanted == "she"))
+    # But whoever was just spoken of comes first, whatever their name.
+    latest = context.people[:1] if context.question else []
+    fitting.sort(
+        key=lambda who: not (known[who] or who in latest) and who.endswith(("a", "e", "i", "y")) != (wanted == "she")
+    )
     return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
+
+
+def fits(pronoun: str, person: str, context: Context) -> bool:
+    return _genders(context).get(person) in (_PRONOUNS[pronoun.casefold()], None)
 
 
 def is_ambiguous(pronoun: str, context: Context) -> bool:
@@ -109,7 +129,8 @@ def _genders(context: Context) -> dict[str, str | None]:
     text, genders = " ".join(context.story), dict[str, str | None]()
     for person in cast_of(context):
         before = re.findall(rf"(?i)(\w+),? {re.escape(person.split()[-1])}\b", text)[:1]
-        words = [word.casefold() for word in (*_WORD.findall(person), *before)]
+        roles = (alias.split()[-1] for alias, who in context.aliases.items() if who == person)
+        words = [word.casefold() for word in (*_WORD.findall(person), *roles, *before)]
         genders[person] = next((each for word in words for each, known in _GENDERS.items() if word in known), None)
     subject, votes = None, defaultdict[str, list[str]](list)
     for step in context.story[:_MOST_STEPS]:

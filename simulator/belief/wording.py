@@ -10,6 +10,7 @@ from doxa.simulator.query import WHO, Before, Holds, Is, KnowsValue, Mistaken, Q
 from doxa.simulator.reader import Reading
 from doxa.simulator.story import Fact
 from doxa.simulator.text.answers import listed
+from doxa.simulator.text.questions import is_asked_outright
 
 ATTITUDE = re.compile(
     r"(?i)\b(?:thinks?|thought|believe[sd]?|expect(?:s|ed|ing)?|assume[sd]?|supposes?|reckons?|imagines?|knows?|knew|"
@@ -32,7 +33,7 @@ def taken_as(reading: Reading, question: str) -> str | None:
 
 
 def matter_of(question: str) -> str | None:
-    """What it is about, whoever it asks of: "where|her coat is", "that it rains" or "about the party"."""
+    """What it is about, whoever it asks of: "where|her coat is", "that it rains", "whether so" or "about the party"."""
     question = re.sub(
         r"(?i)^(?:when|if|after|once|before) (?!do|did|is|was|will).+?,? (?=wh|do|is |will )", "", question
     )
@@ -42,12 +43,19 @@ def matter_of(question: str) -> str | None:
         matter = _sought(question)
     elif not before:
         return None
+    elif sought := re.search(r"(?i)\b(?:look|search|check)\w* .*\bfor (.+)", question):
+        matter = _sought(f"Where is {sought[1]}")
     elif re.match(r"(?i)(?:wh|how|about |of )", topic := _plain(rest)):
         matter = re.sub(r"^((?:what (?:time|day)|how \w+|wh(?!ether)\w+)) ", r"\1|", topic)
     else:
-        matter = f"that {topic}" if len(topic.split()) > 2 else ""
+        matter = f"{'that' if is_of_knowledge else 'whether'} {topic}" if len(topic.split()) > 2 else ""
+    matter = re.sub(
+        r"^(what|who)\|to (?:find|see|be)\b(?= (?:in|on|at|under|inside|outside|behind) )", r"\1|is", matter
+    )
+    matter = re.sub(r"^(who|what)\|to ", r"\1|will ", matter)
     # "Where is Ann headed?" gives no clause that another question could use.
     is_garbled = re.search(r"\b(?:going|headed|heading|\w+'s \w+ed|to \w+ \w+) (?:\w+ )*(?:is|are)$", matter)
+    is_garbled = is_garbled or re.match(r"\w+\|(?:about|of|now)\b", matter)
     return matter if matter.rpartition("|")[2] and not is_garbled else None
 
 
@@ -74,7 +82,10 @@ def _time(query: Query) -> str:
 def _with_believers(clause: str, chain: Sequence[str]) -> str:
     """`clause` starts with what is asked for, which a bar may set off."""
     asking, rest = clause.split("|") if "|" in clause else clause.partition(" ")[::2]
+    if rest.startswith("completes “"):
+        return f"{clause.replace('|', ' ')}, {' '.join(f'as {each} thinks' for each in chain) or 'in reality'}"
     if not re.match(r"(?i)(?:\w+ )?(?:wh(?!ether)|how)", asking):
+        clause = clause.replace("|", " ")
         asking, rest = "what", f"about {clause}" if chain else f"is true of {clause}"
     if not rest:
         *outer, last = chain or ("the story",)
@@ -85,6 +96,8 @@ def _with_believers(clause: str, chain: Sequence[str]) -> str:
 
 def _sought(question: str) -> str:
     """The question without its believers, as in "where|her coat is"."""
+    if not is_asked_outright(question):
+        return f"what|completes “{question}”"
     found = _ASKING.match(question)
     asking = found[1].lower() if found else question.split()[0].lower()
     *before, rest = ATTITUDE.split(question)
@@ -101,7 +114,7 @@ def _sought(question: str) -> str:
 
 
 def _plain(words: str) -> str:
-    return re.sub(r"^that (?=\w+ )", "", " ".join(_FILLER.sub(" ", f"_{words.strip()}")[1:].split()))
+    return re.sub(r"^that (?=\S+ )", "", " ".join(_FILLER.sub(" ", f"_{words.strip()}")[1:].split()))
 
 
 def _statement(formula: f.Formula, question: str, denied: bool = False) -> str:

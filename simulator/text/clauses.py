@@ -94,3 +94,9 @@ def matches(words: str, steps: Sequence[str], people: Collection[str] = ()) -> l
         return sum((_MINOR if mark in names or mark in _DEEDS else 1) / math.sqrt(counts[mark]) for mark in own)
 
     return sorted((span for span, own in shared.items() if own - names), key=lambda span: -score(span))
+
+
+def is_inflected_verb(word: str) -> bool:
+    """As a story would inflect it."""
+    is_inflected = word.endswith(("s", "ed")) or word in (*lexicon.IRREGULAR.values(), "ate")
+    return word.islower() and is_inflected and word not in lexicon.NEVER_IN_A_NAME

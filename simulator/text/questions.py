@@ -38,6 +38,10 @@ def is_question(sentence: str) -> bool:
     return sentence.endswith("?") or opens or bool(_UNFINISHED.search(sentence))
 
 
+def is_asked_outright(question: str) -> bool:
+    return "?" in question or bool(_OPENS_QUESTION.match(unlabelled(question)))
+
+
 def asks_yes_or_no(question: str) -> bool:
     """Not if it offers alternatives, other than "or not" and "yes or no"."""
     offers = re.search(r" or (?!not\W*$|no\W*$|false\W*$)", question)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from doxa.simulator.story import Span
-from doxa.simulator.text.clauses import clauses, matches, stems, words_of
-from doxa.simulator.text.lexicon import IRREGULAR, NEVER_IN_A_NAME
+from doxa.simulator.text.clauses import clauses, is_inflected_verb, matches, stems, words_of
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.text.turns import turns
 
@@ -43,15 +42,16 @@ def with_clause(steps: Sequence[str], span: Span, added: Sequence[str] = ()) -> 
     at = parts.index(span)
     before = text[: parts[at - 1].end] if at else ""
     after = text[parts[at + 1].start : parts[-1].end] if parts[at + 1 :] else ""
-    if after and not at and re.search(r"\b(?:and|but|then) $", text[: parts[1].start]) and _is_verb(after.split()[0]):
+    if (
+        after
+        and not at
+        and re.search(r"\b(?:and|but|then) $", text[: parts[1].start])
+        and is_inflected_verb(after.split()[0])
+    ):
         # It has no subject of its own.
         words = text.split()
-        after = " ".join([*words[: next((at for at, word in enumerate(words) if at and _is_verb(word)), 1)], after])
+        after = " ".join(
+            [*words[: next((at for at, word in enumerate(words) if at and is_inflected_verb(word)), 1)], after]
+        )
     kept = ([f"{part[:1].upper()}{part[1:]}."] if part else [] for part in (before, after))
     return [*steps[: span.step], *next(kept), *added, *next(kept), *steps[span.step + 1 :]]
-
-
-def _is_verb(word: str) -> bool:
-    """As a story would inflect it."""
-    is_inflected = word.endswith(("s", "ed")) or word in (*IRREGULAR.values(), "ate")
-    return word.islower() and is_inflected and word not in NEVER_IN_A_NAME

@@ -70,9 +70,10 @@ def test_a_model_that_thinks_is_asked_in_a_chat_which_keeps_no_room_for_later_st
     assert (is_refused(story(120), **options), is_refused(story(120), thinking_tokens=64, **options)) == (True, False)
 
 
-def test_the_chat_refuses_it_too():
-    with pytest.raises(InputError, match=EARLY):
-        ChatStore().say(None, " ".join([*story(1_000).steps, QUESTION]), Settings(), Monitor())
+def test_the_chat_refuses_it_too_and_keeps_the_story():
+    _, (turn,) = ChatStore().say(None, " ".join([*story(1_000).steps, QUESTION]), Settings(), Monitor())
+    assert EARLY in turn.reply
+    assert (turn.answer, len(turn.context.story)) == (None, 1_002)
 
 
 @pytest.mark.parametrize(

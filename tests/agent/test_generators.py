@@ -32,7 +32,7 @@ def test_prose_that_neither_checker_can_judge_is_unverified():
     story = "Ida tosses her key into the bowl. While she naps, her brother whisks it off to the shed."
     result = ask(story + " It rained and rained." * 250, "Where will Ida look for the key?", generator="uniform")
     assert (result.status, result.confidence) == ("unverified", None)
-    assert "sentence 1" in result.reason
+    assert "can be checked for up to" in result.reason
     with pytest.raises(NotUnderstood):
         ask(story, "Where will Ida look for the key?", verifier="exact")
 

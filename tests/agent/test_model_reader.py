@@ -242,7 +242,8 @@ def test_a_chat_explains_and_supposes_from_one_reading(reading_server, tmp_path)
     for message in (f"{STORY} Where does Eva think the ring is?", "Why?", "What if Eva hadn't seen it?"):
         chat, turns = ChatStore().say(chat, message, Settings(**server.options), Monitor())
     asked, explained, supposed = turns
-    assert (asked.answer.answer, supposed.answer.answer, len(server.bodies)) == ("pawned", "unknown", 2)
+    readings = [body for body in server.bodies if "tools" not in body]
+    assert (asked.answer.answer, supposed.answer.answer, len(readings)) == ("pawned", "unknown", 2)
     assert "formed at step 2" in explained.reply and diagrams(asked.answer.read())
     assert export(tmp_path / "trace.svg", trace_formats([asked.answer])).stat().st_size
 

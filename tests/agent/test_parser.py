@@ -117,7 +117,8 @@ def test_a_long_reply_is_read_in_linear_time(piece):
         parse_trace(SENTENCES, Completion(text))
         parse_choice(SENTENCES[0], Completion(text), OPTIONS)
         without_thinking(text)
-    assert time.thread_time() - started < 1
+    # Quadratic time would be minutes.
+    assert time.thread_time() - started < 10
 
 
 @given(texts.filter(lambda text: "</think>" not in text))

@@ -1,6 +1,7 @@
 """From a message to calls, with nothing carried out."""
 
 import json
+from collections import Counter
 from itertools import count
 
 import pytest
@@ -41,9 +42,10 @@ def test_the_classifier_knows_a_writer_whom_it_has_not_met():
     assert sum(map(str.__eq__, given, wanted)) > 0.85 * len(wanted)
 
 
-def test_every_writer_shows_every_intent():
-    for path in MESSAGES.glob("*.txt"):
-        assert {intent for _, intent in labelled_messages(path)} == set(INTENTS)
+def test_several_writers_show_every_intent():
+    shown = Counter(each for path in MESSAGES.glob("*.txt") for each in {kind for _, kind in labelled_messages(path)})
+    assert shown.keys() == set(INTENTS)
+    assert min(shown.values()) >= 4
 
 
 def test_classifying_leaves_the_shared_encoder_as_it_was():

@@ -113,7 +113,7 @@ def test_a_script_as_a_passage_keeps_nearly_every_first_order_belief():
 
 def test_a_held_out_question_has_one_right_option(public_data):
     public_data("fairytales")
-    offering = [each for each in held_out_questions(0, False) if each.question.options]
+    offering = [each for each in held_out_questions(0) if each.question.options]
     assert len(offering) > 100
     assert all(any(map(each.is_right, each.problem.choices)) for each in offering)
     assert not any(all(map(each.is_right, each.problem.choices)) for each in offering)

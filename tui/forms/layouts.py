@@ -187,7 +187,7 @@ LAYOUTS: dict[type[Options], Layout] = {
         {
             "Training": "learning_rate lora_rank epochs batch held_out seed device",
             "Tracker": "encoder width blocks",
-            "Prose and reader": "prose_encoder passages reader_encoder tuned_layers",
+            "Prose and reader": "prose_encoder passages reader_encoder quizzes tuned_layers",
         },
         needs={
             "data lora_rank epochs batch": lambda s: s.base,
@@ -197,7 +197,8 @@ LAYOUTS: dict[type[Options], Layout] = {
             "learning_rate": lambda s: s.only in (None, "tracker"),
             "tales prose_encoder": lambda s: not s.base and s.only in (None, "prose"),
             "passages reader_encoder": lambda s: not s.base and s.only in (None, "reader"),
-            "tuned_layers": lambda s: not s.base and s.only != "tracker",
+            "quizzes": lambda s: not s.base and s.only in (None, "entailment"),
+            "tuned_layers": lambda s: not s.base and s.only not in ("tracker", "panel"),
         },
         defaults={
             "base": lambda s: "none: train the compact PBM",

@@ -14,7 +14,7 @@ from doxa.simulator.reader import options
 from doxa.simulator.text import lexicon
 from doxa.simulator.text.answers import UNKNOWN, YES_OR_NO, answer_key
 from doxa.simulator.text.choices import matching_choice
-from doxa.simulator.text.questions import asks_yes_or_no
+from doxa.simulator.text.questions import asks_yes_or_no, is_asked_outright
 from doxa.simulator.text.turns import turns
 from doxa.verifier.entailment.network import hypothesis
 from doxa.verifier.entailment.scorer import Judge
@@ -37,7 +37,7 @@ class Ballot:
     follows: NDArray[np.float64]
     """The entailment network's logit for each answer by itself, whatever its rivals."""
     form: str
-    """`polar`, `options` or `open`."""
+    """`polar`, `options`, `open`, or `unfinished` where the options complete a sentence."""
     is_other: bool
     """The reader takes the question to be about no belief, and no fact that it can follow."""
     is_short: bool
@@ -76,6 +76,7 @@ def ballot_of(
         odds = np.exp(follows / 2)
     else:
         form, answers = "options" if problem.choices else "open", list(problem.choices)
+        form = "unfinished" if answers and not is_asked_outright(problem.question) else form
         answers = answers or _open_answers(problem, prediction, read, prose)
         is_when = isinstance(read.reading.query, When)
         claims = [hypothesis(problem.question, each) for each in answers]

@@ -25,7 +25,8 @@ def batches(rng: Random) -> list[list[tuple[str, str]]]:
     sentences = [(each, "story") for quiz in written_quizzes() for each in split_sentences(quiz.text)]
     questions = [(item.question, "question") for quiz in written_quizzes() for item in quiz.items]
     plain = [each for each in questions if not each[0].startswith(("How", "Why")) and len(each[0].split()) > 4]
-    examples = [each for path in files for each in labelled_messages(path)]
+    # Those from the middle of a conversation are the fewer and the harder, so they count twice.
+    examples = [each for path in (*files, *MESSAGES.glob("follow-ups-*")) for each in labelled_messages(path)]
     examples += rng.sample([each for each in sentences if len(each[0].split()) > 3], _FROM_QUIZZES)
     examples += rng.sample(plain, _FROM_QUIZZES)
     examples = [(text.rstrip("?.!") or text if rng.random() < 0.3 else text, intent) for text, intent in examples]

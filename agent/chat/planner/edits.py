@@ -63,7 +63,9 @@ def _number(step: re.Match[str], context: Context) -> int:
 
 def _change(old: str, new: str, context: Context) -> tuple[str, str] | None:
     """The old words as the story has them, and the new ones that stand in their place."""
-    new = re.sub(r"(?i),? (?:instead|please|pls|sorry|actually)\b.*", "", new).strip(" ,")
+    new = re.sub(r"(?i),? (?:instead|please|pls|sorry|actually|my bad|btw|lol|typo|oops|thanks)\b.*", "", new).strip(
+        " ,"
+    )
     (was, name), (now, other) = _parted(old), _parted(new)
     runs = (" ".join(name.split()[:end]).strip(",") for end in range(len(name.split()), 0, -1))
     if not other or not (told := next(filter(None, (as_in_story(run, context.story) for run in runs)), None)):

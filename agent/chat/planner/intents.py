@@ -6,7 +6,7 @@ from pathlib import Path
 INTENTS = tuple(
     """story new preamble question belief ignorance swap reality moment knowers outsiders mistaken discovery why sure
     opinion table suppose edit delete correct undo original again passage text people trace kripke analysis export
-    library help chat yes no other""".split()
+    library help chat yes no other liar first""".split()
 )
 """In the order of the classifier's outputs."""
 MESSAGES = Path(__file__).parent / "messages"

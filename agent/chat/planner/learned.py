@@ -8,14 +8,14 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Call, Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import ABILITIES, ASK, EDIT, START, WHICH
-from doxa.agent.chat.people import cast_of, is_ambiguous, named_in, person_in
-from doxa.agent.chat.planner import wording
+from doxa.agent.chat.people import cast_of, is_ambiguous, mentions, named_in, person_in
+from doxa.agent.chat.planner import follow_ups, wording
 from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.parts import Part
 from doxa.simulator.belief.table import State
-from doxa.simulator.belief.wording import matter_of
+from doxa.simulator.text import lexicon
 from doxa.simulator.text.clauses import stems
-from doxa.simulator.text.questions import about_reality, asks_yes_or_no, separate_questions
+from doxa.simulator.text.questions import asks_yes_or_no, separate_questions
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.what_if.rewriting import is_counterfactual
 
@@ -28,11 +28,14 @@ _ADDING = re.compile(
 )
 _SUPPOSING = re.compile(
     r"(?i)^.*?\b(?:what (?:would happen |happens |changes |about )?if|how about if|suppos(?:e|ing)|imagine|pretend|"
-    r"assum(?:e|ing)|say|hypothetically|if)\b[,:]?(?: that| instead| for a (?:moment|second))* "
+    r"assum(?:e|ing)|say|hypothetically|if|posit|counterfactual|argument's sake|"
+    r"(?:case|version|scenario|alternative|world)(?: where| in which|(?=[,:])))"
+    r"\b[,:]?(?: that| instead| for a (?:moment|second))* "
 )
 _CONSEQUENCE = re.compile(
-    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which (?!is )\w+) (?:would|will|does)\b|"
-    r"(?<=[,;] )would \w+|would (?:s?he|they) )"
+    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which (?!is )\w+) (?:would|will|does|then)\b|"
+    r"(?<=[,;] )(?:would|does|will|is) \w+|(?:would|does|will) (?:s?he|they|i) |who(?:'?s| is| knows)\b|"
+    r"(?<!he )(?<!they )(?<!it )(?<!that )would \w+ (?:still |even )?(?:know|think|find|look|believe|go)\b)"
 )
 _BEFORE = re.compile(r"(?i)(?:,? (?:just |right )?|^)before (?P<event>[^,?]+),? ?")
 _MOMENT = re.compile(r"(?i)\b(?:after|when|while|once|during|at|in the|originally|initially|earlier)\b.*")
@@ -40,6 +43,10 @@ _BLAME = re.compile(r"(?i)^.*\b(?:wrong|mistake|misread|incorrect|not right|reme
 _ANALYSES = {"sparsity": "spars|lesion|prun", "rsa": "rsa|pragmat", "gelp": "gelp", "synth": "synth", "train": "train"}
 _SETS = re.compile(r"(?i)\b(?:hi.?tom|tomi|big.?tom|kosinski|explore.?tom|tom.?bench|irony)\b")
 _OF_THE_REQUEST = "text story sentence line passage quote part say find show mention point exact tell evidence source"
+_OF_KNOWING = "know think believe tell told doesn find found wrong right heard left got"
+_IS_IT = re.compile(
+    r"(?i)(?:is|are|was|were|will|would|did|does|has) (?:it|that|they|s?he)\b(?!.*\bwh(?:ere|at|en|o)\b)"
+)
 _NO_QUESTION = Plan(reply=f"There is no question to follow up yet. {ASK}")
 
 
@@ -70,9 +77,9 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
                 reply=more.reply, options=[Option(label=o.label, calls=plan.calls + o.calls) for o in more.options]
             )
         else:
-            plan = Plan(calls=plan.calls + more.calls, reply=more.reply or plan.reply)
+            plan = Plan(calls=plan.calls + more.calls, reply=more.reply or plan.reply, suggestions=more.suggestions)
         if more.calls and isinstance(last := more.calls[-1], c.Ask):
-            context = context.but(question=last.question, matter=matter_of(last.question) or context.matter)
+            context = context.asking(last.question)
     return plan.model_copy(update={"calls": _joined(plan.calls)})
 
 
@@ -123,7 +130,7 @@ def _asking(words: str, context: Context) -> Plan:
         if (moment := _BEFORE.search(question)) and len(rest := _BEFORE.sub("", question).split()) > 2:
             question = wording.as_question(" ".join(rest), context)
             if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter:
-                question = wording.what_is_thought(person_in(question, context) or "", context.matter)
+                question = follow_ups.what_is_thought(person_in(question, context) or "", context.matter)
             calls.append(c.Ask(question=question, before=moment["event"]))
         else:
             calls.append(c.Ask(question=question))
@@ -131,14 +138,14 @@ def _asking(words: str, context: Context) -> Plan:
 
 
 def _among(questions: Sequence[str], call: Callable[..., Call] = c.Ask) -> Meaning:
-    if len(questions) < 2:
-        return call(question=questions[0]) if questions else None
-    return Plan(reply=WHICH, options=[Option(label=each, calls=[call(question=each)]) for each in questions])
+    """The first is asked, and the others are offered."""
+    return Plan(calls=[call(question=questions[0])], suggestions=questions[1:]) if questions else None
 
 
 def _names_a_matter(words: str, context: Context, besides: str = "") -> bool:
     """The classifier took it to name none, but it has a word of the story that is nobody's name."""
-    plain = stems(f"{besides} {' '.join(cast_of(context))} know think believe tell told doesn find found wrong right")
+    people = " ".join([*cast_of(context), *context.aliases])
+    plain = stems(f"{besides} {people} {context.matter or ''} {_OF_KNOWING}".replace("|", " "))
     return bool((stems(words) - plain) & stems(" ".join(context.story)))
 
 
@@ -146,7 +153,7 @@ def _belief(words: str, context: Context) -> Meaning:
     if not (person := person_in(words, context)) or _names_a_matter(words, context):
         return None
     if context.matter and "|" in context.matter and not re.search(r"(?i)\bkn[eo]w", words):
-        return c.Ask(question=wording.what_is_thought(person, context.matter))
+        return c.Ask(question=follow_ups.what_is_thought(person, context.matter))
     is_whether = re.match(r"(?i)do|is|has|would", wording.unpadded(words))
     return None if is_whether else c.Beliefs(person=person)
 
@@ -159,30 +166,46 @@ def _ignorance(words: str, context: Context) -> Meaning:
 
 
 def _swap(words: str, context: Context) -> Meaning:
-    named = named_in(words, context)
+    words = wording.respelt(words, context)
+    named, asked = named_in(words, context), follow_ups.subject_of(context.question or "", context)
     # In "not Sally, Anne" the one who was asked about is not meant.
-    fresh = [who for who in named if who not in named_in(context.question or "", context)]
-    person = next(iter(fresh or named), None) or person_in(words, context)
+    person = next(iter([who for who in named if who != asked] or named), None)
+    if re.search(r"(?i)\bother\b", words) and person in (None, asked):
+        spoken_of = named_in(" ".join(context.asked), context)
+        others = [who for who in context.people if who not in (asked, "I")]
+        person = next(iter([who for who in others if who not in spoken_of] or others), None)
+    if person is None and re.search(r"(?i)\b(?:me|myself|do i)\b", words):
+        person = "I"
+    person = person or follow_ups.person_meant(wording.unpadded(words), context)
     if context.question is None:
-        return c.Beliefs(person=person) if person else _NO_QUESTION
-    if not named and (questions := wording.for_thing(wording.unpadded(words), context)):
-        return _among(questions)
+        return c.Beliefs(person=person) if person else None if len(words.split()) > 3 else _NO_QUESTION
     if re.fullmatch(r"(?i)(?:did|does|is|was|has) (?:he|she|it|they)", wording.unpadded(words)):
         return _reality(words, context)
-    if role := person is None and re.search(r"\b(?:the|his|her|their|my) [a-z]+", words):
-        person = role[0]
+    role = re.search(r"\b(?:the|his|her|their|my) (?:[a-z]+ )?([a-z]+)", words)
+    is_role = role and not (lexicon.ROLES | lexicon.RELATIVES).isdisjoint(role[0].split())
+    if person is None and not is_role and (questions := follow_ups.for_thing(wording.unpadded(words), context)):
+        return _among(questions)
+    person = person or (role[0] if role else person_in(words, context))
     if person is None and stems(words) & stems(" ".join(context.story)):
         return _reality("", context)
     if person is None:
         return Plan(reply="I find no such person or thing in the story. Check the spelling, or ask a whole question.")
-    return _among(wording.for_person(person, context)) or c.Beliefs(person=person)
+    return _among(follow_ups.for_person(person, context)) or c.Beliefs(person=person, of_last=True)
 
 
 def _reality(words: str, context: Context) -> Meaning:
-    if context.question is None or _names_a_matter(words, context, "really real actually true truth"):
-        return None if context.question else c.Beliefs()
-    question = context.matter and wording.what_is_so(context.matter)
-    return _among([question] if question else about_reality(context.question))
+    if _names_a_matter(words, context, "really real actually actual true truth fact happened go went"):
+        return None
+    if context.question is None:
+        return c.Beliefs()
+    matter = follow_ups.matter_asked(words, context)
+    if not (question := matter and follow_ups.what_is_so(matter)):
+        return c.Truth()
+    believer = follow_ups.subject_of(context.question, context)
+    if matter and "|" in matter and believer and _IS_IT.match(wording.unpadded(words)):
+        # "Is it, though?" wants a yes or a no as well.
+        return Plan(calls=[c.Ask(question=question), c.Ask(question=follow_ups.whether_knows(believer, matter))])
+    return c.Ask(question=question)
 
 
 def _moment(words: str, context: Context) -> Meaning:
@@ -205,7 +228,7 @@ def _who(verb: str, state: State) -> Callable[[str, Context], Meaning]:
             return None
         if context.matter:
             return c.Ask(question=f"Who {verb} {context.matter.replace('|', ' ')}?")
-        return c.Beliefs(state=state)
+        return c.Beliefs(state=state, of_last=bool(context.question))
 
     return meaning
 
@@ -229,7 +252,7 @@ def _why(words: str, context: Context) -> Meaning:
     if person and person not in named_in(context.question or "", context):
         if context.question is None:
             return c.Beliefs(person=person)
-        return _among(wording.for_person(person, context)[-1:], c.Explain) or c.Explain()
+        return _among(follow_ups.for_person(person, context)[:1], c.Explain) or c.Explain()
     return c.Explain()
 
 
@@ -239,7 +262,10 @@ def _suppose(words: str, context: Context) -> Meaning:
         what, asked = last["what"], [last["asked"]]
     else:
         what, *asked = _CONSEQUENCE.split(_SUPPOSING.sub("", words), maxsplit=1)
-    what = re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", what))
+    what = _spelt_out(what)
+    if inverted := re.match(r"(?i)had (?P<who>(?:the |his |her |m(?:r|rs|s)\.? )?\w+) ", what):
+        what = f"{inverted['who']} had {what[inverted.end() :]}"
+    asked = [each for each in asked if not re.fullmatch(r"(?i)what(?: then)?", each)]
     # "If she comes back, where will she look?" supposes nothing that the story lacks.
     if asked and words[:3].casefold() == "if " and not is_counterfactual(what) and "would" not in asked[0]:
         return None
@@ -248,8 +274,12 @@ def _suppose(words: str, context: Context) -> Meaning:
     return c.Suppose(what=wording.with_names(what, context) or words, question=question, also=also)
 
 
+def _spelt_out(words: str) -> str:
+    return re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", words))
+
+
 def _edit(words: str, context: Context) -> Meaning:
-    said = re.fullmatch(r"(?i)(?:correction|edit|update|sorry)[:,] (?P<what>.+)", words)
+    said = re.fullmatch(r"(?i)(?:correction|edit|update|sorry|actually|oops|wait)\W+(?P<what>.+)", words)
     if said and named_in(words, context) and not edit_in(words, context):
         return c.Correct(what=said["what"])
     add = Option(label="Add it to the story", calls=[c.Tell(text=words)])
@@ -258,7 +288,11 @@ def _edit(words: str, context: Context) -> Meaning:
 
 def _correct(words: str, context: Context) -> Meaning:
     """A complaint that says nothing of anyone asks for the reasons."""
-    what = _BLAME.sub("", wording.unpadded(words))
+    what = _spelt_out(_BLAME.sub("", wording.unpadded(words)))
+    # What comes before the first clause about someone is an apology or a complaint.
+    starts = [found.end() for found in re.finditer(r"^|[,;:] (?:but )?|\bthat ", what)]
+    people = {found.start() for found, who in mentions(what, context) if who != "I"}
+    what = what[next((at for at in starts if at in people or re.match(r"(?i)(?:s?he|they) ", what[at:])), 0) :]
     if edit := edit_in(words, context):
         return edit
     if words.endswith("?") or not (named_in(what, context) or re.search(r"(?i)\b(?:s?he|they|i)\b", what)):
@@ -269,6 +303,18 @@ def _correct(words: str, context: Context) -> Meaning:
 def _delete(words: str, context: Context) -> Meaning:
     calls = deletions_in(words, context)
     return Plan(calls=calls) if calls else Plan(reply=f"I cannot tell what to take out. {EDIT}")
+
+
+def _liar(words: str, context: Context) -> Meaning:
+    is_open = re.search(r"(?i)\b(?:who|any|some|no)(?:'?s|one|body)?\b", words) and not re.match(r"(?i)no\b", words)
+    return c.Lies(person=None if is_open else person_in(words, context))
+
+
+def _first(words: str, context: Context) -> Meaning:
+    if not context.asked:
+        return _NO_QUESTION
+    first = Context(story=context.story, people=context.people, aliases=context.aliases).asking(context.asked[0])
+    return _swap(words, first) if named_in(words, context) else c.Ask(question=context.asked[0])
 
 
 def _again(words: str, context: Context) -> Meaning:
@@ -298,7 +344,7 @@ def _sure(words: str, context: Context) -> Meaning:
         and re.search(r"(?i)\b(?:s?he|is \w+) (?:is )?(?:right|correct)\?", words)
         and (person := person_in(words, context))
     ):
-        return c.Ask(question=wording.whether_knows(person, context.matter))
+        return c.Ask(question=follow_ups.whether_knows(person, context.matter))
     return None if asks_yes_or_no(words) and named_in(words, context) else c.Justify()
 
 
@@ -335,6 +381,8 @@ _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {
     "delete": _delete,
     "correct": _correct,
     "again": _again,
+    "first": _first,
+    "liar": _liar,
     "passage": _passage,
     "analysis": _analysis,
     "export": _export,

@@ -74,7 +74,7 @@ def model_plan(message: str, learned: Plan, exchange: Exchange) -> Plan | None:
     if not isinstance(server := open_server(settings, exchange.monitor), Server):
         return None
     try:
-        calls = _series(server, message, exchange.context, exchange.monitor)
+        calls = _series(server, message, exchange.context, bool(learned.calls), exchange.monitor)
     except Faulty:
         _without_tools.add((settings.server, settings.model))
         exchange.monitor.emit(Notice(f"{settings.server} does not take tools, so Doxa's own planner is used."))
@@ -86,11 +86,13 @@ def model_plan(message: str, learned: Plan, exchange: Exchange) -> Plan | None:
     return Plan(calls=calls) if calls else None
 
 
-def _series(server: "Server", message: str, context: Context, monitor: Monitor) -> list[Call]:
+def _series(server: "Server", message: str, context: Context, must_call: bool, monitor: Monitor) -> list[Call]:
+    """Unless it is made to call a tool, a small model answers a question itself."""
     request = Request([message], _TOKENS, system=f"{_TASK}\n\n{_situation(context)}")
     body, calls = server.dialect.chat(request, server.thinking_tokens) | {"tools": _tools()}, list[Call]()
     while True:
         monitor.emit(Progress("Planning"))
+        body = body | {"tool_choice": "required" if must_call and not calls else "auto"}
         made = server.connection.run(server.connection.post("chat/completions", body, _calls_in, monitor), monitor)
         if not made:
             return calls

@@ -19,7 +19,7 @@ from doxa.simulator.text.turns import turns
 Chances = dict[str, float]
 Classify = Callable[[str], Chances]
 
-_QUESTIONS = frozenset("question belief ignorance knowers outsiders mistaken discovery opinion table".split())
+_QUESTIONS = frozenset("question belief ignorance knowers outsiders mistaken discovery opinion table liar".split())
 _OPENINGS = frozenset(["new", "preamble", "chat"])
 _CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
 _MOST_MIXED, _MOST_REQUESTS, _LONGEST = 3, 8, 400
@@ -39,6 +39,8 @@ _CUES = {
         r"(?i)kn[eo]w|aware|loop|dark|clue|idea|in on|up to|heard|inform|been told|telling|miss|left out|picture|"
         r"oblivious|ignorant|privy|secret|memo|news|info",
     ),
+    "liar": r"(?i)\b(?:lie[ds]?|lying|liars?|fib\w*|porki\w+|straight|up)\b|cap|bluff|false|truth|honest|decei",
+    "first": r"(?i)first|1|one|start|begin|top|open|origin|\bog\b|initial|earliest",
     "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
 }
 """An intent needs one of its words. The classifier alone takes "Would Ann know?" for a what-if."""

@@ -5,12 +5,13 @@ from difflib import get_close_matches
 
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.people import mentions, named_in, referent
+from doxa.agent.chat.planner.follow_ups import whether_knows
 from doxa.simulator.text.layout import is_word
-from doxa.simulator.text.questions import about_person, about_thing, as_in_story, believers
+from doxa.simulator.text.questions import as_in_story
 
 _FILLERS = (
-    "ok|okay|k|so|and|but|well|hm+|um+|uh+|oh|wait|hang on|hold on|right|alright|also|please|pls|plz|sorry|no|nah|"
-    "yeah|yes|hey|actually|then|now|lol|ugh|btw|final answer|quick question|one more|just"
+    "ok|okay|k|so|and|but|well|hm+|um+|uh+|oh|wait|hang on|hold on|right|alright|also|please|pls|plz|sorry|no|nope|nah|"
+    "ah|yeah|yes|hey|actually|then|now|lol|ugh|btw|n|erm|final answer|quick question|one more|just"
 )
 _LEAD = re.compile(rf"(?i)^(?:(?:{_FILLERS})\b[\s,.:;!…-]*)+")
 _FRAME = re.compile(
@@ -19,9 +20,13 @@ _FRAME = re.compile(
     r"(?:wonder(?:ing)?|curious)|.*?\b(?:wants?|like|need|wanna)(?: to)? know)(?: again| please)?[,:]? "
     r"(?=wh|how|if\b|do|is\b)"
 )
-_TAIL = re.compile(r"(?i)(?:,? (?:then|please|pls|plz|lol|again|tho|though|exactly|in that case|btw))*[\s?.!]*$")
+_TAIL = re.compile(
+    r"(?i)(?:,? (?:then|please|pls|plz|lol|again|tho|though|exactly|in that case|btw|question mark))*[\s?.!]*$"
+)
 _SPELLINGS = {
-    r"\b(where|what|who|when)'?s\b(?! \w+ (?:know|think))": r"\1 is",
+    r"\b(where|what|who|when)'?s (?=\w+ (?:know|think|reckon|expect|believe)\b)": r"\1 does ",
+    r"\bwho'?s got\b": "who has",
+    r"\b(where|what|who|when)'?s\b": r"\1 is",
     r"\b(does|did|do|is|was|has|would)nt\b": r"\1n't",
     r"^were (?=does|do|is|will|would|did)": "where ",
     r"^(s?he|they)'(?:d|ll) ": r"\1 would ",
@@ -43,7 +48,7 @@ _EMBEDDED = re.compile(
 )
 _PRONOUN = re.compile(r"(?i)\b(?:he|she)\b")
 _OF_THAT = re.compile(
-    r"(?i)(?:does|do|would|will|is|has) (?P<who>.+?) (?:still |now )?"
+    r"(?i)(?:does|do|would|will|is|has) (?P<who>(?:\S+ ){0,2}?\S+) (?:still |now |even |actually |really )?"
     r"(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?(?: now| yet| too)?"
 )
 
@@ -57,7 +62,7 @@ def as_question(words: str, context: Context) -> str:
     words = _FRAME.sub("", unpadded(words.lower() if words.isupper() else words))
     for pattern, spelling in _SPELLINGS.items():
         words = re.sub(f"(?i){pattern}", spelling, words)
-    words = with_names(_direct(_TAIL.sub("", _respelt(words, context)), context), context)
+    words = with_names(_direct(_TAIL.sub("", respelt(words, context)), context), context)
     if (vague := _OF_THAT.fullmatch(words)) and context.matter and named_in(vague["who"], context):
         return whether_knows(vague["who"], context.matter)
     return f"{words[:1].upper()}{words[1:]}?"
@@ -77,7 +82,7 @@ def with_names(words: str, context: Context) -> str:
     return re.sub(r"\bi\b", "I", words)
 
 
-def _respelt(words: str, context: Context) -> str:
+def respelt(words: str, context: Context) -> str:
     known = {word.casefold(): word for word in (*_COMMON, *re.findall(r"[^\W\d_]+", " ".join(context.story)))}
 
     def mended(found: re.Match[str]) -> str:
@@ -107,45 +112,3 @@ def _direct(words: str, context: Context) -> str:
         return words
     helper = found["helper"] or ("will" if found["verb"] == "look" else "does")
     return " ".join(filter(None, [found["asking"], helper, found["who"], found["verb"]])) + found["rest"]
-
-
-def whether_knows(person: str, matter: str) -> str:
-    return f"{'Do' if person == 'I' else 'Does'} {person} know {matter.replace('|', ' ')}?"
-
-
-def what_is_thought(person: str, matter: str) -> str:
-    asking, _, rest = matter.rpartition("|")
-    helper = "do" if person == "I" else "does"
-    return f"{asking.capitalize()} {helper} {person} think {rest}?" if asking else whether_knows(person, matter)
-
-
-def what_is_so(matter: str) -> str | None:
-    asking, _, rest = matter.rpartition("|")
-    if ending := asking and re.fullmatch(r"(?P<subject>.+) (?P<verb>is|are|was|were)", rest):
-        return f"{asking.capitalize()} {ending['verb']} {ending['subject']} really?"
-    if asking:
-        return re.sub(r"^(\w+ (?:is|are)) ", r"\1 really ", f"{asking.capitalize()} {rest}?")
-    return f"Is it true {matter}?" if matter.startswith("that ") else None
-
-
-def for_person(person: str, context: Context) -> list[str]:
-    """The last question, about someone else. A chain of several people can be changed in several ways."""
-    question = context.question or ""
-    if believers(question) and not question.startswith("Who "):
-        return about_person(question, person)
-    if not re.match(r"(?i)wh(?:o|ere is|at is)\b", question) and (first := next(mentions(question, context), None)):
-        return [f"{question[: first[0].start()]}{person}{question[first[0].end() :]}"]
-    asks_who = re.match(r"Who (?:\w+n't |does not )?know", question)
-    if context.matter and (asks_who or not about_person(question, person)):
-        return [(whether_knows if asks_who else what_is_thought)(person, context.matter)]
-    return about_person(question, person)
-
-
-def for_thing(words: str, context: Context) -> list[str]:
-    """The last question, about the longest run of the words that the story has."""
-    nouns = re.sub(
-        r"(?i)^.*?\b(?:about|for|meant?|with)\b|\b(?:the|his|her|their|my|too|same|instead)\b", "", words
-    ).split()
-    runs = (" ".join(nouns[at:end]) for end in range(len(nouns), 0, -1) for at in range(end))
-    thing = next(filter(None, (as_in_story(run, context.story) for run in runs if len(run) > 2)), None)
-    return about_thing(context.question or "", thing) if thing else []

@@ -1,5 +1,6 @@
 """The tools that answer a question by the verified search, and say what the answer rests on."""
 
+import re
 from collections.abc import Sequence
 
 from doxa.agent.chat.calls import Ask, Explain, Justify, Passage
@@ -10,7 +11,6 @@ from doxa.agent.chat.people import cast_of, named_in
 from doxa.agent.chat.turns import Finding
 from doxa.agent.records import AnswerRecord
 from doxa.simulator.belief.explanation import why
-from doxa.simulator.belief.wording import matter_of
 from doxa.simulator.result import Status
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import answer_key
@@ -26,7 +26,7 @@ _ASSUMED = "I assumed that people learn only what the text lets them see or hear
 
 
 def ask(call: Ask, exchange: Exchange) -> None:
-    context = exchange.context.but(question=call.question, before=call.before)
+    context = exchange.context.asking(call.question, call.before)
     record = _before(call.before, context, exchange) if call.before else exchange.answer(context)
     if call.guess and record.status is not Status.UNVERIFIED:
         # The answer was checked, but perhaps to another question than the user's.
@@ -37,15 +37,13 @@ def ask(call: Ask, exchange: Exchange) -> None:
         }
         record = record.model_copy(update=changes)
     exchange.turn.answers.append(record)
-    matter = matter_of(call.question)
-    # "Where is it?" keeps the thing that was named before.
-    is_vaguer = context.matter and (not matter or not stems(matter.rpartition("|")[2]) - {"it", "its"})
-    exchange.turn.context = context.but(matter=context.matter if is_vaguer else matter)
-    reading = record.read()
-    exchange.meet(reading.story.people if reading else ())
-    is_of_a_person = call.question.casefold().startswith("who")
-    spoken_of = f"{record.answer} {call.question}" if is_of_a_person else call.question
-    exchange.meet(named_in(spoken_of, exchange.context), first=True)
+    exchange.turn.context = context
+    if reading := record.read():
+        exchange.meet_those_of(reading.story)
+    is_of_a_person = re.match(r"(?i)who (?!(?:does|do|did|will|would) (?!not))", call.question)
+    spoken_of = named_in(f"{record.answer} {call.question}" if is_of_a_person else call.question, exchange.context)
+    # A capital letter alone, as in "Elm Street", makes nobody whom a pronoun could mean.
+    exchange.meet([who for who in spoken_of if who in exchange.context.people or not reading], first=True)
 
 
 def _before(event: str, context: Context, exchange: Exchange) -> AnswerRecord:

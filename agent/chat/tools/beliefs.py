@@ -1,19 +1,26 @@
 """The tools that say who knows what, and how they came to."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from doxa.agent.chat.calls import Beliefs, Discovery
+from doxa.agent.chat.calls import Beliefs, Discovery, Lies, Truth
+from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import AN_ESTIMATE, Exchange
 from doxa.agent.chat.guidance import ASK
-from doxa.agent.chat.people import named_in
+from doxa.agent.chat.people import cast_of, named_in, person_in
 from doxa.agent.chat.turns import Finding
 from doxa.simulator.belief.answer import NEVER
 from doxa.simulator.belief.table import Row, State, Table
 from doxa.simulator.query import ValueOf
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import Status
+from doxa.simulator.story import value_words
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
+from doxa.simulator.text.clauses import clause_around
+from doxa.simulator.text.turns import turns
 
+_SPEECH = re.compile(r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam)')
 _NOBODY = {
     "knows": "Nobody knows all of the main facts.",
     "mistaken": "Nobody is mistaken about the main facts.",
@@ -27,6 +34,8 @@ def beliefs(call: Beliefs, exchange: Exchange) -> None:
     if asked and asked.is_estimate and isinstance(asked.query, ValueOf):
         # A question says which fact matters, and its reading is the better one.
         turn.table = table = table.with_row(Row.of(asked))
+    if call.of_last and (row := _asked_row(exchange)):
+        table = Table.of([row], table.is_estimate)
     if not table.main_rows(last := len(story) - 1):
         turn.say(f"I found no fact in this story that people could differ on. {ASK}")
         return
@@ -88,6 +97,59 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
     answer = f"step {max(step for step, _ in known) + 1}" if known else NEVER
     turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
     exchange.meet([person], first=True)
+
+
+def truth(call: Truth, exchange: Exchange) -> None:
+    story, row = exchange.context.story, _asked_row(exchange)
+    if not row or not row.truth or row.truth[-1][1] is None:
+        beliefs(Beliefs(), exchange)
+        return
+    step, value = row.truth[-1]
+    reading = exchange.reading(exchange.context)
+    is_estimate = bool(reading and reading.is_estimate)
+    exchange.turn.say(f"In reality: {value}, from step {step + 1}, {quoted(story[step])}", AN_ESTIMATE * is_estimate)
+    exchange.turn.finding = Finding(answer=value or UNKNOWN, status=_status(is_estimate))
+
+
+def lies(call: Lies, exchange: Exchange) -> None:
+    """To lie is to claim what one does not believe."""
+    turn, story, facts = exchange.turn, exchange.context.story, exchange.facts(exchange.context)
+    person = call.person and _one_of(facts.table().people or cast_of(exchange.context), call.person, exchange)
+    claims = [
+        each for reading in facts.main for each in _claims(reading, exchange.context) if person in (None, each[0])
+    ]
+    told = {(who, step): None for who, step, is_lie in claims if is_lie}
+    turn.say(*(f"{who} lies in step {step + 1}, {quoted(story[step])}" for who, step in told))
+    if not told:
+        turn.say(f"I find no lie{f' by {person}' if person else ''}.")
+        turn.say(*(f"{who} believes what they say in step {step + 1}." for who, step, _ in claims))
+    turn.say(AN_ESTIMATE * facts.is_estimate)
+    liars = list(dict.fromkeys(who for who, _ in told))
+    answer = ("yes" if liars else "no") if person else listed(liars)
+    turn.finding = Finding(answer=answer, status=_status(facts.is_estimate))
+    exchange.meet(liars, first=True)
+
+
+def _claims(reading: Reading, context: Context) -> Iterator[tuple[str, int, bool]]:
+    """Each one's speaker and step, and whether it is a lie."""
+    assert reading.query
+    story, row, fact = reading.story, Row.of(reading), reading.query.fact
+    speakers, cast = turns(story.steps), context.but(people=list(story.people), question=None)
+    for event in (each for each in story.events if each.kind == "claim" and fact in each.facts and each.span.end):
+        step = event.span.step
+        words = speakers[step].speaker or clause_around(story.steps, event.span, whole=True)
+        doubters = [who for who in story.people if event.audience.stance(who) == "rejects"]
+        speaker = event.speaker or person_in(words, cast)
+        if speaker not in doubters and re.match(r"(?i)\W*(?:(?:and|but|then) )?(?:s?he|they|i|t[eo]l|sa[iy])", words):
+            speaker = next((who for who in doubters if who not in named_in(words, cast)), speaker)
+        if speaker in story.people and (speakers[step].speaker or event.speaker or _SPEECH.search(story.steps[step])):
+            held = row.cell(speaker, step).belief
+            yield speaker, step, speaker in doubters or held not in (None, value_words(event.facts[fact]))
+
+
+def _asked_row(exchange: Exchange) -> Row | None:
+    reading = exchange.reading(exchange.context) if exchange.context.question else None
+    return row if reading and reading.query and (row := Row.of(reading)).steps else None
 
 
 def _status(is_estimate: bool) -> Status | None:

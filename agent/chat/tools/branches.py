@@ -112,7 +112,7 @@ def undo(call: Undo, exchange: Exchange) -> None:
         return
     restored = earlier[-1]
     if 2 * len(set(restored.story) & set(now.story)) >= len(restored.story) > 0:
-        restored = restored.but(question=now.question, matter=now.matter, people=now.people)
+        restored = restored.but(question=now.question, matter=now.matter, people=now.people, asked=now.asked)
     _move(now, restored, "I took back the last change.", exchange)
 
 

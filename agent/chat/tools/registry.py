@@ -18,6 +18,8 @@ _TOOLS: dict[type, Callable[[Any, Exchange], None]] = {
     c.Passage: answers.passage,
     c.Beliefs: beliefs.beliefs,
     c.Discovery: beliefs.discovery,
+    c.Truth: beliefs.truth,
+    c.Lies: beliefs.lies,
     c.Suppose: branches.suppose,
     c.Correct: branches.correct,
     c.Edit: branches.edit,
