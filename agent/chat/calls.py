@@ -104,6 +104,7 @@ class Edit(_Call):
     tool: Literal["edit"] = "edit"
     step: int
     text: str = ""
+    mends: bool = Field(False, description="The story was meant to be so, and this is no what-if")
 
 
 class Replace(_Call):

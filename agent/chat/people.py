@@ -97,11 +97,11 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     # Where the story does not say, a name's ending is a fair guess.
     known = dict(people)
     # But whoever was just spoken of comes first, whatever their name.
-    latest = context.people[:1] if context.question else []
+    latest = context.people[:1] if context.question is not None else []
     fitting.sort(
         key=lambda who: not (known[who] or who in latest) and who.endswith(("a", "e", "i", "y")) != (wanted == "she")
     )
-    return fitting[0] if fitting and (context.question or len(fitting) == 1) else None
+    return fitting[0] if fitting and (context.question is not None or len(fitting) == 1) else None
 
 
 def fits(pronoun: str, person: str, context: Context) -> bool:

@@ -89,9 +89,9 @@ def _reviewed(
         labels = dict(each.people)
         for who, logit in zip(people, hold, strict=True):
             has_it = any(own.value == each.value and own.people.get(who) in _TAKEN_IN for own in group)
-            is_doer = logit > -_SURE and _is_own_deed(clause, who)
-            if (logit > _SURE or is_doer) and at == last and not has_it:
-                labels[who] = Awareness.OPEN
+            is_doer = at == last and _is_own_deed(clause_around(steps, each.span, whole=True), who)
+            if is_doer or (logit > _SURE and at == last and not has_it):
+                labels[who] = labels[who] if labels.get(who) in _TAKEN_IN else Awareness.OPEN
             elif logit < -_SURE and labels.get(who) in _TAKEN_IN:
                 labels[who] = Awareness.UNAWARE if at == last else Awareness.REJECTS
         is_real = last < 0 and len(firsts) == 1 and is_true > _SURE

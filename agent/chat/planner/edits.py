@@ -23,7 +23,7 @@ _PAIRS = [
     ),
     re.compile(
         r"(?i)(?:.*\b(?:was|is|be|it'?s|meant?|said|make it|say) )?(?P<new>[^,]+?),? (?:and )?"
-        rf"(?:{_NO_VERB}not|instead of|rather than) (?P<old>.+)"
+        rf"(?:{_NO_VERB}not|(?<=, )no|instead of|rather than) (?P<old>.+)"
     ),
     re.compile(r"(?i)(?P<old>.+?) (?:should (?:be|say|read|have been)|->|→) (?P<new>.+)"),
 ]
@@ -53,7 +53,7 @@ def deletions_in(sentence: str, context: Context) -> list[Call]:
         return []
     more = re.match(rf"(?i)(?:(?:,| and|, and) (?:{_UNIT} )?\d{{1,9}})*", sentence[found.end() :])
     numbers = {_number(found, context), *map(int, re.findall(r"\d+", more[0] if more else ""))}
-    return [Edit(step=number) for number in sorted(numbers, reverse=True)]
+    return [Edit(step=number, mends=True) for number in sorted(numbers, reverse=True)]
 
 
 def _number(step: re.Match[str], context: Context) -> int:
@@ -66,7 +66,7 @@ def _change(old: str, new: str, context: Context) -> tuple[str, str] | None:
     new = re.sub(r"(?i),? (?:instead|please|pls|sorry|actually|my bad|btw|lol|typo|oops|thanks)\b.*", "", new).strip(
         " ,"
     )
-    (was, name), (now, other) = _parted(old), _parted(new)
+    (was, name), (now, other) = _parted(old), _parted(_trimmed(new, old, context))
     runs = (" ".join(name.split()[:end]).strip(",") for end in range(len(name.split()), 0, -1))
     if not other or not (told := next(filter(None, (as_in_story(run, context.story) for run in runs)), None)):
         return None
@@ -76,6 +76,17 @@ def _change(old: str, new: str, context: Context) -> tuple[str, str] | None:
         placed = re.search(rf"(?i)\b{_RELATION} (?:{_DETERMINER} )?{re.escape(told)}\b", " ".join(context.story))
         told, other = (placed[0], new) if placed else (told, other)
     return (told, other) if told.casefold() != other.casefold() else None
+
+
+def _trimmed(new: str, old: str, context: Context) -> str:
+    """In "it was moved to Friday, not Monday", only "Friday" is new."""
+    words = re.sub(r"(?i)(?<=\w) (?:i|s?he|they|we|that|which|who)\b.*", "", new).split()
+    step = next((each for each in context.story if _parted(old)[1].casefold() in each.casefold()), "").casefold()
+    said = {*re.findall(r"[\w']+", step), "it", "he", "she", "they"}
+    while len(words) > max(1, len(old.split())) and words[0].casefold() in said and _parted(f"{words[0]} x")[1] != "x":
+        del words[0]
+    kept = " ".join(words)
+    return _parted(kept)[1] if not _parted(old)[0] and (_parted(kept)[0] or "").casefold() in said else kept
 
 
 def _parted(words: str) -> tuple[str | None, str]:
@@ -94,4 +105,5 @@ def _in_one_step(old: str, new: str, step: int | None, words: str, context: Cont
         step = (about or holding[::-1] or [-1])[0] + 1
     if not step:
         return None
-    return Edit(step=step, text="".join(pattern.sub(lambda _: new, text) for text in context.story[step - 1 : step]))
+    text = "".join(pattern.sub(lambda _: new, text) for text in context.story[step - 1 : step])
+    return Edit(step=step, text=text, mends=True)

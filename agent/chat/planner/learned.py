@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Call, Option, Plan
@@ -33,7 +33,7 @@ _SUPPOSING = re.compile(
     r"\b[,:]?(?: that| instead| for a (?:moment|second))* "
 )
 _CONSEQUENCE = re.compile(
-    r"(?i)[,;]? (?:then )?(?=(?:where|what|who|when|which (?!is )\w+) (?:would|will|does|then)\b|"
+    r"(?i)[,;]? (?:then )?(?=(?:where|what(?: time| day)?|who|when|how \w+|which (?!is )\w+) (?:would|will|does|then)\b|"
     r"(?<=[,;] )(?:would|does|will|is) \w+|(?:would|does|will) (?:s?he|they|i) |who(?:'?s| is| knows)\b|"
     r"(?<!he )(?<!they )(?<!it )(?<!that )would \w+ (?:still |even )?(?:know|think|find|look|believe|go)\b)"
 )
@@ -43,6 +43,9 @@ _BLAME = re.compile(r"(?i)^.*\b(?:wrong|mistake|misread|incorrect|not right|reme
 _ANALYSES = {"sparsity": "spars|lesion|prun", "rsa": "rsa|pragmat", "gelp": "gelp", "synth": "synth", "train": "train"}
 _SETS = re.compile(r"(?i)\b(?:hi.?tom|tomi|big.?tom|kosinski|explore.?tom|tom.?bench|irony)\b")
 _OF_THE_REQUEST = "text story sentence line passage quote part say find show mention point exact tell evidence source"
+_AFRESH = re.compile(r"(?i)\b(?:new|another|diff\w*|over|fresh|forget|scrap|unrelated|other|separate|reset|clear)\b")
+_IS_BACK = re.compile(r" (?:is|has|hasn't|comes|came|returns|returned|gets|wakes|woke|arrives|finishes)\b")
+_IS_WRONG = re.compile(r"(?:Who|Which \w+) (?:still )?(?:has|have|is|are|got)\b.*\b(?:wrong|out of date|mistaken)\b")
 _OF_KNOWING = "know think believe tell told doesn find found wrong right heard left got"
 _IS_IT = re.compile(
     r"(?i)(?:is|are|was|were|will|would|did|does|has) (?:it|that|they|s?he)\b(?!.*\bwh(?:ere|at|en|o)\b)"
@@ -53,14 +56,14 @@ _NO_QUESTION = Plan(reply=f"There is no question to follow up yet. {ASK}")
 def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Option]) -> Plan:
     if offered and [part.intent for part in parts] in (["yes"], ["no"]):
         return Plan(calls=offered[0].calls) if parts[0].intent == "yes" else Plan(reply="Then I leave it as it is.")
-    plan, is_new = Plan(), any(part.intent == "new" for part in parts)
+    plan, is_new = Plan(), _starts_afresh(parts, context)
     wanted = [part for part in parts if part.intent not in ("new", "preamble", "chat", "yes", "no")]
     for part in wanted or parts[-1:]:
         if part.intent == "story":
             meaning: Meaning = _telling(part.text, context, is_new)
             if is_new or not context.story or (isinstance(meaning, c.Tell) and meaning.new):
                 context = Context()
-            context = context.but(story=[*context.story, *split_sentences(part.text)])
+            context = _told(part.text, context)
         else:
             meaning = _MEANINGS.get(part.intent, _asking)(part.text, context) or _asking(part.text, context)
         if part.rival and len(wanted) == 1 and part.intent != "correct":
@@ -81,6 +84,21 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
         if more.calls and isinstance(last := more.calls[-1], c.Ask):
             context = context.asking(last.question)
     return plan.model_copy(update={"calls": _joined(plan.calls)})
+
+
+def _starts_afresh(parts: Sequence[Part], context: Context) -> bool:
+    """ "Next scene:" goes on with the same people."""
+    opening, told = (" ".join(part.text for part in parts if part.intent == kind) for kind in ("new", "story"))
+    return bool(opening and (_AFRESH.search(opening) or not named_in(told, context)))
+
+
+def _told(text: str, context: Context) -> Context:
+    """After "Chloe is still away", "she" is Chloe. After a deed it need not be the doer."""
+    context = context.but(story=[*context.story, *split_sentences(text)])
+    for found, person in islice(mentions(context.story[-1], context), 1):
+        if not found.start() and _IS_BACK.match(context.story[-1], found.end()):
+            return context.but(people=list(dict.fromkeys([person, *context.people])), question=context.question or "")
+    return context
 
 
 def _is_guessed(part: Part, context: Context) -> bool:
@@ -132,6 +150,8 @@ def _asking(words: str, context: Context) -> Plan:
             if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter:
                 question = follow_ups.what_is_thought(person_in(question, context) or "", context.matter)
             calls.append(c.Ask(question=question, before=moment["event"]))
+        elif _IS_WRONG.match(question) and not named_in(question, context):
+            calls.append(c.Beliefs(state="mistaken", of_last=bool(context.question)))
         else:
             calls.append(c.Ask(question=question))
     return Plan(calls=calls)
@@ -236,8 +256,12 @@ def _who(verb: str, state: State) -> Callable[[str, Context], Meaning]:
 def _mistaken(words: str, context: Context) -> Meaning:
     if person_in(words, context):
         return None
-    is_of_the_right = re.search(r"(?i)(?<!n't )(?<!not )\b(?:right|correct)\b(?! now)", words) and "wrong" not in words
-    return c.Beliefs(state="knows" if is_of_the_right else "mistaken")
+    is_of_the_right = (
+        re.search(r"(?i)(?<!n't )(?<!not )\b(?:right|correct|truth)\b(?! now)", words) and "wrong" not in words
+    )
+    return c.Beliefs(
+        state="knows" if is_of_the_right else "mistaken", of_last=bool(is_of_the_right and context.question)
+    )
 
 
 def _discovery(words: str, context: Context) -> Meaning:
@@ -249,6 +273,9 @@ def _discovery(words: str, context: Context) -> Meaning:
 
 def _why(words: str, context: Context) -> Meaning:
     person = person_in(words, context)
+    if not person and re.match(r"(?i)\W*why (?:was|were|did) the \w+ \w+ed\b", words):
+        # It asks for a cause within the story, and not for the grounds of the last answer.
+        return _passage(words, context)
     if person and person not in named_in(context.question or "", context):
         if context.question is None:
             return c.Beliefs(person=person)
@@ -361,8 +388,9 @@ def _always(meaning: Meaning) -> Callable[[str, Context], Meaning]:
 
 
 def _going_on(words: str, context: Context) -> Meaning:
-    thanks = "You are welcome. " * bool(re.search(r"(?i)\b(?:thank|thx|ty\b|cheers)", words))
-    return Plan(reply=thanks + (ASK if context.story else START))
+    is_thanks = re.search(r"(?i)\b(?:thank|thx|ty\b|cheers)", words)
+    reply = "You are welcome. " if is_thanks else "I see. " if context.question else ""
+    return Plan(reply=reply + (ASK if context.story else START))
 
 
 _MEANINGS: dict[str, Callable[[str, Context], Meaning]] = {

@@ -20,7 +20,7 @@ Chances = dict[str, float]
 Classify = Callable[[str], Chances]
 
 _QUESTIONS = frozenset("question belief ignorance knowers outsiders mistaken discovery opinion table liar".split())
-_OPENINGS = frozenset(["new", "preamble", "chat"])
+_OPENINGS = frozenset(["new", "preamble", "chat", "yes", "no"])
 _CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
 _MOST_MIXED, _MOST_REQUESTS, _LONGEST = 3, 8, 400
 """Sentences, and characters of one. A longer message is a text, perhaps with an opening and questions."""
@@ -40,14 +40,15 @@ _CUES = {
         r"oblivious|ignorant|privy|secret|memo|news|info",
     ),
     "liar": r"(?i)\b(?:lie[ds]?|lying|liars?|fib\w*|porki\w+|straight|up)\b|cap|bluff|false|truth|honest|decei",
+    "preamble": r"(?i)^(?!.*\b(?:summary|overview|sum up)\b)",
     "first": r"(?i)first|1|one|start|begin|top|open|origin|\bog\b|initial|earliest",
     "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
 }
 """An intent needs one of its words. The classifier alone takes "Would Ann know?" for a what-if."""
 _PAUSE = re.compile(r"(?i)(?:[,;:]| -| —) (?:(?:and|then|so|now) )*| (?:and then|and|then) ")
 _RUN_ON = re.compile(
-    r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows),? (?:so |now )?"
-    r"(?=(?:where|what|who|when) (?:does|do|will|would)\b|who knows\b|does \w+(?: \w+)? (?:know|think|believe)\b)"
+    r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows)(?:,| -)? (?:so |now )?"
+    r"(?=(?:where|what(?: time| day)?|who|when|which \w+) (?:does|do|will|would)\b|who knows\b|does \w+(?: \w+)? (?:know|think|believe)\b)"
 )
 
 
@@ -117,7 +118,8 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
         opening, closing = _likeliest(chances(first)), _likeliest(chances(second))
         if opening in _CHANGES and min(chances(first)[opening], _share(chances(second), closing)) > _SURE:
             follows = closing in _QUESTIONS or (closing == "story" and opening in ("undo", "original", "new"))
-            if follows and len(second.split()) > 1:
+            # In "if she calls and says where it is", the second half is no question.
+            if follows and len(second.split()) > 1 and (opening, pause[0]) != ("suppose", " and "):
                 return [Part(first, opening), Part(second, closing)]
     story = chances(sentence)["story"]
     if _states_something(sentence, context):

@@ -49,7 +49,8 @@ _EMBEDDED = re.compile(
 _PRONOUN = re.compile(r"(?i)\b(?:he|she)\b")
 _OF_THAT = re.compile(
     r"(?i)(?:does|do|would|will|is|has) (?P<who>(?:\S+ ){0,2}?\S+) (?:still |now |even |actually |really )?"
-    r"(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?(?: now| yet| too)?"
+    r"(?:(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?|"
+    r"(?:going to )?find (?:it|them))(?: now| yet| too| there)?"
 )
 
 

@@ -21,6 +21,7 @@ from doxa.simulator.text.clauses import clause_around
 from doxa.simulator.text.turns import turns
 
 _SPEECH = re.compile(r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam)')
+_IN_GOOD_FAITH = re.compile(r"(?i)\b(?:mistak\w+|wrong\w*|accident\w*|mis(?:remember|read|heard)\w*|honest\w*)\b")
 _NOBODY = {
     "knows": "Nobody knows all of the main facts.",
     "mistaken": "Nobody is mistaken about the main facts.",
@@ -143,8 +144,9 @@ def _claims(reading: Reading, context: Context) -> Iterator[tuple[str, int, bool
         if speaker not in doubters and re.match(r"(?i)\W*(?:(?:and|but|then) )?(?:s?he|they|i|t[eo]l|sa[iy])", words):
             speaker = next((who for who in doubters if who not in named_in(words, cast)), speaker)
         if speaker in story.people and (speakers[step].speaker or event.speaker or _SPEECH.search(story.steps[step])):
-            held = row.cell(speaker, step).belief
-            yield speaker, step, speaker in doubters or held not in (None, value_words(event.facts[fact]))
+            before = row.cell(speaker, step - 1)
+            knew_better = before.state == "knows" and before.belief not in (None, value_words(event.facts[fact]))
+            yield speaker, step, speaker in doubters or (knew_better and not _IN_GOOD_FAITH.search(story.steps[step]))
 
 
 def _asked_row(exchange: Exchange) -> Row | None:

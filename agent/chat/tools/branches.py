@@ -21,6 +21,7 @@ from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.what_if.rewriting import with_clause
 
 _BRANCHED = 'The story has branched. Say "back" to return.'
+_MENDED = 'The story has changed. Say "undo" to take that back.'
 _MOST_LINES = 12
 
 
@@ -60,7 +61,8 @@ def edit(call: Edit, exchange: Exchange) -> None:
     if _has_step(call.step, exchange):
         now = exchange.context
         story = [*now.story[: call.step - 1], *split_sentences(call.text), *now.story[call.step :]]
-        _move(now, _retold(now, story, now.original or now.story), _BRANCHED, exchange)
+        original = now.original if call.mends else now.original or now.story
+        _move(now, _retold(now, story, original), _MENDED if call.mends else _BRANCHED, exchange)
 
 
 def replace_words(call: Replace, exchange: Exchange) -> None:
@@ -79,9 +81,12 @@ def replace_words(call: Replace, exchange: Exchange) -> None:
         after = _retold(now, story, now.original)
         if call.new:
             # Every step keeps its number, so what was supposed or corrected still holds.
-            factual = now.factual and [pattern.sub(lambda _: call.new, step) for step in now.factual]
-            after = after.but(factual=factual, suppositions=now.suppositions)
-        _move(now, after, 'The story has changed. Say "undo" to take that back.', exchange)
+            factual, original = (
+                each and [pattern.sub(lambda _: call.new, step) for step in each]
+                for each in (now.factual, now.original)
+            )
+            after = after.but(factual=factual, original=original, suppositions=now.suppositions)
+        _move(now, after, _MENDED, exchange)
 
 
 def _retold(context: Context, story: list[str], original: list[str] | None) -> Context:
