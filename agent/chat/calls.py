@@ -66,6 +66,7 @@ class Discovery(_Call):
     tool: Literal["discovery"] = "discovery"
     person: Words
     matter: str | None = Field(None, description='Such as "about the party". By default, that of the last question')
+    teller: bool = Field(False, description="The user asks who told them")
 
 
 class Truth(_Call):

@@ -8,6 +8,7 @@ from statistics import mode
 
 from doxa.agent.chat.context import Context
 from doxa.simulator.text import lexicon
+from doxa.simulator.text.clauses import is_inflected_verb
 from doxa.simulator.text.layout import is_word
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -43,12 +44,22 @@ def _candidates(story: str) -> list[str]:
 
     def is_name(word: str) -> bool:
         is_inside = re.search(rf"[a-z,] {word}\b", story) and not word.endswith("day")
+        if re.search(rf"\b{word} (?i:street|road|lane|avenue|park|room|hall)\b", story):
+            return False
         return word.casefold() not in plain and bool(is_inside or word.casefold() in lexicon.NAMES or not is_word(word))
 
     # In "her brother Felix" the role is nobody else.
     roles = re.finditer(r"\b(?i:the|his|her|my|their|our) ([a-z]+)\b(?!,? [A-Z])", story)
     kinds = lexicon.ROLES | lexicon.RELATIVES
-    return [*filter(is_name, names), *{role[1]: role[0].lower() for role in roles if role[1] in kinds}.values()]
+    # Without capitals, a name is no English word and does something.
+    doers = re.finditer(r"(?<!the )(?<!his )(?<!her )(?<!my )(?<!'s )\b([a-z]{3,}) (?=([a-z]+))", story)
+    uncapitalised = (each[1] for each in doers if is_inflected_verb(each[2]) and not is_word(each[1]))
+    others = [word for word in dict.fromkeys(uncapitalised) if not word.endswith(("s", "nt"))]
+    return [
+        *filter(is_name, names),
+        *others,
+        *{role[1]: role[0].lower() for role in roles if role[1] in kinds}.values(),
+    ]
 
 
 def mentions(text: str, context: Context) -> Iterator[tuple[re.Match[str], str]]:
@@ -96,11 +107,13 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     fitting = [who for who in fitting if not _PLURAL.search(who)]
     # Where the story does not say, a name's ending is a fair guess.
     known = dict(people)
-    # But whoever was just spoken of comes first, whatever their name.
-    latest = context.people[:1] if context.question is not None else []
-    fitting.sort(
-        key=lambda who: not (known[who] or who in latest) and who.endswith(("a", "e", "i", "y")) != (wanted == "she")
-    )
+    # But whoever a story has just ended on comes first, whatever their name.
+    latest = context.people[:1] if context.question == "" else []
+    places = {
+        who: at + (not known[who]) * (2 + 4 * (who.endswith(("a", "e", "i", "y")) != (wanted == "she")))
+        for at, who in enumerate(fitting)
+    }
+    fitting.sort(key=lambda who: -1 if who in latest else places[who])
     return fitting[0] if fitting and (context.question is not None or len(fitting) == 1) else None
 
 

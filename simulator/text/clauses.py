@@ -29,6 +29,15 @@ _DEEDS = {
 """A user seldom names these in the story's own words."""
 _MINOR = 0.35
 """What a name or a kind of deed counts for, beside a word."""
+_HANDLING = re.compile(
+    r"(?i)\b(?:(?:secretly|quietly|then|later) )?(?:move[sd]|puts?|hid(?:es)?|takes|took|place[sd]|carrie[sd]|stash\w+|"
+    r"slip(?:s|ped)|stuff(?:s|ed)|stuck|sticks|lock(?:s|ed)|burie[sd]|swap\w+|fill(?:s|ed)|steals|stole|finds|found|"
+    r"ate|eats|change[sd]|switche[sd]|tuck(?:s|ed))\b"
+)
+_UNWITTING = re.compile(
+    r"(?i)\b(?:accident\w*|unknow\w*|unwitting\w*|mistak\w+|absent\w*|without|wrong|sleepwalk\w*)\b"
+)
+_ANOTHER_DOER = re.compile(r"\b(?:s?he|they|who|which|that|while|but|when)\b")
 
 
 def clauses(steps: Sequence[str], step: int) -> Iterator[Span]:
@@ -100,3 +109,17 @@ def is_inflected_verb(word: str) -> bool:
     """As a story would inflect it."""
     is_inflected = word.endswith(("s", "ed")) or word in (*lexicon.IRREGULAR.values(), "ate")
     return word.islower() and is_inflected and word not in lexicon.NEVER_IN_A_NAME
+
+
+def doer_of(words: str, people: Sequence[Sequence[str]]) -> int | None:
+    """Which of the people, each with their names, knowingly does the handling that the words end in."""
+    for deed in reversed([*_HANDLING.finditer(words)]):
+        subject, rest = words[: deed.start()].casefold().rstrip(), words[deed.start() :]
+        if _UNWITTING.search(words) or '"' in words or _ANOTHER_DOER.search(rest):
+            return None
+        if not subject.endswith((" and", " then", ",")):
+            named = (
+                at for at, names in enumerate(people) for name in names if f" {subject}".endswith(f" {name.casefold()}")
+            )
+            return next(named, None)
+    return None

@@ -76,7 +76,7 @@ def ballots(count):
         chances = np.array([[noise, np.nan, sound], [1 - noise, np.nan, 1 - sound]])
         is_first = bool(rng.random() < sound)
         yield (
-            Ballot(["a", "b"], chances, np.array([logit, -logit]), "options", False, True, 1.0),
+            Ballot(["a", "b"], chances, np.array([logit, -logit]), "options", False, True, False, 1.0),
             [is_first, not is_first],
         )
 

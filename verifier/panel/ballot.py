@@ -7,17 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.query import Holds, When
 from doxa.simulator.reader import options
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.answers import UNKNOWN, YES_OR_NO, answer_key
+from doxa.simulator.text.answers import UNKNOWN, YES_OR_NO, answer_key, listed
 from doxa.simulator.text.choices import matching_choice
 from doxa.simulator.text.questions import asks_yes_or_no, is_asked_outright
 from doxa.simulator.text.turns import turns
 from doxa.verifier.entailment.network import hypothesis
 from doxa.verifier.entailment.scorer import Judge
+from doxa.verifier.protocol import PASS_MARK
 from doxa.verifier.reader.prediction import ASSUMED, Prediction
 from doxa.verifier.reader.wording import polarities
 from doxa.verifier.scorer import PBMScorer
@@ -26,6 +28,10 @@ READER, PROSE, ENTAILMENT = range(3)
 _MOST_WORDS = 280
 _MOST_ANSWERS, _MOST_PEOPLE = 7, 6
 _STRAY, _STATED = 0.01, 0.3
+_WHO_KNOWS = re.compile(
+    r"(?i)who (?:all |else |still )?(?:knows|is aware|(?P<denied>does(?: not|n'?t) know|is (?:un|not )aware)) "
+    r"(?P<matter>.+)"
+)
 _FLOOR = 0.003
 """No network is right so often that it may rule an answer out."""
 
@@ -41,13 +47,17 @@ class Ballot:
     is_other: bool
     """The reader takes the question to be about no belief, and no fact that it can follow."""
     is_short: bool
+    is_mail: bool
+    """Only the reader is told who a mail goes to."""
     certainty: float
 
     @property
     def group(self) -> str:
         """Ballots of one group share their weights."""
         has_prose = not np.isnan(self.chances[0, PROSE])
-        return f"{self.form}, {'other' if self.is_other else 'three' if has_prose else 'two'}"
+        return (
+            f"{self.form}, {'other' if self.is_other else 'mail' if self.is_mail else 'three' if has_prose else 'two'}"
+        )
 
     @property
     def features(self) -> NDArray[np.float64]:
@@ -78,13 +88,33 @@ def ballot_of(
         form, answers = "options" if problem.choices else "open", list(problem.choices)
         form = "unfinished" if answers and not is_asked_outright(problem.question) else form
         answers = answers or _open_answers(problem, prediction, read, prose)
-        is_when = isinstance(read.reading.query, When)
-        claims = [hypothesis(problem.question, each) for each in answers]
-        follows = np.array((not is_when and judge(claims)) or [math.nan] * len(answers))
-        odds = np.exp(follows)
+        if form == "open" and (grouped := _person_by_person(problem.question, prediction, answers, judge)):
+            answers, odds = list(grouped), np.array([*grouped.values()])
+            follows = logit(odds.clip(_FLOOR, 1 - _FLOOR))
+        else:
+            is_when = isinstance(read.reading.query, When)
+            claims = [hypothesis(problem.question, each) for each in answers]
+            follows = np.array((not is_when and judge(claims)) or [math.nan] * len(answers))
+            odds = np.exp(follows)
     columns = [_chances(each, answers, problem) if each else np.full(len(answers), np.nan) for each in (read, prose)]
     chances = np.column_stack([*columns, odds / odds.sum()])
-    return Ballot(answers, chances, follows, form, prediction.is_other, is_short_story(problem), prediction.certainty)
+    kind = is_short_story(problem), any(turn.addressees for turn in turns(problem.steps))
+    return Ballot(answers, chances, follows, form, prediction.is_other, *kind, prediction.certainty)
+
+
+def _person_by_person(question: str, prediction: Prediction, answers: list[str], judge: Judge) -> dict[str, float]:
+    """For "Who knows?", each group's chance. Asked as it stands, the network takes any one knower for the answer."""
+    asked = _WHO_KNOWS.fullmatch(question)
+    people = [prediction.cast[at].entity.name for at in prediction.candidates]
+    if not asked or prediction.outcomes.groups is None or prediction.chain or len(people) > _MOST_PEOPLE:
+        return {}
+    if not (logits := judge([f"Does {who} know {asked['matter']}" for who in people])):
+        return {}
+    chances = expit(-np.array(logits) if asked["denied"] else logits)
+    groups = dict(zip(prediction.outcomes.answers, prediction.outcomes.groups[:, prediction.candidates], strict=True))
+    kept = {each: groups[each] for each in answers if each in groups}
+    kept[listed([who for who, chance in zip(people, chances, strict=True) if chance > PASS_MARK])] = chances > PASS_MARK
+    return {answer: float(np.where(group, chances, 1 - chances).prod()) for answer, group in kept.items()}
 
 
 def _open_answers(problem: Problem, prediction: Prediction, read: PBMScorer, prose: PBMScorer | None) -> list[str]:
@@ -104,7 +134,8 @@ def _open_answers(problem: Problem, prediction: Prediction, read: PBMScorer, pro
             answers.append(answer)
     if re.search(r"(?i)^who\b|\bwhom\b", problem.question):
         answers = [each for each in answers if lexicon.head(each) not in lexicon.NOUNS or _is_named(each, prediction)]
-        answers += [person.entity.name for person in prediction.cast[:_MOST_PEOPLE]]
+        if not _WHO_KNOWS.match(problem.question):
+            answers += [person.entity.name for person in prediction.cast[:_MOST_PEOPLE]]
     return list({answer_key(each): each for each in reversed([*answers, UNKNOWN])}.values())[::-1]
 
 

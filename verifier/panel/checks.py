@@ -15,8 +15,9 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.clauses import clauses, words_of
 from doxa.simulator.text.layout import is_word
-from doxa.simulator.text.lexicon import NOUNS
+from doxa.simulator.text.lexicon import KIN, NEVER_IN_A_NAME, NOUNS
 from doxa.simulator.text.mentions import is_misspelling
+from doxa.simulator.text.questions import believers
 from doxa.simulator.text.restatements import short_answer
 from doxa.simulator.text.turns import turns
 from doxa.verifier.panel.ballot import ENTAILMENT, PROSE, READER, Ballot, is_short_story
@@ -43,10 +44,13 @@ _ABSENCE = re.compile(
     r"not\b|never|no\b|nobody|later|after|meanwhile|un\w+n\b|\w+n't)"
 )
 _WORTH_SAYING = 0.35
+_FIRM = 0.8
+"""On a page the entailment network is often near even odds, which confirms nothing."""
 
 
 def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: Ballot, best: int) -> Iterator[str]:
     """Each is one sentence for the user, and the most telling comes first."""
+    yield from _of_the_believers(problem, prediction)
     yield from doubts_of_the_question(problem.question, reading)
     yield from _of_the_text(problem, prediction, reading)
     yield from _of_the_events(problem, reading) if reading.query else ()
@@ -58,11 +62,25 @@ def doubts(problem: Problem, prediction: Prediction, reading: Reading, ballot: B
         yield "The text is too long for the second check."
     elif support[ENTAILMENT] < PASS_MARK:
         yield f"A second check of the text points to {quoted(short_answer(rival, problem.question))} instead."
-    elif ballot.follows[best] < 0:
+    elif ballot.follows[best] < 0 or (not ballot.is_short and support[ENTAILMENT] < _FIRM):
         yield "A second check does not find that the text implies this answer."
     # On a question of yes or no, the prose network is little better than chance.
     if support[READER] < PASS_MARK or (support[PROSE] < PASS_MARK and ballot.form != "polar"):
         yield least_sure(prediction)
+
+
+def _of_the_believers(problem: Problem, prediction: Prediction) -> Iterator[str]:
+    """The reader takes a stranger, such as "the vet", for the likest of the story's people."""
+    sought = re.fullmatch(r"(?i)where (?:is|was) (.+?)(?: really| now)*\?", problem.question)
+    if sought and any(sought[1].casefold() == name.casefold() for each in prediction.cast for name in each.names):
+        yield f"It is unclear whether {sought[1]} goes anywhere, since a person's moves are not followed."
+    told = set(re.findall(r"\w+", " ".join(problem.steps).casefold()))
+    told = told.union(*(kin for kin in KIN if kin & told))
+    for believer in believers(problem.question) if prediction.chain else ():
+        word = re.findall(r"\w+", believer.casefold())[-1]
+        is_told = word in told or any(is_misspelling(word, each) for each in told)
+        if not (is_told or word in NEVER_IN_A_NAME or _SOMEONE.match(word) or word.endswith("ly")):
+            yield f"The story does not speak of {quoted(believer)}."
 
 
 def _of_the_text(problem: Problem, prediction: Prediction, reading: Reading) -> Iterator[str]:
@@ -163,7 +181,7 @@ def least_sure(prediction: Prediction) -> str:
         sentence, words = _sentence(problem, document.spans[span.start].step), quoted(document.quote(span))
         found.append((min(chance, 1 - chance), f"It is unclear whether {words} in {sentence} bears on the question."))
         for person in people:
-            name, perception = prediction.cast[person].entity.name, prediction.judged.perception[person, at].softmax(0)
+            name, perception = prediction.cast[person].entity.name, prediction.perception[person, at].softmax(0)
             aware, rejects = float(perception[1:3].sum()), float(prediction.rejects[person, at].sigmoid())
             found.append((chance * min(aware, 1 - aware), f"It is unclear whether {name} is aware of {sentence}."))
             found.append(

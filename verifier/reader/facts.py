@@ -1,6 +1,5 @@
 """The main facts of a text, each as a reading of its own."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,17 +10,12 @@ from doxa.simulator.problem import Problem
 from doxa.simulator.reader import Reading
 from doxa.simulator.statements import Asked, Attitude, Statement, reading_of
 from doxa.simulator.support.progress import Monitor
-from doxa.simulator.text.clauses import clause_around, is_inflected_verb, what_is_said
+from doxa.simulator.text.clauses import clause_around, doer_of, what_is_said
 from doxa.verifier.entailment.scorer import Judge
 from doxa.verifier.reader.prediction import Prediction
 
 _MOST_PROBES, _SURE = 10, 1.5
 _TAKEN_IN = Awareness.OPEN, Awareness.SECRET
-_UNWITTING = re.compile(
-    r"(?i)\b(?:is|was|has|had|not|never|without|accident\w*|unknow\w*|mistak\w+|forg[eo]t\w*|drop\w*|los[et]s?|"
-    r"di(?:ed|es)|w[io]ns?|inherit\w*|fail\w*|pass\w*|g[eo]ts?)\b|n't\b"
-)
-"""People know what they do, but not always what befalls them."""
 _SURELY_THERE, _MAIN, _MINOR = 0.8, 0.5, 0.15
 
 
@@ -89,7 +83,7 @@ def _reviewed(
         labels = dict(each.people)
         for who, logit in zip(people, hold, strict=True):
             has_it = any(own.value == each.value and own.people.get(who) in _TAKEN_IN for own in group)
-            is_doer = at == last and _is_own_deed(clause_around(steps, each.span, whole=True), who)
+            is_doer = at == last and doer_of(steps[each.span.step][: each.span.end], [[who]]) is not None
             if is_doer or (logit > _SURE and at == last and not has_it):
                 labels[who] = labels[who] if labels.get(who) in _TAKEN_IN else Awareness.OPEN
             elif logit < -_SURE and labels.get(who) in _TAKEN_IN:
@@ -97,11 +91,6 @@ def _reviewed(
         is_real = last < 0 and len(firsts) == 1 and is_true > _SURE
         kept = {who: how for who, how in labels.items() if how}
         yield replace(each, people=kept, kind=ValueKind.REAL if is_real else each.kind)
-
-
-def _is_own_deed(clause: str, person: str) -> bool:
-    deed = re.match(rf"(?i)(?:(?:then|and|but|so|later) )*{re.escape(person)} (?:\w+ly )?(\w+)", clause)
-    return bool(deed and is_inflected_verb(deed[1]) and not _UNWITTING.search(clause))
 
 
 def _twin(statement: Statement, others: Sequence[Statement]) -> Statement | None:

@@ -17,6 +17,7 @@ from doxa.simulator.reader import Reading
 from doxa.simulator.statements import Asked, Attitude, Sought, Statement, reading_of
 from doxa.simulator.story import Entity, Gap
 from doxa.simulator.text.answers import YES_OR_NO, listed
+from doxa.simulator.text.clauses import doer_of
 from doxa.verifier.reader.cast import Person
 from doxa.verifier.reader.document import Document
 from doxa.verifier.reader.draws import NONE, Draws, Integers, Truths
@@ -28,7 +29,7 @@ ASSUMED = "what is taken for granted"
 _DRAWS = 2_000
 _WORTH_SAYING = 0.2
 _SAYS = r"(?::| (?:\w+ly |then |later )?(?:tells?|told|says?|said|claim\w*|lie[sd]|texts?|texted|insist\w*)\b)"
-_OWN_CLAIM = 4.0
+_OWN_CLAIM = _OWN_DEED = 4.0
 _LEAD = re.compile(r"(?i)^(?:(?:in|into|inside|on|onto|at|to) )?(?:(?:the|an?) )?(?=\w)")
 
 
@@ -65,11 +66,22 @@ class Prediction:
         return [*self.options, assumed, *quotes]
 
     @cached_property
+    def perception(self) -> Tensor:
+        """[person, statement, how]: logits. Whoever does a deed knows of it, whatever else they miss."""
+        logits, kinds = self.judged.perception.clone(), self.judged.kinds[1:].argmax(1).tolist()
+        for at in (at for at, kind in enumerate(kinds) if kind == ValueKind.REAL):
+            step, _, end = self.document.span(self.spans[at])
+            doer = doer_of(self.document.steps[step][:end], [person.names for person in self.cast])
+            if doer is not None:
+                logits[doer, at, Awareness.OPEN] += _OWN_DEED
+        return logits
+
+    @cached_property
     def rejects(self) -> Tensor:
         """[person, statement]: logits. Whoever has seen the truth is not fooled by a claim of their own."""
         judged, logits = self.judged, self.judged.rejects.clone()
         kinds, links = judged.kinds[1:].argmax(1).tolist(), (judged.antecedents[1:].argmax(1) - 2).tolist()
-        aware = judged.perception.softmax(-1)[..., 1:3].sum(-1) > 0.5
+        aware = self.perception.softmax(-1)[..., 1:3].sum(-1) > 0.5
         for at in (at for at, kind in enumerate(kinds) if kind == ValueKind.CLAIM):
             step, start, _ = self.document.span(self.spans[at])
             since = [e for e in range(max(0, links[at] + 1), at) if kinds[e] == ValueKind.REAL and self.exists[e] > 0.5]
@@ -100,7 +112,7 @@ class Prediction:
         kinds = np.pad(drawn(judged.kinds[1:].softmax(-1)), ((0, 0), (1, 0)), constant_values=ValueKind.CLAIM)
         matches = either(judged.asked.sigmoid()) if self.asked.attitude is Attitude.IS else judged.options.softmax(-1)
         values, matched = self._values(drawn(judged.antecedents.softmax(-1)) - 1, drawn(matches))
-        perception, rejects = judged.perception.softmax(-1), self.rejects.sigmoid()[..., None]
+        perception, rejects = self.perception.softmax(-1), self.rejects.sigmoid()[..., None]
         heard = perception * perception.new_tensor([0, 1, 1, 0])
         awareness = torch.cat([perception - heard * rejects, heard.sum(-1, keepdim=True) * rejects], -1)
         people = np.stack(

@@ -8,16 +8,17 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Call, Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import ABILITIES, ASK, EDIT, START, WHICH
-from doxa.agent.chat.people import cast_of, is_ambiguous, mentions, named_in, person_in
+from doxa.agent.chat.people import cast_of, fits, is_ambiguous, mentions, named_in, person_in
 from doxa.agent.chat.planner import follow_ups, wording
 from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.parts import Part
 from doxa.simulator.belief.table import State
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.clauses import stems
-from doxa.simulator.text.questions import asks_yes_or_no, separate_questions
+from doxa.simulator.text.clauses import matches, stems, words_of
+from doxa.simulator.text.questions import asks_yes_or_no, believers, separate_questions
 from doxa.simulator.text.sentences import split_sentences
 from doxa.simulator.what_if.rewriting import is_counterfactual
+from doxa.simulator.what_if.supposition import supposed
 
 Meaning = Call | Plan | None
 """None takes the words for a question of their own."""
@@ -33,7 +34,8 @@ _SUPPOSING = re.compile(
     r"\b[,:]?(?: that| instead| for a (?:moment|second))* "
 )
 _CONSEQUENCE = re.compile(
-    r"(?i)[,;]? (?:then )?(?=(?:where|what(?: time| day)?|who|when|how \w+|which (?!is )\w+) (?:would|will|does|then)\b|"
+    r"(?i)[,;]? (?:then )?(?=(?:where|what(?: time| day)?|who|when|how \w+|which (?!is )\w+) "
+    r"(?:would|will|does|then|is the answer)\b|"
     r"(?<=[,;] )(?:would|does|will|is) \w+|(?:would|does|will) (?:s?he|they|i) |who(?:'?s| is| knows)\b|"
     r"(?<!he )(?<!they )(?<!it )(?<!that )would \w+ (?:still |even )?(?:know|think|find|look|believe|go)\b)"
 )
@@ -45,6 +47,8 @@ _SETS = re.compile(r"(?i)\b(?:hi.?tom|tomi|big.?tom|kosinski|explore.?tom|tom.?b
 _OF_THE_REQUEST = "text story sentence line passage quote part say find show mention point exact tell evidence source"
 _AFRESH = re.compile(r"(?i)\b(?:new|another|diff\w*|over|fresh|forget|scrap|unrelated|other|separate|reset|clear)\b")
 _IS_BACK = re.compile(r" (?:is|has|hasn't|comes|came|returns|returned|gets|wakes|woke|arrives|finishes)\b")
+_OF_HIM = re.compile(r"(?i)(?:wh\w+) (?:would|will|could|does|did) s?he \w+")
+_WHO_TOLD = re.compile(r"Who told (?P<whom>\S+(?: \S+)??)(?: (?P<matter>(?:about|that|where) .+))?\?")
 _IS_WRONG = re.compile(r"(?:Who|Which \w+) (?:still )?(?:has|have|is|are|got)\b.*\b(?:wrong|out of date|mistaken)\b")
 _OF_KNOWING = "know think believe tell told doesn find found wrong right heard left got"
 _IS_IT = re.compile(
@@ -58,6 +62,7 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
         return Plan(calls=offered[0].calls) if parts[0].intent == "yes" else Plan(reply="Then I leave it as it is.")
     plan, is_new = Plan(), _starts_afresh(parts, context)
     wanted = [part for part in parts if part.intent not in ("new", "preamble", "chat", "yes", "no")]
+    wanted = _without_afterthought(wanted, context)
     for part in wanted or parts[-1:]:
         if part.intent == "story":
             meaning: Meaning = _telling(part.text, context, is_new)
@@ -66,7 +71,7 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
             context = _told(part.text, context)
         else:
             meaning = _MEANINGS.get(part.intent, _asking)(part.text, context) or _asking(part.text, context)
-        if part.rival and len(wanted) == 1 and part.intent != "correct":
+        if part.rival and len(wanted) == 1 and "correct" not in (part.intent, part.rival):
             return _either(part.text, None if part.intent == "story" else meaning)
         more = meaning if isinstance(meaning, Plan) else Plan(calls=[meaning] if meaning else [])
         if _is_guessed(part, context):
@@ -90,6 +95,19 @@ def _starts_afresh(parts: Sequence[Part], context: Context) -> bool:
     """ "Next scene:" goes on with the same people."""
     opening, told = (" ".join(part.text for part in parts if part.intent == kind) for kind in ("new", "story"))
     return bool(opening and (_AFRESH.search(opening) or not named_in(told, context)))
+
+
+def _without_afterthought(parts: list[Part], context: Context) -> list[Part]:
+    """A last "Who?" asks nothing more, and a last "Ann, I mean" says who "she" was."""
+    if len(parts) < 2 or parts[-2].intent == "story":
+        return parts
+    *others, asked, last = parts
+    if last.text.casefold().strip(" ?.!") in ("who", "which"):
+        return [*others, asked]
+    meant = named_in(last.text, context) if last.intent == "swap" and re.search(r"(?i)\bmeant?\b", last.text) else []
+    if meant and (text := re.sub(r"(?i)\bs?he\b", meant[0], asked.text, count=1)) != asked.text:
+        return [*others, asked._replace(text=text)]
+    return parts
 
 
 def _told(text: str, context: Context) -> Context:
@@ -147,9 +165,12 @@ def _asking(words: str, context: Context) -> Plan:
         question = wording.as_question(part, context)
         if (moment := _BEFORE.search(question)) and len(rest := _BEFORE.sub("", question).split()) > 2:
             question = wording.as_question(" ".join(rest), context)
-            if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter:
-                question = follow_ups.what_is_thought(person_in(question, context) or "", context.matter)
+            person = person_in(question, context) or next(iter(context.people), None)
+            if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter and person:
+                question = follow_ups.what_is_thought(person, context.matter)
             calls.append(c.Ask(question=question, before=moment["event"]))
+        elif (told := _WHO_TOLD.fullmatch(question)) and (hearer := person_in(told["whom"], context)):
+            calls.append(c.Discovery(person=hearer, matter=told["matter"], teller=True))
         elif _IS_WRONG.match(question) and not named_in(question, context):
             calls.append(c.Beliefs(state="mistaken", of_last=bool(context.question)))
         else:
@@ -187,6 +208,8 @@ def _ignorance(words: str, context: Context) -> Meaning:
 
 def _swap(words: str, context: Context) -> Meaning:
     words = wording.respelt(words, context)
+    if len(believers(words)) > 1 or _OF_HIM.match(wording.unpadded(words)):
+        return None
     named, asked = named_in(words, context), follow_ups.subject_of(context.question or "", context)
     # In "not Sally, Anne" the one who was asked about is not meant.
     person = next(iter([who for who in named if who != asked] or named), None)
@@ -214,6 +237,8 @@ def _swap(words: str, context: Context) -> Meaning:
 
 
 def _reality(words: str, context: Context) -> Meaning:
+    if _OF_HIM.match(wording.unpadded(words)) and not re.search(r"(?i)real|actual|tru|fact", words):
+        return None
     if _names_a_matter(words, context, "really real actually actual true truth fact happened go went"):
         return None
     if context.question is None:
@@ -276,7 +301,10 @@ def _why(words: str, context: Context) -> Meaning:
     if not person and re.match(r"(?i)\W*why (?:was|were|did) the \w+ \w+ed\b", words):
         # It asks for a cause within the story, and not for the grounds of the last answer.
         return _passage(words, context)
-    if person and person not in named_in(context.question or "", context):
+    asked = context.question or ""
+    if person and person not in (
+        named_in(asked, context) if len(believers(asked)) < 2 else named_in(asked, context)[:1]
+    ):
         if context.question is None:
             return c.Beliefs(person=person)
         return _among(follow_ups.for_person(person, context)[:1], c.Explain) or c.Explain()
@@ -292,13 +320,28 @@ def _suppose(words: str, context: Context) -> Meaning:
     what = _spelt_out(what)
     if inverted := re.match(r"(?i)had (?P<who>(?:the |his |her |m(?:r|rs|s)\.? )?\w+) ", what):
         what = f"{inverted['who']} had {what[inverted.end() :]}"
-    asked = [each for each in asked if not re.fullmatch(r"(?i)what(?: then)?", each)]
+    asked = [each for each in asked if not re.fullmatch(r"(?i)what(?: then| is the answer)?", each)]
     # "If she comes back, where will she look?" supposes nothing that the story lacks.
     if asked and words[:3].casefold() == "if " and not is_counterfactual(what) and "would" not in asked[0]:
         return None
-    question = wording.as_question(asked[0], context) if asked else None
+    what = wording.with_names(_with_doer(what, context), context)
+    # Whoever now sees or is told something is whom "would she know?" asks about.
+    said = supposed(what)
+    learner = said and said.verb and (said.hearer if said.verb == "tell" else said.person)
+    after = context.but(people=list(dict.fromkeys([*named_in(learner or "", context), *context.people])))
+    question = wording.as_question(asked[0], after) if asked else None
     also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
-    return c.Suppose(what=wording.with_names(what, context) or words, question=question, also=also)
+    return c.Suppose(what=what or words, question=question, also=also)
+
+
+def _with_doer(what: str, context: Context) -> str:
+    """In "she had never left", "she" is whoever left."""
+    if (pronoun := re.match(r"(?i)s?he\b", what)) and re.search(r"(?i)\b(?:not|never)\b|n't\b", what):
+        for span in matches(what, context.story, cast_of(context))[:1]:
+            doer = next(iter(named_in(context.story[span.step][: span.end], context)[-1:]), None)
+            if doer and fits(pronoun[0], doer, context) and words_of(context.story, span).startswith(doer):
+                return doer + what[pronoun.end() :]
+    return what
 
 
 def _spelt_out(words: str) -> str:
@@ -347,7 +390,12 @@ def _first(words: str, context: Context) -> Meaning:
 def _again(words: str, context: Context) -> Meaning:
     if named_in(words, context):
         return _swap(words, context)
-    return c.Ask(question=context.question) if context.question else c.Beliefs()
+    if re.match(r"(?i)(?:do|does|would|will) (?:i|s?he|they) (?:still )?(?:know|think)", wording.unpadded(words)):
+        return None
+    # "Then where?" goes back to the last question of where.
+    asking = re.search(r"(?i)\b(?:where|who|when)\b", words)
+    alike = (each for each in reversed(context.asked) if asking and each.casefold().startswith(asking[0].casefold()))
+    return c.Ask(question=next(alike, context.question)) if context.question else c.Beliefs()
 
 
 def _passage(words: str, context: Context) -> Meaning:

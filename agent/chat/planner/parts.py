@@ -25,6 +25,8 @@ _CHANGES = frozenset(["undo", "original", "suppose", "edit", "delete", "new"])
 _MOST_MIXED, _MOST_REQUESTS, _LONGEST = 3, 8, 400
 """Sentences, and characters of one. A longer message is a text, perhaps with an opening and questions."""
 _STORY, _NOT_STORY, _SURE = 0.7, 0.25, 0.75
+_OPENING_WORDS = 25
+"""So many, before there is a story, are one."""
 _DOUBT, _STATED = 0.02, 15
 _CUES = {
     "suppose": r"(?i)^(?!\W*(?:would|will|where|who|does|do|is)\b).*"
@@ -48,7 +50,8 @@ _CUES = {
 _PAUSE = re.compile(r"(?i)(?:[,;:]| -| —) (?:(?:and|then|so|now) )*| (?:and then|and|then) ")
 _RUN_ON = re.compile(
     r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows)(?:,| -)? (?:so |now )?"
-    r"(?=(?:where|what(?: time| day)?|who|when|which \w+) (?:does|do|will|would)\b|who knows\b|does \w+(?: \w+)? (?:know|think|believe)\b)"
+    r"(?=(?:where|what(?: time| day)?|who|when|which \w+) (?:does|do|will|would)\b|who knows\b|"
+    r"(?<!time )(?<!day )does \w+(?: \w+)? (?:know|think|believe)\b)"
 )
 
 
@@ -131,7 +134,8 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
     is_linked = named_in(sentence, context) or stems(sentence) & stems(" ".join(context.story))
     if story > _STORY and context.story and not (is_linked or _states_something(sentence, context)):
         return [Part(sentence, "story", request)]
-    if story > _STORY or (not context.story and request in ("correct", "edit")) or _run_on(sentence, chances):
+    is_opening = not context.story and (request in ("correct", "edit") or len(sentence.split()) > _OPENING_WORDS)
+    if story > _STORY or (is_opening and not is_question(sentence)) or _run_on(sentence, chances):
         return [Part(sentence, "story")]
     return [Part(sentence, request, "story" if story > _NOT_STORY else None, is_clear)]
 
@@ -196,6 +200,7 @@ def _run_on(sentence: str, chances: Classify) -> tuple[str, str] | None:
     for joint in _RUN_ON.finditer(sentence, max(0, len(sentence) - _LONGEST)):
         told, asked = sentence[: joint.start()], sentence[joint.end() :]
         is_long = len(told.split()) > 5 and not is_question(told) and not re.match(r"(?i)if|when|after|before", told)
+        is_long = is_long and not re.search(r"(?i)\bwhich \w+$", told)
         if is_long and chances(told)["story"] > _SURE and _is_asking(asked, chances):
             return told, asked
     return None

@@ -28,6 +28,9 @@ _SPELLINGS = {
     r"\bwho'?s got\b": "who has",
     r"\b(where|what|who|when)'?s\b": r"\1 is",
     r"\b(does|did|do|is|was|has|would)nt\b": r"\1n't",
+    r"^(did|does|is|was|has|would)n't ": r"\1 ",
+    r"^who(?:'?d| did) (.+) (?:hear|learn|get) (?:it |that |this )?from\b": r"who told \1",
+    r"^who (?:(?:do|should) (?:i|we) (?:still )?(?:need to |have to )?tell|needs telling)\b": "who does not know",
     r"^were (?=does|do|is|will|would|did)": "where ",
     r"^(s?he|they)'(?:d|ll) ": r"\1 would ",
     r"\bgonna\b": "going to",
@@ -46,11 +49,14 @@ _EMBEDDED = re.compile(
     rf"(?i)(?:(?P<asking>(?!who){_ASKING})|if|whether) {_SUBJECT} "
     r"(?:(?P<helper>will|would|has|can|is|are|was|were)\b|(?P<verb>think|believe|know|expect|look|reali[sz]e)s\b)(?P<rest>.*)"
 )
+_OF_NO_THING = re.compile(
+    r"(?i)(?P<asking>where (?:will|would|does) (?P<who>.+) (?:look|search))(?P<tail>(?: now| first)?)"
+)
 _PRONOUN = re.compile(r"(?i)\b(?:he|she)\b")
 _OF_THAT = re.compile(
     r"(?i)(?:does|do|would|will|is|has) (?P<who>(?:\S+ ){0,2}?\S+) (?:still |now |even |actually |really )?"
     r"(?:(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?|"
-    r"(?:going to )?find (?:it|them))(?: now| yet| too| there)?"
+    r"(?:going to )?find (?:it|them))(?: now| yet| too| there| or not)?"
 )
 
 
@@ -63,9 +69,19 @@ def as_question(words: str, context: Context) -> str:
     words = _FRAME.sub("", unpadded(words.lower() if words.isupper() else words))
     for pattern, spelling in _SPELLINGS.items():
         words = re.sub(f"(?i){pattern}", spelling, words)
+    if (after := re.fullmatch(r"(?i)(.*\b)s?he\b(.*), (\w+)(?:,? i mean)?", words)) and named_in(after[3], context):
+        words = _TAIL.sub("", f"{after[1]}{after[3]}{after[2]}")
     words = with_names(_direct(_TAIL.sub("", respelt(words, context)), context), context)
-    if (vague := _OF_THAT.fullmatch(words)) and context.matter and named_in(vague["who"], context):
+    if (
+        (vague := _OF_THAT.fullmatch(words))
+        and context.matter
+        and (vague["who"] == "I" or named_in(vague["who"], context))
+    ):
         return whether_knows(vague["who"], context.matter)
+    place = (context.matter or "").removeprefix("where|")
+    if (bare := _OF_NO_THING.fullmatch(words)) and place != context.matter and named_in(bare["who"], context):
+        thing = re.fullmatch(r"(.+) (?:is|are)", place)
+        words = f"{bare['asking']} for {thing[1]}{bare['tail']}" if thing and thing[1] != "it" else words
     return f"{words[:1].upper()}{words[1:]}?"
 
 

@@ -20,7 +20,9 @@ from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
 from doxa.simulator.text.clauses import clause_around
 from doxa.simulator.text.turns import turns
 
-_SPEECH = re.compile(r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam)')
+_SPEECH = re.compile(
+    r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam|whisper|confid|mention|warn|r[ai]ng|call|messag)'
+)
 _IN_GOOD_FAITH = re.compile(r"(?i)\b(?:mistak\w+|wrong\w*|accident\w*|mis(?:remember|read|heard)\w*|honest\w*)\b")
 _NOBODY = {
     "knows": "Nobody knows all of the main facts.",
@@ -96,8 +98,19 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
         turn.say(f"{person} has not found out.", *(cells[0][0].reason(person, last, context.story) if cells else ()))
     turn.say(AN_ESTIMATE * table.is_estimate)
     answer = f"step {max(step for step, _ in known) + 1}" if known else NEVER
+    if call.teller:
+        answer = listed(_tellers(person, max(step for step, _ in known), context) if known else [])
     turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
     exchange.meet([person], first=True)
+
+
+def _tellers(hearer: str, step: int, context: Context) -> list[str]:
+    """Nobody, if the step has no speech: the hearer then saw it."""
+    speaker, text = turns(context.story)[step].speaker, context.story[step]
+    before = text[: found.start()] if (found := _SPEECH.search(text)) else ""
+    return [who for who in named_in(speaker or before, context) if who != hearer][-1:] or (
+        [who for who in [person_in(before, context)] if who and who != hearer]
+    )
 
 
 def truth(call: Truth, exchange: Exchange) -> None:
