@@ -90,11 +90,42 @@ def test_an_answer_is_not_checked_if_its_question_was_a_guess():
     assert "guess" in guessed.answer.reason
 
 
+def test_a_follow_up_reaches_back_past_a_look_at_reality():
+    *_, swapped, first = talk(STORY, QUESTION, "And really?", "And Anne?", "my first question again")[1]
+    assert (swapped.answer.question, swapped.answer.answer) == ("Where will Anne look for the marble?", "box")
+    assert (first.answer.question, first.answer.answer) == (QUESTION, "basket")
+
+
+def test_a_role_stands_for_whom_the_reader_takes_it():
+    story = "Winifred left her glasses on the piano and went out. Their granddaughter Tilly moved them to the bureau."
+    *_, turn = talk(story, "Where will Winifred look for her glasses?", "What about the granddaughter?")[1]
+    assert (turn.answer.question, turn.answer.answer) == ("Where will Tilly look for the glasses?", "bureau")
+
+
+def test_a_liar_knows_better_and_whoever_repeats_the_lie_does_not():
+    story = (
+        "Piet put the key in the shed while he was alone. Piet told Rosa that the key was in the car. "
+        "Later Rosa told Umar that the key was in the car."
+    )
+    _, anyone, rosa, source = talk(story, "did anyone lie?", "was Rosa lying?", "who told Umar?")[1]
+    assert [turn.finding.answer for turn in (anyone, rosa, source)] == ["Piet", "no", "Rosa"]
+
+
+def test_leaving_a_what_if_keeps_what_was_mended():
+    *_, turn = talk(STORY, "take out the last sentence", "What if Sally had stayed?", "change box to jar", "back")[1]
+    assert turn.context.story == split_sentences(STORY.replace("box", "jar"))[:2]
+
+
+def test_a_next_scene_goes_on_with_the_story():
+    *_, turn = talk(STORY, "Next scene: Anne goes to bed. Sally takes a walk.")[1]
+    assert turn.context.story == [*split_sentences(STORY), "Anne goes to bed.", "Sally takes a walk."]
+
+
 def test_it_asks_when_it_cannot_tell(chocolate):
     partly_new = f"Mary greets Sally. {STORY} Piet hums."
     *_, asking, picked, other, started = talk(chocolate, "And John?", "2", f"{partly_new} {QUESTION}", "1")[1]
-    assert len(asking.options) == 3
-    assert (picked.answer.question, picked.answer.answer) == (asking.options[1].label, "drawer")
+    assert (len(asking.suggestions), asking.answer.question) == (3, asking.suggestions[0])
+    assert (picked.answer.question, picked.answer.answer) == (asking.suggestions[1], "drawer")
     assert other.answer is None
     assert (started.context.story, started.answer.question) == (split_sentences(partly_new), QUESTION)
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from doxa.agent.chat.calls import Ask, Beliefs, Correct, Edit, Explain, Replace, Suppose, Tell, Undo
+from doxa.agent.chat.calls import Ask, Beliefs, Correct, Discovery, Edit, Explain, Lies, Replace, Suppose, Tell, Undo
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.planner.classifier import IntentNetwork, classify, encoder
@@ -72,7 +72,16 @@ def test_classifying_leaves_the_shared_encoder_as_it_was():
         ("Where does Anne really think it is?", "And Sally?", ["Where does Sally really think it is?"]),
         ("Has Anne heard about the marble?", "same for sally", ["Has Sally heard about the marble?"]),
         ("Who knows about the marble?", "does Anne?", ["Does Anne know about the marble?"]),
-        (QUESTION, "Where is it? Who knows?", ["Where is it?", "Who knows where it is?"]),
+        (QUESTION, "Where is it? Who knows?", ["Where is it?", "Who knows where her marble is?"]),
+        (QUESTION, "is it tho", ["Where is her marble really?", "Does Sally know where her marble is?"]),
+        (QUESTION, "will she find it there?", ["Does Sally know where her marble is?"]),
+        (QUESTION, "Where will she look? Anne, I mean.", ["Where will Anne look for her marble?"]),
+        (QUESTION, "Didn't Anne see it?", ["Did Anne see it?"]),
+        ("Does Sally know that the marble is in the box?", "so where is it really", ["Where is the marble really?"]),
+        ("Will Sally look in the basket for the marble?", "who knows?", ["Who knows where the marble is?"]),
+        ("Does Sally think that the marble is red?", "who knows?", ["Who knows whether the marble is red?"]),
+        ("What time does Sally think the bus leaves?", "And really?", ["What time does the bus really leave?"]),
+        ("Is it true that Sally left?", "And Zed?", []),
         (QUESTION, "And Zed?", []),
         (QUESTION, "hello", []),
     ],
@@ -95,11 +104,15 @@ def test_a_short_sentence_continues_the_story(message):
         ("And what if she had been watching?", Suppose(what="Sally had been watching", also=True)),
         (
             "if sally had stayed, where would she look?",
-            Suppose(what="Sally had stayed", question="Where would Sally look?"),
+            Suppose(what="Sally had stayed", question="Where would Sally look for her marble?"),
         ),
         ("edit 2: Sally waits.", Edit(step=2, text="Sally waits.")),
         ("delete 2", Edit(step=2)),
-        ("take out the last sentence", Edit(step=3)),
+        ("take out the last sentence", Edit(step=3, mends=True)),
+        ("Had Anne left, what time would it be?", Suppose(what="Anne had left", question="What time would it be?")),
+        ("did anyone lie?", Lies()),
+        ("is anne lying", Lies(person="Anne")),
+        ("who'd Sally hear it from", Discovery(person="Sally", teller=True)),
         ("fix 2: Sally saw it", Correct(what="Sally saw it", step=2)),
         ("sorry it was the tin, not the box", Replace(old="box", new="tin")),
         ("change basket to wicker hamper", Replace(old="basket", new="wicker hamper")),
@@ -120,8 +133,10 @@ def test_arguments(message, call):
         ("change the box to the tin on the shelf", Replace(old="box", new="tin on the shelf")),
         ("it was under the bed, not in the box", Replace(old="to the box", new="under the bed")),
         ("replace step 2 with Anne does not move it", Edit(step=2, text="Anne does not move it.")),
-        ("I meant Sally moves it, not Anne", Edit(step=2, text="Sally moves the marble to the box.")),
-        ("in step 9 change marble to ball", Edit(step=9)),
+        ("I meant Sally moves it, not Anne", Edit(step=2, text="Sally moves the marble to the box.", mends=True)),
+        ("she moves it to the jar, not the box", Replace(old="box", new="jar")),
+        ("it was a pebble I meant, not a marble", Replace(old="marble", new="pebble")),
+        ("in step 9 change marble to ball", Edit(step=9, mends=True)),
     ],
 )
 def test_what_an_edit_names(words, call):

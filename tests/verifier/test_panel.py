@@ -10,6 +10,7 @@ from doxa.agent import ask
 from doxa.simulator import InputError, Problem
 from doxa.simulator.quizzes.curriculum import blind_quizzes, written_quizzes
 from doxa.simulator.quizzes.quiz import Item, parse_quizzes
+from doxa.simulator.text.clauses import doer_of
 from doxa.verifier.checkpoint import PanelCard
 from doxa.verifier.entailment.network import hypothesis
 from doxa.verifier.panel.ballot import ENTAILMENT, READER, Ballot
@@ -41,11 +42,35 @@ def test_a_plain_answer_is_verified_and_shown_back():
         ("", "Where are the toffees supposed to be?", '"supposed"'),
         ("", "Where were the toffees?", "another time"),
         ("", "Where are the toffees in the photograph?", "misunderstood"),
+        ("", "Does the vet know where the toffees are?", 'does not speak of "the vet"'),
+        ("", "Where is Noemi?", "a person's moves"),
     ],
 )
 def test_a_gap_or_a_doubtful_question_blocks_the_status(ending, question, doubt):
     result = answer(f"{SWEETS} {ending}", question)
     assert result.status == "unverified" and doubt in result.reason
+
+
+def test_who_knows_gets_everyone_who_does():
+    story = (
+        "Lady Ashgrove locks the deed in the safe and retires to bed. At midnight her nephew Rupert takes it and hides "
+        "it in the clock. The maid, Elsie, sees this through the keyhole, but Rupert doesn't notice her."
+    )
+    assert set(answer(story, "Who knows the deed is in the clock?").answer.split(" and ")) == {"Rupert", "Elsie"}
+
+
+@pytest.mark.parametrize(
+    ("words", "doer"),
+    [
+        ("While Ann was out, her son Bob found it and moved it to the shelf", 1),
+        ("Ann quietly put it in the tin", 0),
+        ("Ann accidentally put it in the tin", None),
+        ("Ann found it, but he hid it in the tin", None),
+        ("Ann had it put in the tin", None),
+    ],
+)
+def test_who_does_a_deed(words, doer):
+    assert doer_of(words, [["Ann"], ["Bob"]]) == doer
 
 
 def test_the_second_check_has_to_agree(pbm):

@@ -5,7 +5,7 @@ import re
 from doxa.agent.chat.calls import Call, Edit, Replace
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.people import named_in
-from doxa.simulator.text.clauses import matches
+from doxa.simulator.text.clauses import matches, stems
 from doxa.simulator.text.questions import as_in_story
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
@@ -16,6 +16,7 @@ _STEP = re.compile(
 _NEW_TEXT = re.compile(r"(?i)(?::| (?:with|to say|to read|should (?:say|read|be)|says?|reads?|to)\b:?) (?:that )?(.+)")
 _NO_VERB = "".join(rf"(?<!\b{helper} )" for helper in "do does did has had is was were will would could".split())
 _PAIRS = [
+    re.compile(r"(?P<new>[$£€]?\d(?:[\w:.,]*\w)?),? not (?P<old>[$£€]?\d(?:[\w:.,]*\w)?)"),
     re.compile(r"(?i)\b(?:change|replace|swap|switch|turn|rename) (?P<old>.+?) (?:to|with|for|into|by) (?P<new>.+)"),
     re.compile(
         rf"(?i)(?:\b(?:it|that)(?: was| is|'s)(?:n'?t| not)|{_NO_VERB}\bnot) (?P<old>.+?)"
@@ -30,6 +31,10 @@ _PAIRS = [
 _RELATION = "(?:in|into|inside|on|onto|at|to|under|behind)"
 _DETERMINER = "(?:the|an?|his|her|their|my)"
 _LEAD = re.compile(rf"(?i)(?:(?P<relation>{_RELATION}) )?(?:{_DETERMINER} )?")
+_OF_THE_REQUEST = re.compile(
+    r"(?i)^(?:take|took) (?:back|out)\b|"
+    r"\b(?:the (?:part|bit) where|part|bit|beat|entry|sentence|line|altogether|entirely)\b"
+)
 _TOPIC = re.compile(r"(?i)^.*?\b(?:about|where|when|with|that says|that|mentioning|of) |^\W*\w+(?: out)? ")
 
 
@@ -48,7 +53,12 @@ def edit_in(sentence: str, context: Context) -> Call | None:
 def deletions_in(sentence: str, context: Context) -> list[Call]:
     """None if it is about some words within a step."""
     if not (found := _STEP.search(sentence)):
-        return [Replace(old=_TOPIC.sub("", sentence).strip(" .!") or sentence)]
+        clauses = (_TOPIC.sub("", clause) for clause in re.split(r"[,;] ", sentence))
+        topics = (" ".join(_OF_THE_REQUEST.sub("", each).split()).strip(" .!") for each in clauses)
+        told = stems(" ".join(context.story))
+        return [
+            Replace(old=next((each for each in topics if stems(each) & told), _TOPIC.sub("", sentence) or sentence))
+        ]
     if re.search(rf"(?i)(?<!\brid) (?:from|of|in) (?:the )?(?:{_STEP.pattern.removeprefix('(?i)')})", sentence):
         return []
     more = re.match(rf"(?i)(?:(?:,| and|, and) (?:{_UNIT} )?\d{{1,9}})*", sentence[found.end() :])

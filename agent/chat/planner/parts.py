@@ -126,7 +126,8 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
                 return [Part(first, opening), Part(second, closing)]
     story = chances(sentence)["story"]
     if _states_something(sentence, context):
-        story = _STATED * story / (_STATED * story + 1 - story)
+        odds = _STATED ** (1 + sentence.endswith("."))
+        story = odds * story / (odds * story + 1 - story)
     request = _likeliest({name: chance for name, chance in chances(sentence).items() if name != "story"})
     is_clear = request == "question" or chances(sentence)[request] > _SURE
     if sentence.endswith("?") and not _RUN_ON.search(sentence, 30) and not _is_quoted(sentence):
@@ -142,6 +143,8 @@ def _of_a_sentence(sentence: str, context: Context, chances: Classify) -> list[P
 
 def _states_something(sentence: str, context: Context) -> bool:
     """It starts with one of the story's people, and goes on with a verb. The classifier does not know their names."""
+    if re.search(r"(?i)\b(?:where|what|who|when)\W*$|\bwants to know\b", sentence):
+        return False
     clause = re.sub(r"(?i)^(?:and |then |later |so )*", "", sentence)
     subject = next((found for found, _ in mentions(clause, context) if not found.start()), None)
     subject = subject or re.match(r"(?i)s?he|they", clause)

@@ -31,7 +31,7 @@ _SPELLINGS = {
     r"^(did|does|is|was|has|would)n't ": r"\1 ",
     r"^who(?:'?d| did) (.+) (?:hear|learn|get) (?:it |that |this )?from\b": r"who told \1",
     r"^who (?:(?:do|should) (?:i|we) (?:still )?(?:need to |have to )?tell|needs telling)\b": "who does not know",
-    r"^were (?=does|do|is|will|would|did)": "where ",
+    r"(?:^|(?<=, ))were (?=does|do|is|will|would|did)": "where ",
     r"^(s?he|they)'(?:d|ll) ": r"\1 would ",
     r"\bgonna\b": "going to",
     r"\b(where|what|who) (?:is|are|am) ((?:\w+ ){1,2})going to (?=\w+)(?!the |an? )": r"\1 will \2",
@@ -71,6 +71,8 @@ def as_question(words: str, context: Context) -> str:
         words = re.sub(f"(?i){pattern}", spelling, words)
     if (after := re.fullmatch(r"(?i)(.*\b)s?he\b(.*), (\w+)(?:,? i mean)?", words)) and named_in(after[3], context):
         words = _TAIL.sub("", f"{after[1]}{after[3]}{after[2]}")
+    if (first := re.fullmatch(r"(?i)(\w+), (wh.*?\b)s?he\b(.*)", words)) and named_in(first[1], context):
+        words = f"{first[2]}{first[1]}{first[3]}"
     words = with_names(_direct(_TAIL.sub("", respelt(words, context)), context), context)
     if (
         (vague := _OF_THAT.fullmatch(words))

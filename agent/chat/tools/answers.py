@@ -11,6 +11,7 @@ from doxa.agent.chat.people import cast_of, named_in
 from doxa.agent.chat.turns import Finding
 from doxa.agent.records import AnswerRecord
 from doxa.simulator.belief.explanation import why
+from doxa.simulator.query import ValueOf
 from doxa.simulator.result import Status
 from doxa.simulator.support.errors import quoted
 from doxa.simulator.text.answers import answer_key
@@ -43,7 +44,10 @@ def ask(call: Ask, exchange: Exchange) -> None:
     is_of_a_person = re.match(r"(?i)who (?!(?:does|do|did|will|would) (?!not))", call.question)
     spoken_of = named_in(f"{record.answer} {call.question}" if is_of_a_person else call.question, exchange.context)
     # A capital letter alone, as in "Elm Street", makes nobody whom a pronoun could mean.
-    exchange.meet([who for who in spoken_of if who in exchange.context.people or not reading], first=True)
+    spoken_of = [who for who in spoken_of if who in exchange.context.people or not reading]
+    # The reader may have been left to say who "she" is.
+    believer = reading.query.chain[:1] if reading and isinstance(reading.query, ValueOf) else ()
+    exchange.meet([*spoken_of, *believer], first=True)
 
 
 def _before(event: str, context: Context, exchange: Exchange) -> AnswerRecord:

@@ -91,7 +91,9 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
         table = exchange.table(context)
     person = _one_of(table.people, call.person, exchange)
     cells = [(row, row.cell(person, last)) for row in table.main_rows(last)]
-    known = [(cell.since or 0, row) for row, cell in cells if cell.state == "knows"]
+    # One may also be told something false.
+    wanted = ("knows", "mistaken") if call.teller else ("knows",)
+    known = [(cell.since or 0, row) for row, cell in cells if cell.state in wanted]
     for _, row in known:
         turn.say(row.title(last) * (len(known) > 1), *row.reason(person, last, context.story))
     if not known:
@@ -108,9 +110,8 @@ def _tellers(hearer: str, step: int, context: Context) -> list[str]:
     """Nobody, if the step has no speech: the hearer then saw it."""
     speaker, text = turns(context.story)[step].speaker, context.story[step]
     before = text[: found.start()] if (found := _SPEECH.search(text)) else ""
-    return [who for who in named_in(speaker or before, context) if who != hearer][-1:] or (
-        [who for who in [person_in(before, context)] if who and who != hearer]
-    )
+    tellers = [who for who in named_in(speaker or before, context) if who != hearer] or [person_in(before, context)]
+    return [who for who in tellers[-1:] if who and who != hearer]
 
 
 def truth(call: Truth, exchange: Exchange) -> None:
