@@ -24,6 +24,7 @@ _MOST_STEPS = 40
 """That are searched for the pronouns of people."""
 _FRAGMENT = 3
 """Words, in a message that may leave out "the"."""
+_FOCUS = 10
 _PLURAL = re.compile(r"(?i) and |(?:parents|kids|children|people|guests|friends|police|staff|team|family|class)$")
 _PRONOUNS = {"she": "she", "her": "she", "he": "he", "him": "he", "his": "he"}
 
@@ -107,14 +108,12 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
     fitting = [who for who in fitting if not _PLURAL.search(who)]
     # Where the story does not say, a name's ending is a fair guess.
     known = dict(people)
-    # But whoever a story has just ended on comes first, whatever their name.
-    latest = context.people[:1] if context.question == "" else []
     places = {
         who: at + (not known[who]) * (2 + 4 * (who.endswith(("a", "e", "i", "y")) != (wanted == "she")))
         for at, who in enumerate(fitting)
     }
-    fitting.sort(key=lambda who: -1 if who in latest else places[who])
-    return fitting[0] if fitting and (context.question is not None or len(fitting) == 1) else None
+    fitting.sort(key=lambda who: places[who] - _FOCUS * (who == context.focus))
+    return fitting[0] if fitting and (context.question or context.focus or len(fitting) == 1) else None
 
 
 def fits(pronoun: str, person: str, context: Context) -> bool:

@@ -47,7 +47,7 @@ def _suppose(words: str, context: Context) -> Meaning:
     # Whoever now sees or is told something is whom "would she know?" asks about.
     said = supposed(what)
     learner = said and said.verb and (said.hearer if said.verb == "tell" else said.person)
-    after = context.but(people=list(dict.fromkeys([*named_in(learner or "", context), *context.people])))
+    after = context.but(focus=next(iter(named_in(learner or "", context)), None))
     question = wording.as_question(asked[0], after) if asked else None
     also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
     return c.Suppose(what=what or words, question=question, also=also)
@@ -84,6 +84,8 @@ def _correct(words: str, context: Context) -> Meaning:
     what = what[next((at for at in starts if at in people or re.match(r"(?i)(?:s?he|they) ", what[at:])), 0) :]
     if edit := edit_in(words, context):
         return edit
+    if re.match(r"(?i)(?:did|does|was|is|has)n'?t ", words) and words.endswith("?"):
+        return None
     if words.endswith("?") or not (named_in(what, context) or re.search(r"(?i)\b(?:s?he|they|i)\b", what)):
         return c.Justify()
     return c.Correct(what=wording.with_names(what, context))

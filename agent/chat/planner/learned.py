@@ -93,7 +93,7 @@ def _told(text: str, context: Context) -> Context:
     context = context.but(story=[*context.story, *split_sentences(text)])
     for found, person in islice(mentions(context.story[-1], context), 1):
         if not found.start() and _IS_BACK.match(context.story[-1], found.end()):
-            return context.but(people=list(dict.fromkeys([person, *context.people])), question=context.question or "")
+            return context.but(focus=person)
     return context
 
 
@@ -161,7 +161,7 @@ def _other(words: str, context: Context) -> Meaning:
 def _is_remark(words: str) -> bool:
     is_request = re.search(r"(?i)\?|\b(?:wh\w+|how|please|pls|you|me)\b", words) or ATTITUDE.search(words)
     return not (is_request or is_question(wording.unpadded(words))) and bool(
-        re.search(r"(?i)\bi\b|!|\bso \w+|[^\x00-\u2100]", words)
+        re.search(r"(?i)\bi\b|!|\bso (?!that)\w+|[^\x00-\u2100]", words)
     )
 
 

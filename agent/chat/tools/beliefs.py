@@ -110,8 +110,9 @@ def _tellers(hearer: str, step: int, context: Context) -> list[str]:
     """Nobody, if the step has no speech: the hearer then saw it."""
     speaker, text = turns(context.story)[step].speaker, context.story[step]
     before = text[: found.start()] if (found := _SPEECH.search(text)) else ""
-    tellers = [who for who in named_in(speaker or before, context) if who != hearer] or [person_in(before, context)]
-    return [who for who in tellers[-1:] if who and who != hearer]
+    named = [who for who in named_in(speaker or before, context) if who != hearer]
+    teller = named[-1] if named else person_in(before, context)
+    return [teller] if teller and teller != hearer else []
 
 
 def truth(call: Truth, exchange: Exchange) -> None:

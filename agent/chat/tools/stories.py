@@ -27,7 +27,9 @@ def tell(call: Tell, exchange: Exchange) -> None:
     if not is_new:
         known = named_in(" ".join(before.story), before)
         named = named_in(call.text, exchange.context)
-        exchange.meet([who for who in named if who not in known] or named[:1] * (len(named) == 1), first=True)
+        spoken_of = [who for who in named if who not in known] or named[:1] * (len(named) == 1)
+        exchange.meet(spoken_of, first=True)
+        turn.context = exchange.context.but(focus=spoken_of[0]) if spoken_of else exchange.context
         turn.say(*(f"+ {step}" for step in steps[:_MOST_SHOWN]), *["+ …"] * (len(steps) > _MOST_SHOWN))
     if not is_new or before.story or call is turn.calls[-1]:
         turn.say(
