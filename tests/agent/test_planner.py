@@ -258,6 +258,14 @@ def test_without_tool_calls_the_learned_planner_plans(mock_server, reply):
     assert turn.finding.answer == "Sally" and "I think" not in turn.reply
 
 
+def test_a_server_that_failed_once_plans_the_next_message(mock_server):
+    replies = [(500, {}, {"error": {"message": "out of memory"}})]
+    server = mock_server(lambda body, number: replies[0] if body["tool_choice"] == "required" else ["done"])
+    assert served_turn(server, "is anybody mistaken?")[1].calls == [Beliefs(state="mistaken")]
+    replies[0] = calling(("explain", "{}"))
+    assert served_turn(server, "is anybody mistaken?")[1].calls == [Explain()]
+
+
 def test_a_story_is_never_sent_to_be_planned(mock_server):
     asked = count()
     _, turn = served_turn(mock_server(lambda body, number: next(asked) and None), "Anne leaves. Sally waits.")

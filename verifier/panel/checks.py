@@ -32,7 +32,7 @@ _NEWS = re.compile(
 )
 _UNDONE = re.compile(
     r"(?i)\b(?:(?:t[eo]l[ld]|ask|want|plan|mean|meant|tr[iy]|promis|offer|decid|going|about|forg[eo]t)\w*(?: \w+)? to|"
-    r"will|should|would|could|might|almost|nearly|if|pretend\w*|dream\w*|imagin\w*) [^,;.]*$"
+    r"(?<!the )(?<!his )(?<!her )will|should|would|could|might|almost|nearly|if|pretend\w*|dream\w*|imagin\w*) [^,;.]*$"
 )
 _SENDING = re.compile(r"(?i)\b(?:t[eo]l[ld]|text|shout|call|e-?mail|sen[dt]|wr[io]te|messag|announc|note\b|voicemail)")
 _VAGUE = re.compile(r"(?i)\b(?:some\w+|else|other|to|from)\b|^'?s ")
@@ -44,7 +44,7 @@ _ABSENCE = re.compile(
     r"not\b|never|no\b|nobody|later|after|meanwhile|un\w+n\b|\w+n't)"
 )
 _WORTH_SAYING = 0.35
-_FIRM = 0.8
+_FIRM = 0.7
 """On a page the entailment network is often near even odds, which confirms nothing."""
 
 

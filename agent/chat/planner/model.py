@@ -68,16 +68,19 @@ def model_plan(message: str, learned: Plan, exchange: Exchange) -> Plan | None:
     settings = exchange.settings
     if not settings.server or (settings.server, settings.model) in _without_tools:
         return None
-    from doxa.agent.engines.connection import Faulty
+    from doxa.agent.engines.connection import Faulty, Refused
     from doxa.agent.engines.server import Server
 
     if not isinstance(server := open_server(settings, exchange.monitor), Server):
         return None
     try:
         calls = _series(server, message, exchange.context, bool(learned.calls), exchange.monitor)
-    except Faulty:
-        _without_tools.add((settings.server, settings.model))
-        exchange.monitor.emit(Notice(f"{settings.server} does not take tools, so Doxa's own planner is used."))
+    except Faulty as fault:
+        # llama.cpp refuses tools with a 500. Any other failure may pass.
+        if is_lasting := isinstance(fault, Refused) or "tool" in str(fault):
+            _without_tools.add((settings.server, settings.model))
+        cause = f"{settings.server} does not take tools" if is_lasting else f"{settings.server} gave no plan"
+        exchange.monitor.emit(Notice(f"{cause}, so Doxa's own planner is used."))
         return None
     except _BadSeries as fault:
         own = [Option(label=f"Do this instead: {', '.join(map(str, learned.calls))}", calls=learned.calls)]

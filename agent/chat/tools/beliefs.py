@@ -159,8 +159,7 @@ def _claims(reading: Reading, context: Context) -> Iterator[tuple[str, int, bool
         if speaker not in doubters and re.match(r"(?i)\W*(?:(?:and|but|then) )?(?:s?he|they|i|t[eo]l|sa[iy])", words):
             speaker = next((who for who in doubters if who not in named_in(words, cast)), speaker)
         if speaker in story.people and (speakers[step].speaker or event.speaker or _SPEECH.search(story.steps[step])):
-            before = row.cell(speaker, step - 1)
-            knew_better = before.state == "knows" and before.belief not in (None, value_words(event.facts[fact]))
+            knew_better = row.cell(speaker, step - 1).belief not in (None, value_words(event.facts[fact]))
             yield speaker, step, speaker in doubters or (knew_better and not _IN_GOOD_FAITH.search(story.steps[step]))
 
 
