@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from statistics import mode
+from unicodedata import normalize
 
 from doxa.agent.chat.context import Context
 from doxa.simulator.text import lexicon
@@ -136,6 +138,13 @@ def person_in(text: str, context: Context) -> str | None:
     return referent(pronoun[0], context, named_in(text, context)) if pronoun else None
 
 
+@cache
+def _given_names() -> dict[str, str]:
+    """A model-written list. A line of `# she` or `# he` comes before its names."""
+    parts = Path(__file__).with_name("names.txt").read_text("utf-8").split("# ")[1:]
+    return {name: pronoun for pronoun, *names in map(str.split, parts) for name in names}
+
+
 def _genders(context: Context) -> dict[str, str | None]:
     """By a word of the name or before it. Failing that, a pronoun is likeliest to be of its sentence's subject."""
     text, genders = " ".join(context.story), dict[str, str | None]()
@@ -144,6 +153,8 @@ def _genders(context: Context) -> dict[str, str | None]:
         roles = (alias.split()[-1] for alias, who in context.aliases.items() if who == person)
         words = [word.casefold() for word in (*_WORD.findall(person), *roles, *before)]
         genders[person] = next((each for word in words for each, known in _GENDERS.items() if word in known), None)
+        plain = normalize("NFKD", person.split()[0].casefold()).encode("ascii", "ignore").decode()
+        genders[person] = genders[person] or _given_names().get(plain)
     subject, votes = None, defaultdict[str, list[str]](list)
     for step in context.story[:_MOST_STEPS]:
         first, pronoun = next(mentions(step, context), None), re.search(r"(?i)\b(?:s?he|his|her(?= \w))\b", step)

@@ -29,6 +29,10 @@ _DEEDS = {
 """A user seldom names these in the story's own words."""
 _MINOR = 0.35
 """What a name or a kind of deed counts for, beside a word."""
+SPEECH = re.compile(
+    r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam|whisper|confid|'
+    r"confess|mention|warn|r[ai]ng|call|messag|forward|e-?mail|sen[dt]|show|leave(?= \w+ a ))"
+)
 _HANDLING = re.compile(
     r"(?i)\b(?:(?:secretly|quietly|then|later) )?(?:move[sd]|puts?|hid(?:es)?|takes|took|place[sd]|carrie[sd]|stash\w+|"
     r"slip(?:s|ped)|stuff(?:s|ed)|stuck|sticks|lock(?:s|ed)|burie[sd]|swap\w+|fill(?:s|ed)|steals|stole|finds|found|"

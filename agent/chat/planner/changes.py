@@ -7,17 +7,16 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import EDIT
-from doxa.agent.chat.people import cast_of, fits, mentions, named_in
+from doxa.agent.chat.people import cast_of, fits, mentions, named_in, person_in
 from doxa.agent.chat.planner import wording
 from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.inquiries import Meaning
-from doxa.simulator.text.clauses import matches, words_of
+from doxa.simulator.text.clauses import SPEECH, matches, words_of
 from doxa.simulator.what_if.rewriting import is_counterfactual
-from doxa.simulator.what_if.supposition import supposed
 
 _SUPPOSING = re.compile(
     r"(?i)^.*?\b(?:what (?:would happen |happens |changes |about )?if|how about if|suppos(?:e|ing)|imagine|pretend|"
-    r"assum(?:e|ing)|say|hypothetically|if|posit|counterfactual|argument's sake|"
+    r"assum(?:e|ing)|say|hypothetical(?:ly)?|if|posit|counterfactual|argument's sake|"
     r"(?:case|version|scenario|alternative|world)(?: where| in which|(?=[,:])))"
     r"\b[,:]?(?: that| instead| for a (?:moment|second))* "
 )
@@ -44,13 +43,20 @@ def _suppose(words: str, context: Context) -> Meaning:
     if asked and words[:3].casefold() == "if " and not is_counterfactual(what) and "would" not in asked[0]:
         return None
     what = wording.with_names(_with_doer(what, context), context)
-    # Whoever now sees or is told something is whom "would she know?" asks about.
-    said = supposed(what)
-    learner = said and said.verb and (said.hearer if said.verb == "tell" else said.person)
-    after = context.but(focus=next(iter(named_in(learner or "", context)), None))
+    # "Would she know?" asks about whoever is now told something, or else about whoever now sees it.
+    after = context.but(focus=_hearer(what, context) or next(iter(named_in(what, context)), None))
     question = wording.as_question(asked[0], after) if asked else None
     also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
     return c.Suppose(what=what or words, question=question, also=also)
+
+
+def _hearer(what: str, context: Context) -> str | None:
+    said = SPEECH.search(what)
+    return (
+        next(iter(named_in(what[said.start() :], context)), None) or person_in(what[said.end() :], context)
+        if said
+        else None
+    )
 
 
 def _with_doer(what: str, context: Context) -> str:
@@ -64,7 +70,9 @@ def _with_doer(what: str, context: Context) -> str:
 
 
 def _spelt_out(words: str) -> str:
-    return re.sub(r"(?i)\b(had|did|was|does)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", words))
+    return re.sub(
+        r"(?i)\b(ha[ds]|did|was|were|does|is)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", words)
+    )
 
 
 def _edit(words: str, context: Context) -> Meaning:
@@ -72,7 +80,9 @@ def _edit(words: str, context: Context) -> Meaning:
     if said and named_in(words, context) and not edit_in(words, context):
         return c.Correct(what=said["what"])
     add = Option(label="Add it to the story", calls=[c.Tell(text=words)])
-    return edit_in(words, context) or Plan(reply=f"I cannot tell which words to change. {EDIT}", options=[add])
+    return edit_in(wording.unpadded(words), context) or Plan(
+        reply=f"I cannot tell which words to change. {EDIT}", options=[add]
+    )
 
 
 def _correct(words: str, context: Context) -> Meaning:
@@ -92,6 +102,8 @@ def _correct(words: str, context: Context) -> Meaning:
 
 
 def _delete(words: str, context: Context) -> Meaning:
+    if re.search(r"(?i)\b(?:that|last|second|new) (?:\w+ )?(?:scene|addition|update|twist)\b", words):
+        return c.Undo()
     calls = deletions_in(words, context)
     return Plan(calls=calls) if calls else Plan(reply=f"I cannot tell what to take out. {EDIT}")
 

@@ -1,6 +1,7 @@
 """Finds what a request to change the story names: a step, or old words and new ones."""
 
 import re
+from difflib import get_close_matches
 
 from doxa.agent.chat.calls import Call, Edit, Replace
 from doxa.agent.chat.context import Context
@@ -15,8 +16,10 @@ _STEP = re.compile(
 )
 _NEW_TEXT = re.compile(r"(?i)(?::| (?:with|to say|to read|should (?:say|read|be)|says?|reads?|to)\b:?) (?:that )?(.+)")
 _NO_VERB = "".join(rf"(?<!\b{helper} )" for helper in "do does did has had is was were will would could".split())
+_NUMBER = r"[$£€]?\d(?:[\w:.,]*\w)?"
 _PAIRS = [
-    re.compile(r"(?P<new>[$£€]?\d(?:[\w:.,]*\w)?),? not (?P<old>[$£€]?\d(?:[\w:.,]*\w)?)"),
+    re.compile(rf"(?P<new>{_NUMBER}),? not (?P<old>{_NUMBER})"),
+    re.compile(r"(?i)^not (?P<old>\S+),? .*\b(?:to|it's|it was|meant?) (?P<new>\S+)"),
     re.compile(r"(?i)\b(?:change|replace|swap|switch|turn|rename) (?P<old>.+?) (?:to|with|for|into|by) (?P<new>.+)"),
     re.compile(
         rf"(?i)(?:\b(?:it|that)(?: was| is|'s)(?:n'?t| not)|{_NO_VERB}\bnot) (?P<old>.+?)"
@@ -47,7 +50,15 @@ def edit_in(sentence: str, context: Context) -> Call | None:
     for pair in filter(None, (pattern.search(rest) for pattern in _PAIRS)):
         if change := _change(pair["old"], pair["new"], context):
             return _in_one_step(*change, step, rest, context) or Replace(old=change[0], new=change[1])
-    return None
+    return _mistyped_number(words, context)
+
+
+def _mistyped_number(words: str, context: Context) -> Replace | None:
+    """In "the code is 9026", the old one is the story's likest."""
+    told = re.findall(_NUMBER, " ".join(context.story))
+    new = [each for each in re.findall(_NUMBER, words) if each not in told]
+    old = get_close_matches(new[0], told, 1) if len(new) == 1 else []
+    return Replace(old=old[0], new=new[0]) if old else None
 
 
 def deletions_in(sentence: str, context: Context) -> list[Call]:

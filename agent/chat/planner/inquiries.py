@@ -21,6 +21,7 @@ _MOMENT = re.compile(r"(?i)\b(?:after|when|while|once|during|at|in the|originall
 _OF_THE_REQUEST = "text story sentence line passage quote part say find show mention point exact tell evidence source"
 _OF_HIM = re.compile(r"(?i)(?:wh\w+) (?:would|will|could|does|did) s?he \w+")
 _WHO_TOLD = re.compile(r"Who told (?P<whom>\S+(?: \S+)??)(?: (?P<matter>(?:about|that|where) .+))?\?")
+_IS_LYING = re.compile(r"(?:Is|Was|Did) (?P<who>\S+(?: \S+)?) (?:lying|lie),? or\b")
 _IS_WRONG = re.compile(r"(?:Who|Which \w+) (?:still )?(?:has|have|is|are|got)\b.*\b(?:wrong|out of date|mistaken)\b")
 _OF_KNOWING = "know think believe tell told doesn find found wrong right heard left got"
 _IS_IT = re.compile(
@@ -41,6 +42,8 @@ def asking(words: str, context: Context) -> Plan:
             calls.append(c.Ask(question=question, before=moment["event"]))
         elif (told := _WHO_TOLD.fullmatch(question)) and (hearer := person_in(told["whom"], context)):
             calls.append(c.Discovery(person=hearer, matter=told["matter"], teller=True))
+        elif (lying := _IS_LYING.match(question)) and (speaker := person_in(lying["who"], context)):
+            calls.append(c.Lies(person=speaker))
         elif _IS_WRONG.match(question) and not named_in(question, context):
             calls.append(c.Beliefs(state="mistaken", of_last=bool(context.question)))
         else:
@@ -197,8 +200,9 @@ def _first(words: str, context: Context) -> Meaning:
 
 
 def _again(words: str, context: Context) -> Meaning:
-    if named_in(words, context):
-        return _swap(words, context)
+    if named := named_in(words, context):
+        own = (each for each in reversed(context.asked) if follow_ups.subject_of(each, context) == named[0])
+        return c.Ask(question=question) if (question := next(own, None)) else _swap(words, context)
     if re.match(r"(?i)(?:do|does|would|will) (?:i|s?he|they) (?:still )?(?:know|think)", wording.unpadded(words)):
         return None
     # "Then where?" goes back to the last question of where.

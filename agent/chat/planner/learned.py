@@ -20,7 +20,7 @@ from doxa.simulator.text.sentences import split_sentences
 
 _ADDING = re.compile(
     r"(?i)^(?:(?:ok(?:ay)?|so(?! (?:do|did|is|was|has))|oh|ugh|alright|also|and|please|basically|omg)[\s,]+)*"
-    r"(?:add(?: that|:) |(?:retcon|update|correction|next(?: \w+)?|continue[\w ]*): )?"
+    r"(?:add(?: that|:) |update,? |(?:retcon|update|correction|next(?: \w+)?|continue[\w ]*): )?"
 )
 _ANALYSES = {"sparsity": "spars|lesion|prun", "rsa": "rsa|pragmat", "gelp": "gelp", "synth": "synth", "train": "train"}
 _SETS = re.compile(r"(?i)\b(?:hi.?tom|tomi|big.?tom|kosinski|explore.?tom|tom.?bench|irony)\b")
@@ -159,7 +159,9 @@ def _other(words: str, context: Context) -> Meaning:
 
 
 def _is_remark(words: str) -> bool:
-    is_request = re.search(r"(?i)\?|\b(?:wh\w+|how|please|pls|you|me)\b", words) or ATTITUDE.search(words)
+    is_request = re.search(
+        r"(?i)\?|\b(?:wh\w+|how|please|pls|you|me|s?he|him|her|they|them)\b", words
+    ) or ATTITUDE.search(words)
     return not (is_request or is_question(wording.unpadded(words))) and bool(
         re.search(r"(?i)\bi\b|!|\bso (?!that)\w+|[^\x00-\u2100]", words)
     )
@@ -171,7 +173,7 @@ def _always(meaning: Meaning) -> Callable[[str, Context], Meaning]:
 
 def _going_on(words: str, context: Context) -> Meaning:
     is_thanks = re.search(r"(?i)\b(?:thank|thx|ty\b|cheers)", words)
-    reply = "You are welcome. " if is_thanks else "I see. " if context.question else ""
+    reply = "You are welcome. " if is_thanks else "Glad to go on whenever you like. " if context.question else ""
     return Plan(reply=reply + (ASK if context.story else START))
 
 

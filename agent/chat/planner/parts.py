@@ -43,6 +43,7 @@ _CUES = {
     ),
     "liar": r"(?i)\b(?:lie[ds]?|lying|liars?|fib\w*|porki\w+|straight|up)\b|cap|bluff|false|truth|honest|decei",
     "preamble": r"(?i)^(?!.*\b(?:summary|overview|sum up)\b)",
+    "library": r"(?i)^(?!.*\b(?:recap|summar))",
     "first": r"(?i)first|1|one|start|begin|top|open|origin|\bog\b|initial|earliest",
     "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
 }
@@ -104,6 +105,13 @@ def _cued(text: str, chances: Chances) -> Chances:
     }
     if re.match(r"(?i)\W*(?:imagine|suppos(?:e|ing)|what if|(?:let'?s|now) say|pretend)\b", text):
         kept["story"] = 0.0
+    if re.match(r"(?i)\W*(?:update|add:)\W+\w+ \w+", text):
+        kept["story"] += 3.0
+    if re.search(
+        r"(?i)\b(?:each|everyone|everybody|all of them)\b.* (?:thinks?|believes?)\b|\bwho (?:thinks|knows) what\W*(?:$|for)",
+        text,
+    ):
+        kept["table"] += 2.0 * bool(re.match(r"(?i)\W*(?:wh|re|sum|list|show)", text))
     # What is left is thin evidence, and to answer a question does no harm.
     kept["question" if text.endswith("?") or is_question(text) else "chat"] += _DOUBT
     return {name: chance / sum(kept.values()) for name, chance in kept.items()}

@@ -54,7 +54,8 @@ _OF_NO_THING = re.compile(
 )
 _PRONOUN = re.compile(r"(?i)\b(?:he|she)\b")
 _OF_THAT = re.compile(
-    r"(?i)(?:does|do|would|will|is|has) (?P<who>(?:\S+ ){0,2}?\S+) (?:still |now |even |actually |really )?"
+    r"(?i)(?:does|do|would|will|is|has) (?P<who>(?:(?!know |think )\S+ ){0,2}?\S+) "
+    r"(?:still |now |even |actually |really )?"
     r"(?:(?:know|aware|right|correct|up to date|found out|heard)(?: (?:about |of )?(?:that|this|it))?|"
     r"(?:going to )?find (?:it|them))(?: now| yet| too| there| or not)?"
 )

@@ -12,12 +12,16 @@ from doxa.agent.chat.turns import Finding
 from doxa.agent.records import AnswerRecord
 from doxa.simulator.belief.explanation import why
 from doxa.simulator.query import ValueOf
+from doxa.simulator.reader import Reading
 from doxa.simulator.result import Status
 from doxa.simulator.support.errors import quoted
-from doxa.simulator.text.answers import answer_key
+from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.simulator.text.clauses import matches, stems, words_of
 
-_MOST_PASSAGES = 4
+_MOST_PASSAGES, _MOST_CAUSES = 4, 2
+_MISSING = re.compile(
+    r"(?i)\b(?:not|no|never|nobody|le(?:ft|aves)|away|out|off|asleep|dead|die[sd]|later|only)\b|n'?t\b"
+)
 _PROMISES = {
     Status.EXACT: "The simulator read every sentence, and no fair reading gives another answer.",
     Status.VERIFIED: "A learned reading passed every check.",
@@ -41,6 +45,8 @@ def ask(call: Ask, exchange: Exchange) -> None:
     exchange.turn.context = context
     if reading := record.read():
         exchange.meet_those_of(reading.story)
+    if answer_key(record.answer) == UNKNOWN and not (reading and reading.query):
+        exchange.turn.say(*(f"This may help. {line}" for line in _quotes(context, _about(call.question, context)[:1])))
     is_of_a_person = re.match(r"(?i)who (?!(?:does|do|did|will|would) (?!not))", call.question)
     spoken_of = named_in(f"{record.answer} {call.question}" if is_of_a_person else call.question, exchange.context)
     # A capital letter alone, as in "Elm Street", makes nobody whom a pronoun could mean.
@@ -80,6 +86,15 @@ def explain(call: Explain, exchange: Exchange) -> None:
     differs = answer_key(record.answer) != answer_key(reading.answer.text)
     disagreement = f"This reading disagrees with the answer {quoted(record.answer)}."
     exchange.turn.say(AN_ESTIMATE * reading.is_estimate, disagreement * differs, why(reading))
+    exchange.turn.say(*_quotes(exchange.context, _whereabouts(reading, exchange.context)))
+
+
+def _whereabouts(reading: Reading, context: Context) -> list[int]:
+    """The steps that give no event, but may say why the believer missed one."""
+    assert reading.query
+    told = {event.span.step for event in reading.story.events}
+    others = (at for at, step in enumerate(context.story) if at not in told and _MISSING.search(step))
+    return [at for at in others if set(reading.query.chain) & set(named_in(context.story[at], context))][-_MOST_CAUSES:]
 
 
 def justify(call: Justify, exchange: Exchange) -> None:

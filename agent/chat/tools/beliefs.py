@@ -17,12 +17,9 @@ from doxa.simulator.result import Status
 from doxa.simulator.story import value_words
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
-from doxa.simulator.text.clauses import clause_around
+from doxa.simulator.text.clauses import SPEECH, clause_around
 from doxa.simulator.text.turns import turns
 
-_SPEECH = re.compile(
-    r'(?i)"|\b(?:t[eo]l[ld]|sa[iy]|lie|claim|insist|sw[eo]|den[iy]|assur|text|wr[io]te|pretend|blam|whisper|confid|mention|warn|r[ai]ng|call|messag)'
-)
 _IN_GOOD_FAITH = re.compile(r"(?i)\b(?:mistak\w+|wrong\w*|accident\w*|mis(?:remember|read|heard)\w*|honest\w*)\b")
 _NOBODY = {
     "knows": "Nobody knows all of the main facts.",
@@ -109,7 +106,7 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
 def _tellers(hearer: str, step: int, context: Context) -> list[str]:
     """Nobody, if the step has no speech: the hearer then saw it."""
     speaker, text = turns(context.story)[step].speaker, context.story[step]
-    before = text[: found.start()] if (found := _SPEECH.search(text)) else ""
+    before = text[: found.start()] if (found := SPEECH.search(text)) else ""
     named = [who for who in named_in(speaker or before, context) if who != hearer]
     teller = named[-1] if named else person_in(before, context)
     return [teller] if teller and teller != hearer else []
@@ -158,7 +155,7 @@ def _claims(reading: Reading, context: Context) -> Iterator[tuple[str, int, bool
         speaker = event.speaker or person_in(words, cast)
         if speaker not in doubters and re.match(r"(?i)\W*(?:(?:and|but|then) )?(?:s?he|they|i|t[eo]l|sa[iy])", words):
             speaker = next((who for who in doubters if who not in named_in(words, cast)), speaker)
-        if speaker in story.people and (speakers[step].speaker or event.speaker or _SPEECH.search(story.steps[step])):
+        if speaker in story.people and (speakers[step].speaker or event.speaker or SPEECH.search(story.steps[step])):
             knew_better = row.cell(speaker, step - 1).belief not in (None, value_words(event.facts[fact]))
             yield speaker, step, speaker in doubters or (knew_better and not _IN_GOOD_FAITH.search(story.steps[step]))
 
