@@ -26,8 +26,8 @@ class Context(BaseModel):
     """What the questions were last about, such as "where|the key is" or "about the party"."""
     people: list[str] = []
     """Those whom a reader has found, and the last spoken of first."""
-    focus: str | None = None
-    """Whom the user has put forward since the last question. A pronoun means them if it can."""
+    focus: list[str] = []
+    """Whom the user has put forward since the last question. A pronoun means the first that it fits."""
     aliases: dict[str, str] = {}
     """What else the story calls them, such as "the cook"."""
     asked: list[str] = []
@@ -42,7 +42,7 @@ class Context(BaseModel):
         is_vaguer = self.matter and (not matter or not stems(matter.rpartition("|")[2]) - {"it", "its"})
         kept = asked[:1] + asked[1:][-_KEPT_QUESTIONS:]
         matter = self.matter if is_vaguer else matter
-        return self.but(question=question, before=before, matter=matter, asked=kept, focus=None)
+        return self.but(question=question, before=before, matter=matter, asked=kept, focus=[])
 
     def without_what_ifs(self) -> Self:
         """Corrections stay."""

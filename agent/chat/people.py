@@ -10,8 +10,9 @@ from unicodedata import normalize
 
 from doxa.agent.chat.context import Context
 from doxa.simulator.text import lexicon
-from doxa.simulator.text.clauses import is_inflected_verb
+from doxa.simulator.text.clauses import SPEECH, is_inflected_verb
 from doxa.simulator.text.layout import is_word
+from doxa.simulator.text.sentences import split_sentences
 
 _WORD = re.compile(r"[^\W\d_]+")
 _TITLES = frozenset("the his her my their our other mr mrs ms miss dr lord lady sir little old".split())
@@ -26,7 +27,6 @@ _MOST_STEPS = 40
 """That are searched for the pronouns of people."""
 _FRAGMENT = 3
 """Words, in a message that may leave out "the"."""
-_FOCUS = 10
 _PLURAL = re.compile(r"(?i) and |(?:parents|kids|children|people|guests|friends|police|staff|team|family|class)$")
 _PRONOUNS = {"she": "she", "her": "she", "he": "he", "him": "he", "his": "he"}
 
@@ -114,8 +114,23 @@ def referent(pronoun: str, context: Context, besides: Sequence[str] = ()) -> str
         who: at + (not known[who]) * (2 + 4 * (who.endswith(("a", "e", "i", "y")) != (wanted == "she")))
         for at, who in enumerate(fitting)
     }
-    fitting.sort(key=lambda who: places[who] - _FOCUS * (who == context.focus))
+    # One of no known gender does not come before the last spoken of, if that one is sure to fit.
+    is_settled = context.people[:1] == fitting[:1] and all(known[who] for who in fitting[:1])
+    places |= {who: at - len(context.focus) for at, who in enumerate(context.focus) if known.get(who) or not is_settled}
+    fitting.sort(key=places.__getitem__)
     return fitting[0] if fitting and (context.question or context.focus or len(fitting) == 1) else None
+
+
+def put_forward(words: str, context: Context) -> Context:
+    """After a change to the story, "she" is whoever was told something, and else whoever did something."""
+    focus: list[str | None] = []
+    for sentence in reversed(split_sentences(words)):
+        if said := SPEECH.search(sentence):
+            is_told_by_pronoun = re.match(r"\w* (?:her|him)\b(?! [A-Z])", sentence[said.end() :])
+            focus += [person_in(sentence[said.end() :], context)] if is_told_by_pronoun else []
+            focus += named_in(sentence[said.start() :], context)[:1]
+        focus += named_in(sentence, context)
+    return context.but(focus=list(dict.fromkeys(filter(None, focus))) or context.focus)
 
 
 def fits(pronoun: str, person: str, context: Context) -> bool:

@@ -276,3 +276,16 @@ def test_exports():
     markdown = to_markdown("T", turns)
     assert r"| 1 | \<b\>Al\</b\> \| \*sings\*. |" in markdown
     assert f"**basket** ({turns[-1].answer.status})" in markdown
+
+
+@pytest.mark.parametrize(
+    ("change", "question"),
+    [
+        ("Later Ingrid rings Paolo and tells him.", "Does Paolo know where the key is?"),
+        ("What if Paolo had seen it?", "Does Paolo know where the key is?"),
+    ],
+)
+def test_a_pronoun_follows_the_last_change(change, question):
+    story = "Paolo, Ingrid and Anders are in the hall. Paolo leaves. Ingrid puts the key in the vase."
+    *_, turn = talk(story, "Where does Anders think the key is?", change, "does he know where the key is?")[1]
+    assert turn.answer.question == question

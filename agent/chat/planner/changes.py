@@ -7,7 +7,7 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import EDIT
-from doxa.agent.chat.people import cast_of, fits, mentions, named_in, person_in
+from doxa.agent.chat.people import cast_of, fits, mentions, named_in, put_forward
 from doxa.agent.chat.planner import wording
 from doxa.agent.chat.planner.edits import deletions_in, edit_in
 from doxa.agent.chat.planner.inquiries import Meaning
@@ -43,20 +43,10 @@ def _suppose(words: str, context: Context) -> Meaning:
     if asked and words[:3].casefold() == "if " and not is_counterfactual(what) and "would" not in asked[0]:
         return None
     what = wording.with_names(_with_doer(what, context), context)
-    # "Would she know?" asks about whoever is now told something, or else about whoever now sees it.
-    after = context.but(focus=_hearer(what, context) or next(iter(named_in(what, context)), None))
+    after = put_forward(what, context)
     question = wording.as_question(asked[0], after) if asked else None
     also = bool(re.match(r"(?i)\W*and\b", words) or re.search(r"(?i)\b(?:also|as well|on top of)\b", words))
     return c.Suppose(what=what or words, question=question, also=also)
-
-
-def _hearer(what: str, context: Context) -> str | None:
-    said = SPEECH.search(what)
-    return (
-        next(iter(named_in(what[said.start() :], context)), None) or person_in(what[said.end() :], context)
-        if said
-        else None
-    )
 
 
 def _with_doer(what: str, context: Context) -> str:
@@ -79,6 +69,10 @@ def _edit(words: str, context: Context) -> Meaning:
     said = re.fullmatch(r"(?i)(?:correction|edit|update|sorry|actually|oops|wait)\W+(?P<what>.+)", words)
     if said and named_in(words, context) and not edit_in(words, context):
         return c.Correct(what=said["what"])
+    if (so := re.search(r"(?i)\b(?:change|make) (?:it|this|that) so(?: that)? (.+)", words)) and named_in(
+        so[1], context
+    ):
+        return c.Correct(what=so[1])
     add = Option(label="Add it to the story", calls=[c.Tell(text=words)])
     return edit_in(wording.unpadded(words), context) or Plan(
         reply=f"I cannot tell which words to change. {EDIT}", options=[add]
@@ -91,7 +85,11 @@ def _correct(words: str, context: Context) -> Meaning:
     # What comes before the first clause about someone is an apology or a complaint.
     starts = [found.end() for found in re.finditer(r"^|[,;:] (?:but )?|\bthat ", what)]
     people = {found.start() for found, who in mentions(what, context) if who != "I"}
-    what = what[next((at for at in starts if at in people or re.match(r"(?i)(?:s?he|they) ", what[at:])), 0) :]
+    start = next((at for at in starts if at in people or re.match(r"(?i)(?:s?he|they) ", what[at:])), 0)
+    if re.match(r"(?i)i (?:did |just )?", what) and SPEECH.search(what[:start]):
+        # But "I did text him" is more of the story.
+        return c.Tell(text=what)
+    what = what[start:]
     if edit := edit_in(words, context):
         return edit
     if re.match(r"(?i)(?:did|does|was|is|has)n'?t ", words) and words.endswith("?"):

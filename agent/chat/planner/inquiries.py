@@ -38,7 +38,9 @@ def asking(words: str, context: Context) -> Plan:
             question = wording.as_question(" ".join(rest), context)
             person = person_in(question, context) or next(iter(context.people), None)
             if re.fullmatch(r"What did .+ (?:think|believe)\?", question) and context.matter and person:
-                question = follow_ups.what_is_thought(person, context.matter)
+                question = follow_ups.what_is_thought(
+                    person, follow_ups.matter_asked("what", context) or context.matter
+                )
             calls.append(c.Ask(question=question, before=moment["event"]))
         elif (told := _WHO_TOLD.fullmatch(question)) and (hearer := person_in(told["whom"], context)):
             calls.append(c.Discovery(person=hearer, matter=told["matter"], teller=True))

@@ -8,7 +8,7 @@ from doxa.agent.chat import calls as c
 from doxa.agent.chat.calls import Call, Option, Plan
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.guidance import ABILITIES, ASK, START, WHICH
-from doxa.agent.chat.people import cast_of, is_ambiguous, mentions, named_in
+from doxa.agent.chat.people import cast_of, is_ambiguous, mentions, named_in, put_forward
 from doxa.agent.chat.planner import wording
 from doxa.agent.chat.planner.changes import CHANGES
 from doxa.agent.chat.planner.inquiries import INQUIRIES, Meaning, asking, names_a_matter
@@ -40,7 +40,7 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
             if is_new or not context.story or (isinstance(meaning, c.Tell) and meaning.new):
                 context = Context()
             context = _told(part.text, context)
-        elif not part.is_clear and context.question and _is_remark(part.text) and not named_in(part.text, context):
+        elif len(parts) == 1 and _is_aside(part, context):
             meaning = _going_on(part.text, context)
         else:
             meaning = _MEANINGS.get(part.intent, asking)(part.text, context) or asking(part.text, context)
@@ -61,6 +61,8 @@ def learned_plan(parts: Sequence[Part], context: Context, offered: Sequence[Opti
             plan = Plan(calls=plan.calls + more.calls, reply=more.reply or plan.reply, suggestions=more.suggestions)
         if more.calls and isinstance(last := more.calls[-1], c.Ask):
             context = context.asking(last.question)
+        elif more.calls and isinstance(last := more.calls[-1], c.Suppose | c.Correct):
+            context = put_forward(last.what, context)
     return plan.model_copy(update={"calls": _joined(plan.calls)})
 
 
@@ -89,12 +91,14 @@ def _without_asides(parts: list[Part], context: Context) -> list[Part]:
 
 
 def _told(text: str, context: Context) -> Context:
-    """After "Chloe is still away", "she" is Chloe. After a deed it need not be the doer."""
-    context = context.but(story=[*context.story, *split_sentences(text)])
-    for found, person in islice(mentions(context.story[-1], context), 1):
-        if not found.start() and _IS_BACK.match(context.story[-1], found.end()):
-            return context.but(focus=person)
-    return context
+    """In a first story, "she" is Chloe after "Chloe is still away". After a deed it need not be the doer."""
+    told = context.but(story=[*context.story, *split_sentences(text)])
+    if context.story:
+        return put_forward(text, told)
+    for found, person in islice(mentions(told.story[-1], told), 1):
+        if not found.start() and _IS_BACK.match(told.story[-1], found.end()):
+            return told.but(focus=[person])
+    return told
 
 
 def _is_guessed(part: Part, context: Context) -> bool:
@@ -108,6 +112,9 @@ def _joined(calls: list[Call]) -> list[Call]:
     for at, (one, other) in enumerate(pairwise(calls)):
         if isinstance(one, c.Suppose) and isinstance(other, c.Ask) and not (one.question or calls[at + 2 :]):
             return [*calls[:at], one.model_copy(update={"question": other.question})]
+        if isinstance(one, c.Suppose) and isinstance(other, c.Undo | c.Back):
+            # In "Funnier if he's out. Go back.", the first is only the user's ground.
+            return [*calls[:at], *calls[at + 1 :]]
         if isinstance(one, c.Suppose) and isinstance(other, c.Suppose):
             calls[at + 1] = other.model_copy(update={"also": True})
     return calls
@@ -148,6 +155,12 @@ def _export(words: str, context: Context) -> Meaning:
 
 
 def _help(words: str, context: Context) -> Meaning:
+    if (
+        context.question
+        and re.match(r"(?i)what is \w+ \w+\W*$", words)
+        and names_a_matter(words, context.but(matter=None))
+    ):
+        return None
     return c.Explain() if context.question and wording.unpadded(words).casefold() == "how" else c.Show(what="help")
 
 
@@ -156,6 +169,11 @@ def _other(words: str, context: Context) -> Meaning:
         return _going_on(words, context)
     is_of_the_story = named_in(words, context) or (is_question(words) and names_a_matter(words, context))
     return None if is_of_the_story else Plan(reply=f"That is beyond me. {ABILITIES}")
+
+
+def _is_aside(part: Part, context: Context) -> bool:
+    is_vague = part.intent == "question" or not (part.is_clear or part.intent in ("undo", "original", *CHANGES))
+    return bool(is_vague and context.question and _is_remark(part.text) and not named_in(part.text, context))
 
 
 def _is_remark(words: str) -> bool:
@@ -172,6 +190,8 @@ def _always(meaning: Meaning) -> Callable[[str, Context], Meaning]:
 
 
 def _going_on(words: str, context: Context) -> Meaning:
+    if context.story and re.match(r"(?i)(?:who|where|when) (?:do|does|is|will) \w+ \w+ \w+", wording.unpadded(words)):
+        return None
     is_thanks = re.search(r"(?i)\b(?:thank|thx|ty\b|cheers)", words)
     reply = "You are welcome. " if is_thanks else "Glad to go on whenever you like. " if context.question else ""
     return Plan(reply=reply + (ASK if context.story else START))

@@ -48,6 +48,10 @@ _CUES = {
     "people": r"(?i)\b(?:character|people|person|cast|name|involved|every\w+|in (?:it|this|the)|here|participant)",
 }
 """An intent needs one of its words. The classifier alone takes "Would Ann know?" for a what-if."""
+_OF_EVERYONE = re.compile(
+    r"(?i)\b(?:each|everyone|everybody|all of them)\b.* (?:thinks?|believes?)\b|"
+    r"\bwho (?:thinks|knows) what\W*(?:$|for)"
+)
 _PAUSE = re.compile(r"(?i)(?:[,;:]| -| —) (?:(?:and|then|so|now) )*| (?:and then|and|then) ")
 _RUN_ON = re.compile(
     r"(?i)(?<!\bask)(?<!\basks)(?<!\basked)(?<!\bknow)(?<!\bknows)(?:,| -)? (?:so |now )?"
@@ -88,7 +92,7 @@ def parts_of(message: str, context: Context, monitor: Monitor) -> list[Part]:
         may_lead = context.story and len(sentences) <= _MOST_MIXED
         if len(parts) <= _MOST_MIXED and parts[-1].intent == "help" and not context.story:
             return parts[-1:]
-        if first and may_lead and parts[first - 1].intent in ("sure", "why"):
+        if first and may_lead and parts[first - 1].intent in ("sure", "why", "discovery"):
             # What follows is the user's ground for asking.
             return parts[:first]
         if first and may_lead and all(part.intent in _CHANGES | {"chat", "correct"} for part in parts[:first]):
@@ -107,10 +111,7 @@ def _cued(text: str, chances: Chances) -> Chances:
         kept["story"] = 0.0
     if re.match(r"(?i)\W*(?:update|add:)\W+\w+ \w+", text):
         kept["story"] += 3.0
-    if re.search(
-        r"(?i)\b(?:each|everyone|everybody|all of them)\b.* (?:thinks?|believes?)\b|\bwho (?:thinks|knows) what\W*(?:$|for)",
-        text,
-    ):
+    if _OF_EVERYONE.search(text):
         kept["table"] += 2.0 * bool(re.match(r"(?i)\W*(?:wh|re|sum|list|show)", text))
     # What is left is thin evidence, and to answer a question does no harm.
     kept["question" if text.endswith("?") or is_question(text) else "chat"] += _DOUBT

@@ -1,26 +1,22 @@
 """The tools that say who knows what, and how they came to."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from doxa.agent.chat.calls import Beliefs, Discovery, Lies, Truth
+from doxa.agent.chat.calls import Beliefs, Discovery, Truth
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import AN_ESTIMATE, Exchange
 from doxa.agent.chat.guidance import ASK
-from doxa.agent.chat.people import cast_of, named_in, person_in
+from doxa.agent.chat.people import named_in, person_in
 from doxa.agent.chat.turns import Finding
 from doxa.simulator.belief.answer import NEVER
 from doxa.simulator.belief.table import Row, State, Table
 from doxa.simulator.query import ValueOf
-from doxa.simulator.reader import Reading
 from doxa.simulator.result import Status
-from doxa.simulator.story import value_words
 from doxa.simulator.support.errors import InputError, quoted
 from doxa.simulator.text.answers import NOTHING, UNKNOWN, listed
-from doxa.simulator.text.clauses import SPEECH, clause_around
+from doxa.simulator.text.clauses import SPEECH
 from doxa.simulator.text.turns import turns
 
-_IN_GOOD_FAITH = re.compile(r"(?i)\b(?:mistak\w+|wrong\w*|accident\w*|mis(?:remember|read|heard)\w*|honest\w*)\b")
 _NOBODY = {
     "knows": "Nobody knows all of the main facts.",
     "mistaken": "Nobody is mistaken about the main facts.",
@@ -45,7 +41,7 @@ def beliefs(call: Beliefs, exchange: Exchange) -> None:
     # Whoever is mistaken does not know either.
     states: Sequence[State] = ["mistaken", "unaware"] if call.state == "unaware" else [call.state or "knows"]
     if call.person:
-        person = _one_of(table.people, call.person, exchange)
+        person = one_of(table.people, call.person, exchange)
         states = states if call.state else ["knows", "mistaken", "unaware"]
         rows = table.rows if call.state == "unaware" else table.main_rows(last)
         found = [(person, row) for state in states for row in rows if row.cell(person, last).state == state]
@@ -59,7 +55,7 @@ def beliefs(call: Beliefs, exchange: Exchange) -> None:
             found = [(who, row) for who, row in found if all(each.cell(who, last).state == "knows" for each in rows)]
         answer, nothing = listed(list(dict.fromkeys(who for who, _ in found))), _NOBODY[call.state or "knows"]
     turn.say(*(list(_cells(found, story)) or [nothing]), AN_ESTIMATE * table.is_estimate)
-    turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
+    turn.finding = Finding(answer=answer, status=status_of(table.is_estimate))
     exchange.meet([who for who, _ in found], first=True)
 
 
@@ -86,7 +82,7 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
         table = Table.of([Row.of(reading)], reading.is_estimate)
     else:
         table = exchange.table(context)
-    person = _one_of(table.people, call.person, exchange)
+    person = one_of(table.people, call.person, exchange)
     cells = [(row, row.cell(person, last)) for row in table.main_rows(last)]
     # One may also be told something false.
     wanted = ("knows", "mistaken") if call.teller else ("knows",)
@@ -99,7 +95,7 @@ def discovery(call: Discovery, exchange: Exchange) -> None:
     answer = f"step {max(step for step, _ in known) + 1}" if known else NEVER
     if call.teller:
         answer = listed(_tellers(person, max(step for step, _ in known), context) if known else [])
-    turn.finding = Finding(answer=answer, status=_status(table.is_estimate))
+    turn.finding = Finding(answer=answer, status=status_of(table.is_estimate))
     exchange.meet([person], first=True)
 
 
@@ -121,43 +117,7 @@ def truth(call: Truth, exchange: Exchange) -> None:
     reading = exchange.reading(exchange.context)
     is_estimate = bool(reading and reading.is_estimate)
     exchange.turn.say(f"In reality: {value}, from step {step + 1}, {quoted(story[step])}", AN_ESTIMATE * is_estimate)
-    exchange.turn.finding = Finding(answer=value or UNKNOWN, status=_status(is_estimate))
-
-
-def lies(call: Lies, exchange: Exchange) -> None:
-    """To lie is to claim what one does not believe."""
-    turn, story, facts = exchange.turn, exchange.context.story, exchange.facts(exchange.context)
-    person = call.person and _one_of(facts.table().people or cast_of(exchange.context), call.person, exchange)
-    claims = [
-        each for reading in facts.main for each in _claims(reading, exchange.context) if person in (None, each[0])
-    ]
-    told = {(who, step): None for who, step, is_lie in claims if is_lie}
-    turn.say(*(f"{who} lies in step {step + 1}, {quoted(story[step])}" for who, step in told))
-    if not told:
-        turn.say(f"I find no lie{f' by {person}' if person else ''}.")
-        turn.say(*(f"{who} believes what they say in step {step + 1}." for who, step, _ in claims))
-    turn.say(AN_ESTIMATE * facts.is_estimate)
-    liars = list(dict.fromkeys(who for who, _ in told))
-    answer = ("yes" if liars else "no") if person else listed(liars)
-    turn.finding = Finding(answer=answer, status=_status(facts.is_estimate))
-    exchange.meet(liars, first=True)
-
-
-def _claims(reading: Reading, context: Context) -> Iterator[tuple[str, int, bool]]:
-    """Each one's speaker and step, and whether it is a lie."""
-    assert reading.query
-    story, row, fact = reading.story, Row.of(reading), reading.query.fact
-    speakers, cast = turns(story.steps), context.but(people=list(story.people), question=None)
-    for event in (each for each in story.events if each.kind == "claim" and fact in each.facts and each.span.end):
-        step = event.span.step
-        words = speakers[step].speaker or clause_around(story.steps, event.span, whole=True)
-        doubters = [who for who in story.people if event.audience.stance(who) == "rejects"]
-        speaker = event.speaker or person_in(words, cast)
-        if speaker not in doubters and re.match(r"(?i)\W*(?:(?:and|but|then) )?(?:s?he|they|i|t[eo]l|sa[iy])", words):
-            speaker = next((who for who in doubters if who not in named_in(words, cast)), speaker)
-        if speaker in story.people and (speakers[step].speaker or event.speaker or SPEECH.search(story.steps[step])):
-            knew_better = row.cell(speaker, step - 1).belief not in (None, value_words(event.facts[fact]))
-            yield speaker, step, speaker in doubters or (knew_better and not _IN_GOOD_FAITH.search(story.steps[step]))
+    exchange.turn.finding = Finding(answer=value or UNKNOWN, status=status_of(is_estimate))
 
 
 def _asked_row(exchange: Exchange) -> Row | None:
@@ -165,12 +125,12 @@ def _asked_row(exchange: Exchange) -> Row | None:
     return row if reading and reading.query and (row := Row.of(reading)).steps else None
 
 
-def _status(is_estimate: bool) -> Status | None:
+def status_of(is_estimate: bool) -> Status | None:
     """Only a search gives `exact` or `verified`."""
     return Status.UNVERIFIED if is_estimate else None
 
 
-def _one_of(people: Sequence[str], words: str, exchange: Exchange) -> str:
+def one_of(people: Sequence[str], words: str, exchange: Exchange) -> str:
     if words in people:
         return words
     found = [who for who in named_in(words, exchange.context.but(people=list(people))) if who in people]

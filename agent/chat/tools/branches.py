@@ -8,7 +8,7 @@ from doxa.agent.chat.calls import Ask, Back, Branch, Correct, Edit, Option, Repl
 from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import AN_ESTIMATE, Exchange
 from doxa.agent.chat.guidance import EDIT, WHICH
-from doxa.agent.chat.people import cast_of, person_in
+from doxa.agent.chat.people import cast_of, put_forward
 from doxa.agent.chat.tools.answers import ask
 from doxa.agent.chat.tools.suppositions import Way, corrections, what_ifs
 from doxa.agent.chat.turns import Change
@@ -30,13 +30,14 @@ def suppose(call: Suppose, exchange: Exchange) -> None:
     context = exchange.context.but(question=call.question or exchange.context.question)
     base = context if call.also else context.without_what_ifs()
     _choose(what_ifs(call.what, base.but(factual=base.factual or base.story), exchange), base, exchange)
+    exchange.turn.context = exchange.context if call.question else put_forward(call.what, exchange.context)
 
 
 def correct(call: Correct, exchange: Exchange) -> None:
     base = exchange.context.but(factual=None)
     if call.step is None or _has_step(call.step, exchange):
         _choose(corrections(call.what, call.step and call.step - 1, base, exchange), base, exchange)
-        exchange.turn.context = exchange.context.but(focus=person_in(call.what, exchange.context))
+        exchange.turn.context = put_forward(call.what, exchange.context)
 
 
 def _choose(ways: Sequence[Way] | str, base: Context, exchange: Exchange) -> None:

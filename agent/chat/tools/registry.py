@@ -6,7 +6,7 @@ from typing import Any
 from doxa.agent.chat import calls as c
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.guidance import START
-from doxa.agent.chat.tools import answers, beliefs, branches, displays, stories
+from doxa.agent.chat.tools import answers, beliefs, branches, displays, lies, stories
 
 _TOOLS: dict[type, Callable[[Any, Exchange], None]] = {
     c.Tell: stories.tell,
@@ -19,7 +19,7 @@ _TOOLS: dict[type, Callable[[Any, Exchange], None]] = {
     c.Beliefs: beliefs.beliefs,
     c.Discovery: beliefs.discovery,
     c.Truth: beliefs.truth,
-    c.Lies: beliefs.lies,
+    c.Lies: lies.lies,
     c.Suppose: branches.suppose,
     c.Correct: branches.correct,
     c.Edit: branches.edit,

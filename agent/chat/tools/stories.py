@@ -7,7 +7,7 @@ from doxa.agent.chat.context import Context
 from doxa.agent.chat.exchange import Exchange
 from doxa.agent.chat.guidance import suggestions
 from doxa.agent.chat.library import TASKS, task_called
-from doxa.agent.chat.people import named_in
+from doxa.agent.chat.people import named_in, put_forward
 from doxa.simulator.problem import check_size, check_story
 from doxa.simulator.support.errors import Cancelled, DoxaError
 from doxa.simulator.text.sentences import split_sentences
@@ -27,9 +27,9 @@ def tell(call: Tell, exchange: Exchange) -> None:
     if not is_new:
         known = named_in(" ".join(before.story), before)
         named = named_in(call.text, exchange.context)
-        spoken_of = [who for who in named if who not in known] or named[:1] * (len(named) == 1)
-        exchange.meet(spoken_of, first=True)
-        turn.context = exchange.context.but(focus=spoken_of[0]) if spoken_of else exchange.context
+        newcomers, focus = [who for who in named if who not in known], put_forward(call.text, exchange.context).focus
+        exchange.meet(newcomers, first=True)
+        turn.context = exchange.context.but(focus=list(dict.fromkeys([*newcomers, *focus])))
         turn.say(*(f"+ {step}" for step in steps[:_MOST_SHOWN]), *["+ …"] * (len(steps) > _MOST_SHOWN))
     if not is_new or before.story or call is turn.calls[-1]:
         turn.say(
