@@ -266,6 +266,13 @@ def test_a_server_that_failed_once_plans_the_next_message(mock_server):
     assert served_turn(server, "is anybody mistaken?")[1].calls == [Explain()]
 
 
+def test_a_what_if_is_not_also_its_own_question(mock_server):
+    said = "What if Sally had stayed?"
+    rounds = [calling(("suppose", json.dumps({"what": "Sally had stayed", "question": said}))), ["done"]]
+    server = mock_server(lambda body, number: rounds[number - 1] if "tools" in body else ["box]"])
+    assert served_turn(server, said)[1].calls == [Suppose(what="Sally had stayed")]
+
+
 def test_a_story_is_never_sent_to_be_planned(mock_server):
     asked = count()
     _, turn = served_turn(mock_server(lambda body, number: next(asked) and None), "Anne leaves. Sally waits.")

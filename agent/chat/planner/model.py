@@ -91,7 +91,8 @@ def model_plan(message: str, learned: Plan, exchange: Exchange) -> Plan | None:
 
 def _series(server: "Server", message: str, context: Context, must_call: bool, monitor: Monitor) -> list[Call]:
     """Unless it is made to call a tool, a small model answers a question itself."""
-    request = Request([message], _TOKENS, system=f"{_TASK}\n\n{_situation(context)}")
+    # The tools follow the system's words in a prompt, so with those fixed a server can keep them from turn to turn.
+    request = Request([f"{_situation(context)}\n\nThe user's message: {message}"], _TOKENS, system=_TASK)
     body, calls = server.dialect.chat(request, server.thinking_tokens) | {"tools": _tools()}, list[Call]()
     while True:
         monitor.emit(Progress("Planning"))
@@ -136,6 +137,8 @@ def _checked(function: _Function, message: str, context: Context) -> Call:
         given = json.loads(function.arguments or "{}") if isinstance(function.arguments, str) else function.arguments
         # Many models fill in every argument, with null or an empty text for those that they do not need.
         arguments = {name: value for name, value in (given or {}).items() if value not in (None, "")}
+        if function.name == "suppose" and re.match(r"(?i)what if\b", str(arguments.get("question", ""))):
+            del arguments["question"]
         call: Call = TypeAdapter(Planned).validate_python(arguments | {"tool": function.name})
     except (ValueError, AttributeError):
         raise _BadSeries("made a call that fits no tool") from None
