@@ -47,7 +47,9 @@ def _price(of: str) -> Any:
 
 
 class Placement(Options):
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field("auto", description="The model's number format")
+    dtype: Literal["auto", "float32", "bfloat16", "float16", "int8"] = Field(
+        "auto", description="The model's number format"
+    )
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
 
 

@@ -32,6 +32,8 @@ def runs_on(model: torch.nn.Module, device: torch.device) -> bool:
 
 def choose_dtype(name: str, device: torch.device) -> torch.dtype:
     """A processor without native bfloat16 runs it a hundred times slower, so only CUDA gets it unasked."""
+    if name == "int8":
+        raise InputError("--dtype int8 is for a language model on transformers. Leave it out here.")
     if name == "auto":
         native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float32

@@ -59,6 +59,7 @@ def save_mask(path: Path, patch: SparsePatch, lm: PooledModel, card: MaskCard, m
 
 def lesioned(lm: PooledModel, path: Path, monitor: Monitor) -> tuple[PooledModel, dict[str, Any]]:
     """The model as it is with this mask on, and the mask's record for a run."""
+    lm.refuse_8_bits("A mask")
     card, data = mask_card(path), read_bytes(mask_file(path))
     tensors, own = load(data), identity(lm, monitor)
     stored = tensors.pop("identity")

@@ -25,6 +25,7 @@ from transformers import (
 from doxa.agent.models import chat_template
 from doxa.agent.models.devices import choose_device, choose_dtype, idle_gpu_warning, runs_on
 from doxa.agent.models.hub import model_folder, revision
+from doxa.agent.models.int8_cache import load_int8, weight_count
 from doxa.agent.models.token_tree import Tokens, TokenTree
 from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.simulator.support.progress import Monitor, Notice, Progress
@@ -75,7 +76,12 @@ _LOADERS: dict[Role, Any] = {
 
 
 def load_model(
-    name: str, folder: Path, role: Role, dtype: torch.dtype, monitor: Monitor, new_head: Mapping[str, Any] = {}
+    name: str,
+    folder: Path,
+    role: Role,
+    dtype: torch.dtype | Literal["auto"],
+    monitor: Monitor,
+    new_head: Mapping[str, Any] = {},
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """A copy that nobody else has. Those that are shared come from the pool. `new_head` configures one to train."""
     monitor.emit(Progress(f"Loading {name}"))
@@ -193,11 +199,17 @@ class PooledModel:
 
     @property
     def holding(self) -> Holding:
-        return Holding(self.name, self.role, "transformers", str(self.model.device), self.model.get_memory_footprint())
+        size = self.model.get_memory_footprint() + weight_count(self.model)
+        return Holding(self.name, self.role, "transformers", str(self.model.device), size)
+
+    def refuse_8_bits(self, work: str) -> None:
+        if weight_count(self.model):
+            raise InputError(f"{work} needs the weights in floating point. Leave out --dtype int8.")
 
     def record(self) -> dict[str, Any]:
-        dtype = str(self.model.dtype).removeprefix("torch.")
-        facts = {"name": self.name, "revision": self.revision, "parameters": self.model.num_parameters()}
+        in_8_bits = weight_count(self.model)
+        dtype = "int8" if in_8_bits else str(self.model.dtype).removeprefix("torch.")
+        facts = {"name": self.name, "revision": self.revision, "parameters": self.model.num_parameters() + in_8_bits}
         return facts | {"dtype": dtype, "device": str(self.model.device)}
 
 
@@ -209,6 +221,8 @@ class ModelPool:
     def get(self, name: str, role: Role, monitor: Monitor, device: str = "auto", dtype: str = "auto") -> PooledModel:
         """A transformers model."""
         place = choose_device(device)
+        if dtype == "int8" and role == "generator":
+            return self._in_8_bits(name, monitor, device)
         number_format = choose_dtype(dtype, place)
 
         def load() -> PooledModel:
@@ -222,6 +236,18 @@ class ModelPool:
             return PooledModel(name, revision(folder), model.to("cpu" if fails else place).eval(), tokenizer, role)
 
         return self.hold((name, role, place, number_format), name, load, monitor)
+
+    def _in_8_bits(self, name: str, monitor: Monitor, device: str) -> PooledModel:
+        if device not in ("auto", "cpu"):
+            raise InputError(f"--dtype int8 runs on the processor. Leave out --device {device}, or use bfloat16.")
+
+        def load() -> PooledModel:
+            folder = model_folder(name, monitor)
+            model = load_int8(name, folder, lambda: load_model(name, folder, "generator", "auto", monitor)[0], monitor)
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            return PooledModel(name, revision(folder), model.eval(), tokenizer)
+
+        return self.hold((name, "generator", "int8"), name, load, monitor)
 
     def hold(self, key: Hashable, name: str, load: Callable[[], Loaded], monitor: Monitor) -> Loaded:
         """Whatever `load` gives, which is called only if nothing is held under this key."""

@@ -34,6 +34,7 @@ _PER_GRADIENT, _PER_DECODED_STEP, _PER_QUESTION, _PER_RESCUE = 60, 25, 120, 1500
 
 def analyse(settings: SparsitySettings, texts: Texts, out: Path | None, monitor: Monitor) -> dict[str, Any]:
     lm = shared_pool().get(settings.model, "generator", monitor, settings.device, settings.dtype)
+    lm.refuse_8_bits("Finding a mask")
     matrices = find_matrices(lm)
     grid, layers = _grid(settings, matrices), layers_of(matrices)
     inputs, budget = tokenized(texts, lm, settings), _memory_budget(settings, lm, layers)

@@ -95,6 +95,11 @@ def writing_atomically(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
+def doxa_cache() -> Path:
+    """What can be made again."""
+    return Path(os.environ.get("DOXA_HOME") or platformdirs.user_cache_dir("doxa", appauthor=False)).expanduser()
+
+
 def doxa_home() -> Path:
     """Chats, runs and settings."""
     return Path(os.environ.get("DOXA_HOME") or platformdirs.user_data_dir("doxa", appauthor=False)).expanduser()

@@ -37,7 +37,8 @@ def correct(call: Correct, exchange: Exchange) -> None:
     base = exchange.context.but(factual=None)
     if call.step is None or _has_step(call.step, exchange):
         _choose(corrections(call.what, call.step and call.step - 1, base, exchange), base, exchange)
-        exchange.turn.context = put_forward(call.what, exchange.context)
+        if not exchange.context.tells_the_same(base):
+            exchange.turn.context = put_forward(call.what, exchange.context)
 
 
 def _choose(ways: Sequence[Way] | str, base: Context, exchange: Exchange) -> None:
