@@ -21,6 +21,8 @@ _TITLE = re.compile(r"[\"'(\[]*(?:Dr|Mr|Mrs|Ms|Mx|Prof|St|e\.g|i\.e)\.", re.IGNO
 
 def split_sentences(text: str) -> list[str]:
     """Titles, Markdown, line numbers, bullets and rules such as `***` are dropped. Wrapped lines are rejoined."""
+    # Text that is copied from a terminal may have colour codes.
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)
     # In pieces, since normalising takes quadratic time in a run of accents.
     text = re.sub(r"\S{1,200}", lambda piece: unicodedata.normalize("NFC", piece[0]), text).translate(_TYPOGRAPHY)
     sentences: list[str] = []

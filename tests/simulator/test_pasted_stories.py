@@ -219,3 +219,7 @@ def test_each_line_of_a_chat_with_times_is_a_step(stamp):
     said = ["Ida: lunch is at one.", "Ulf: ok see you", "Ulf left the group", "Ida → Eva (private): make it two"]
     lines = [stamp.format(at) + line for at, line in enumerate(said)]
     assert split_sentences("\n".join(lines)) == lines
+
+
+def test_colour_codes_are_no_part_of_a_name():
+    assert split_sentences("\x1b[1;32mSally leaves. Anne waits.\x1b[0m") == ["Sally leaves.", "Anne waits."]
