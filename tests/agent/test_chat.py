@@ -116,6 +116,11 @@ def test_leaving_a_what_if_keeps_what_was_mended():
     assert turn.context.story == split_sentences(STORY.replace("box", "jar"))[:2]
 
 
+def test_cutting_a_scene_does_not_take_the_whole_story():
+    *_, turn = talk(STORY, "delete the second scene")[1]
+    assert (turn.context.story, turn.options[0].calls) == (split_sentences(STORY), [Undo()])
+
+
 def test_a_next_scene_goes_on_with_the_story():
     *_, turn = talk(STORY, "Next scene: Anne goes to bed. Sally takes a walk.")[1]
     assert turn.context.story == [*split_sentences(STORY), "Anne goes to bed.", "Sally takes a walk."]

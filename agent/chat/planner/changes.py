@@ -101,7 +101,9 @@ def _correct(words: str, context: Context) -> Meaning:
 
 def _delete(words: str, context: Context) -> Meaning:
     if re.search(r"(?i)\b(?:that|last|second|new) (?:\w+ )?(?:scene|addition|update|twist)\b", words):
-        return c.Undo()
+        # The last change may be the whole story, and an undo cannot be taken back.
+        undo = Option(label="Take back the last change", calls=[c.Undo()])
+        return Plan(reply=f"I cannot tell which steps those are. {EDIT}", options=[undo])
     calls = deletions_in(words, context)
     return Plan(calls=calls) if calls else Plan(reply=f"I cannot tell what to take out. {EDIT}")
 
