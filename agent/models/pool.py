@@ -220,9 +220,9 @@ class ModelPool:
 
     def get(self, name: str, role: Role, monitor: Monitor, device: str = "auto", dtype: str = "auto") -> PooledModel:
         """A transformers model."""
-        place = choose_device(device)
         if dtype == "int8" and role == "generator":
             return self._in_8_bits(name, monitor, device)
+        place = choose_device(device)
         number_format = choose_dtype(dtype, place)
 
         def load() -> PooledModel:

@@ -100,12 +100,12 @@ def about_person(question: str, person: str) -> list[str]:
     chain = believers(question)
     question = _PRONOUN_OWNER.sub("the", question)
     if not chain:
-        return _reworded(question, f"does {person} think ")
+        return _reworded(question, person)
     others = [at for at, member in enumerate(chain) if member.casefold() != person.casefold()]
     chains = [[person if at == place else member for at, member in enumerate(chain)] for place in others]
     questions = [_with_chain(question, chain, new) for new in chains if len(set(map(str.casefold, new))) == len(new)]
     if len(chain) > 1:
-        questions += _reworded(question, f"does {person} think ")
+        questions += _reworded(question, person)
     return list(dict.fromkeys(questions)) or [question]
 
 
@@ -114,20 +114,16 @@ def about_thing(question: str, thing: str) -> list[str]:
     return [f"{question[: found.start()]}the {thing}{question[found.end() :]}" for found in mentions[-1:]]
 
 
-def about_reality(question: str) -> list[str]:
-    return _reworded(question, "")
-
-
-def _reworded(question: str, believer: str) -> list[str]:
-    """A plain question about the same matter: for one believer, or for reality. Empty if no matter is found."""
+def _reworded(question: str, person: str) -> list[str]:
+    """A plain question about the same matter, for one believer. Empty if no matter is found."""
     mentions = list(_SUBJECT.finditer(question))
     if not mentions and not question.casefold().startswith("where"):
         return []
     subject = f"the {mentions[-1][1]}" if mentions else "it"
     if question.casefold().startswith("what"):
-        return [f"What {believer}is in {subject}?" if believer else f"What is really in {subject}?"]
+        return [f"What does {person} think is in {subject}?"]
     verb = "are" if mentions and re.search(r"\b(?:are|were)\b", question) else "is"
-    return [f"Where {believer}{subject} {verb}?" if believer else f"Where {verb} {subject} really?"]
+    return [f"Where does {person} think {subject} {verb}?"]
 
 
 def _with_chain(question: str, old: list[str], new: list[str]) -> str:

@@ -208,8 +208,8 @@ def _again(words: str, context: Context) -> Meaning:
     if re.match(r"(?i)(?:do|does|would|will) (?:i|s?he|they) (?:still )?(?:know|think)", wording.unpadded(words)):
         return None
     # "Then where?" goes back to the last question of where.
-    asking = re.search(r"(?i)\b(?:where|who|when)\b", words)
-    alike = (each for each in reversed(context.asked) if asking and each.casefold().startswith(asking[0].casefold()))
+    sought = re.search(r"(?i)\b(?:where|who|when)\b", words)
+    alike = (each for each in reversed(context.asked) if sought and each.casefold().startswith(sought[0].casefold()))
     return c.Ask(question=next(alike, context.question)) if context.question else c.Beliefs()
 
 
