@@ -233,6 +233,7 @@ def tiny(tmp_path_factory, lm):
     own = {
         "qwen3": grouped | {"head_dim": 16},
         "stablelm": grouped | {"partial_rotary_factor": 0.5},
+        "smollm3": grouped | {"no_rope_layer_interval": 2},
         "gpt2": {},
         "gpt_neox": {"intermediate_size": 48},
         "jamba": grouped | periods | {"num_experts": 2, "mamba_d_state": 2},
@@ -248,6 +249,8 @@ def tiny(tmp_path_factory, lm):
             for name, weights in model.named_parameters():
                 if "norm" in name:
                     weights.data.uniform_(0.5, 1.5)
+                elif architecture == "qwen2" and name.endswith("bias"):
+                    weights.data.normal_()
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return str(folder)

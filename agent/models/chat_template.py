@@ -1,12 +1,18 @@
 """A conversation as a model or a server takes it."""
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from jinja2 import TemplateError
 
 from doxa.agent.engines.thinking import closing
 from doxa.simulator.support import limits
+
+_ASKING_THE_DATE = re.compile(r"""strftime_now\((['"])(.*?)\1\)""")
+_TODAY = datetime(2025, 7, 1)
+"""Some templates tell the model the date. With the true one, the same run would give other answers on another day."""
 
 
 def messages(turns: Sequence[str], system: str = "") -> list[dict[str, str]]:
@@ -23,9 +29,14 @@ def opening(tokenizer: Any, turns: Sequence[str], system: str = "", thinks: bool
     """Up to where the model writes. Unless it `thinks`, that is never inside a thought."""
     if tokenizer.chat_template is None:
         return without_template(turns, system)
+    template = _ASKING_THE_DATE.sub(lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template())
     try:
         text: str = tokenizer.apply_chat_template(
-            messages(turns, system), tokenize=False, add_generation_prompt=True, enable_thinking=thinks
+            messages(turns, system),
+            chat_template=template,
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=thinks,
         )
     except TemplateError:
         if not system:

@@ -79,7 +79,8 @@ def decode(lm: PooledModel, jobs: Sequence[Job], monitor: Monitor) -> list[Draft
     finished: dict[Job, Drafts] = {job: [] for job in jobs}
     done, total = 0, sum(job.count for job in jobs)
     for rows in _waves(jobs, _wave_size(tree, jobs)):
-        cache = open_rows(tree, [row.draft.tokens for row in rows], sum(row.draws for row in rows))
+        draws, room = sum(row.draws for row in rows), max(row.job.room for row in rows)
+        cache = open_rows(tree, [row.draft.tokens for row in rows], draws, room)
         parents = list(range(len(rows)))
         while rows:
             if any(row.draft.progress for row in rows):

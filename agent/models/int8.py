@@ -15,8 +15,10 @@ from torch import Tensor, nn
 
 from doxa.simulator.support.errors import InputError
 
-_BLOCK, _MOST = 64, 127
+_BLOCK, _MOST, _FEW = 64, 127, 1 << 15
 _TINY = 1e-30
+_AS_FLOATS: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
+"""No bias, no rounding of the outputs and no activation."""
 
 
 class Rounded(NamedTuple):
@@ -32,21 +34,36 @@ def rounded(weights: Tensor) -> Rounded:
     return Rounded(rows.div_(scales[:, None]).round_().to(torch.int8), scales)
 
 
+Activations = tuple[Tensor, Tensor | float]
+"""Rotated tokens, as `(values - zero_point()) * scales`. A lone token's scale is a number, which saves operations."""
+
+
+def quantised(inputs: Tensor) -> Activations:
+    rows, most, offsets = _rotated(inputs), zero_point() - 1, _offsets(inputs.shape[-1])
+    if rows.numel() == offsets.numel():
+        low, high = rows.aminmax()
+        scale = max(-low.item(), high.item(), _TINY) / most
+        return torch.add(offsets, rows, alpha=1 / scale).view(torch.int32).byte(), scale
+    largest = torch.maximum(rows.amax(-1, keepdim=True), rows.amin(-1, keepdim=True).neg_())
+    scales = largest.clamp_(min=_TINY).div_(most)
+    return torch.addcmul(offsets, rows, scales.reciprocal(), out=rows).view(torch.int32).byte(), scales
+
+
+@cache
+def _offsets(width: int) -> Tensor:
+    """Adding 2²³ rounds a float and leaves the result in its lowest byte, six times as fast as a cast does."""
+    return torch.full((width,), 2.0**23 + zero_point(), dtype=torch.float32)
+
+
 class Quantiser:
-    """Rounds a model's activations. The layers that take the same tensor, as Q, K and V do, share the work."""
+    """The layers that take the same tensor, as Q, K and V do, share the work of rounding it."""
 
     def __init__(self) -> None:
-        self.zero = zero_point()
-        self._last: tuple[Tensor, int, Rounded] | None = None
+        self._last: tuple[Tensor, int, Activations] | None = None
 
-    def __call__(self, inputs: Tensor) -> Rounded:
+    def __call__(self, inputs: Tensor) -> Activations:
         if not (self._last and self._last[0] is inputs and self._last[1] == inputs._version):
-            rows = _rotated(inputs.detach().reshape(-1, inputs.shape[-1]))
-            largest = torch.maximum(rows.amax(1, keepdim=True), rows.amin(1, keepdim=True).neg_())
-            scales = largest.clamp_(min=_TINY).div_(self.zero - 1)
-            # The values are positive, so the cast rounds down.
-            values = rows.div_(scales).add_(self.zero + 0.5).to(torch.uint8)
-            self._last = inputs, inputs._version, Rounded(values, scales)
+            self._last = inputs, inputs._version, quantised(inputs.detach())
         return self._last[2]
 
 
@@ -54,21 +71,23 @@ class Int8Linear(nn.Module):
     def __init__(self, weights: Rounded, bias: Tensor | None, quantiser: Quantiser) -> None:
         super().__init__()
         (self.out_features, self.in_features), self.size = weights.values.shape, weights.values.numel()
-        self._packed, self._scales = torch.ops.onednn.qlinear_prepack(weights.values, None), weights.scales
-        self._zeros = torch.zeros(self.out_features, dtype=torch.long)
+        packed, zeros = torch.ops.onednn.qlinear_prepack(weights.values, None), torch.zeros(self.out_features).long()
+        self._weights = zero_point(), packed, weights.scales, zeros
         self.bias, self._quantiser = bias, quantiser
 
-    def product(self, values: Tensor) -> Tensor:
-        operands = values, 1.0, self._quantiser.zero, self._packed, self._scales, self._zeros
-        found: Tensor = torch.ops.onednn.qlinear_pointwise(*operands, None, 1.0, 0, torch.float32, "none", [], "")
+    def product(self, values: Tensor, scale: float = 1.0) -> Tensor:
+        found: Tensor = torch.ops.onednn.qlinear_pointwise.default(values, scale, *self._weights, *_AS_FLOATS)
         return found
+
+    def times(self, activations: Activations) -> Tensor:
+        values, scales = activations
+        outputs = self.product(values).mul_(scales) if isinstance(scales, Tensor) else self.product(values, scales)
+        return outputs if self.bias is None else outputs.add_(self.bias)
 
     def forward(self, inputs: Tensor) -> Tensor:
         if not inputs.numel():
             return inputs.new_zeros(*inputs.shape[:-1], self.out_features)
-        values, scales = self._quantiser(inputs)
-        outputs = self.product(values).mul_(scales)
-        return (outputs if self.bias is None else outputs.add_(self.bias)).view(*inputs.shape[:-1], -1)
+        return self.times(self._quantiser(inputs))
 
 
 class Int8Embedding(nn.Module):
@@ -89,9 +108,7 @@ def zero_point() -> int:
         packed = torch.ops.onednn.qlinear_prepack(weights, None)
         inputs = torch.full((_BLOCK, _BLOCK), 255, dtype=torch.uint8), 1.0, 0
         scaling = torch.ones(_BLOCK), torch.zeros(_BLOCK, dtype=torch.long)
-        sums = torch.ops.onednn.qlinear_pointwise(
-            *inputs, packed, *scaling, None, 1.0, 0, torch.float32, "none", [], ""
-        )
+        sums = torch.ops.onednn.qlinear_pointwise(*inputs, packed, *scaling, *_AS_FLOATS)
     except (AttributeError, RuntimeError):
         raise InputError("This build of torch has no 8-bit products for this processor. Use --dtype float32.") from None
     return 128 if bool((sums == 255 * _MOST * _BLOCK).all()) else 64
@@ -100,7 +117,7 @@ def zero_point() -> int:
 def gain(width: int = 1024, tokens: int = 128) -> float:
     """How many times as fast as in float32 a product is on this processor."""
     weights, inputs, quantiser = torch.ones(width, width), torch.ones(tokens, width), Quantiser()
-    layer, values = Int8Linear(rounded(weights), None, quantiser), quantiser(inputs).values
+    layer, values = Int8Linear(rounded(weights), None, quantiser), quantiser(inputs)[0]
     plain, fast = (
         min(timeit.repeat(work, number=1, repeat=5))
         for work in (lambda: inputs @ weights, lambda: layer.product(values))
@@ -108,11 +125,17 @@ def gain(width: int = 1024, tokens: int = 128) -> float:
     return plain / fast
 
 
+def float_product(rows: Tensor, weights: Tensor) -> Tensor:
+    """`rows @ weights.T`. oneDNN is slow to start, but on AMD's processors it is then up to three times as fast."""
+    found: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weights, None, "none", [], "")
+    return found
+
+
 def _rotated(rows: Tensor) -> Tensor:
-    """By oneDNN, which on AMD's processors is three times as fast at this as `@`."""
+    """The matrix is symmetric."""
     block = math.gcd(rows.shape[-1], _BLOCK)
-    found: Tensor = torch.ops.mkldnn._linear_pointwise(rows.reshape(-1, block), _hadamard(block), None, "none", [], "")
-    return found.view(rows.shape)
+    product = torch.mm if rows.numel() < _FEW else float_product
+    return product(rows.reshape(-1, block), _hadamard(block)).view_as(rows)
 
 
 @cache

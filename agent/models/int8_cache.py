@@ -9,11 +9,12 @@ import torch
 from accelerate import init_empty_weights
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import Tensor, nn
+from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, PreTrainedModel
 
 from doxa.agent.models.hub import weight_files
 from doxa.agent.models.int8 import Int8Embedding, Int8Linear, Quantiser, Rounded, gain, rounded
+from doxa.agent.models.int8_layer import FusedLayer, suits_fusing
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import doxa_cache, write_atomically
 from doxa.simulator.support.progress import Monitor, Notice
@@ -73,12 +74,20 @@ def _assembled(folder: Path, kept: Path, monitor: Monitor) -> PreTrainedModel:
         model: PreTrainedModel = AutoModelForCausalLM.from_config(
             AutoConfig.from_pretrained(folder), dtype=torch.float32
         )
+    model.load_state_dict(rest, strict=False, assign=True)
+    paths = {module: path for path, module in _matrices(model).items()}
+
+    def weights_of(module: nn.Module) -> Rounded:
+        tensors = load_file(_file(kept, paths[module]))
+        return Rounded(tensors["values"], tensors["scales"].clone())
+
+    layers = model.get_decoder().layers if suits_fusing(model.config) else []
+    for at in monitor.track("Loading the 8-bit layers", range(len(layers))):
+        layers[at] = FusedLayer(layers[at], weights_of, quantiser)
     for path, module in monitor.track("Loading the 8-bit weights", list(_matrices(model).items())):
-        tensors: dict[str, Tensor] = load_file(_file(kept, path))
-        weights = Rounded(tensors["values"], tensors["scales"].clone())
+        weights = weights_of(module)
         layer = Int8Linear(weights, module.bias, quantiser) if isinstance(module, nn.Linear) else Int8Embedding(weights)
         model.set_submodule(path, layer)
-    model.load_state_dict(rest, assign=True)
     with suppress(OSError):
         model.generation_config = GenerationConfig.from_pretrained(folder)
     return model.requires_grad_(False)

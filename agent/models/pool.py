@@ -149,9 +149,8 @@ class PooledModel:
     def lease(self, monitor: Monitor) -> Iterator[PreTrainedModel]:
         """Sole use of the model. One pass can take seconds, so a cancel is looked for between layers."""
         with self.lock.held(monitor), ExitStack() as hooks:
-            for module in self.model.modules():
-                for layer in module if isinstance(module, torch.nn.ModuleList) else ():
-                    hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
+            for layer in _layers(self.model):
+                hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
             if self.patch is not None:
                 hooks.enter_context(self.patch.applied(self.model))
             yield self.model
@@ -211,6 +210,12 @@ class PooledModel:
         dtype = "int8" if in_8_bits else str(self.model.dtype).removeprefix("torch.")
         facts = {"name": self.name, "revision": self.revision, "parameters": self.model.num_parameters() + in_8_bits}
         return facts | {"dtype": dtype, "device": str(self.model.device)}
+
+
+def _layers(module: torch.nn.Module) -> list[torch.nn.Module]:
+    if isinstance(module, torch.nn.ModuleList):
+        return list(module)
+    return [layer for child in module.children() for layer in _layers(child)]
 
 
 class ModelPool:

@@ -17,7 +17,7 @@ from transformers import AttentionInterface
 from doxa.agent.models.token_tree import Tokens, TokenTree
 
 _NAME = "doxa_rows"
-_GROWTH = 64
+_GROWTH, _CLEARED_AHEAD = 64, 16
 _attending: ContextVar["RowCache"] = ContextVar(_NAME)
 
 
@@ -26,9 +26,9 @@ class Rows(Protocol):
         """`sequences[i]` goes on from row `parents[i]` of the last call, or at first from that context."""
 
 
-def open_rows(tree: TokenTree, contexts: Sequence[Tokens], most_rows: int) -> Rows:
-    """The tree must have read the contexts, and every later sequence must begin with one."""
-    return RowCache(tree, contexts, most_rows) if suits_rows(tree) else _TreeRows(tree)
+def open_rows(tree: TokenTree, contexts: Sequence[Tokens], most_rows: int, room: int = 0) -> Rows:
+    """The tree must have read the contexts. Every later sequence begins with one, and should add at most `room`."""
+    return RowCache(tree, contexts, most_rows, room) if suits_rows(tree) else _TreeRows(tree)
 
 
 def suits_rows(tree: TokenTree) -> bool:
@@ -50,16 +50,21 @@ class _TreeRows:
 
 
 class RowCache:
-    def __init__(self, tree: TokenTree, contexts: Sequence[Tokens], most_rows: int) -> None:
+    def __init__(self, tree: TokenTree, contexts: Sequence[Tokens], most_rows: int, room: int) -> None:
         self.model = tree.model
         known = [tuple(context[:-1]) for context in contexts]
-        self._start = start = common_length(*known)
-        self._trunk = tree.states(known[0][:start])
+        # A lone row has nobody to share with, and one part is quicker than two.
+        self._start = start = common_length(*known) if most_rows > 1 else 0
+        self._trunk = [part[None] for part in tree.states(known[0][:start])]
         self._held = [tokens[start:] for tokens in known]
         """By place in the buffers, the tokens of each tail."""
         self._places = list(range(len(known)))
-        room = max(map(len, self._held)) + _GROWTH
-        self._tails = [part.new_zeros(most_rows, len(part), room, part.shape[2]) for part in self._trunk]
+        longest = max(map(len, self._held))
+        self._tails = [
+            part.new_empty(most_rows, part.shape[1], longest + 1 + room, part.shape[3]) for part in self._trunk
+        ]
+        self._cleared = 0
+        self._clear(longest)
         for place, tokens in enumerate(known):
             for tail, part in zip(self._tails, tree.states(tokens, start), strict=True):
                 tail[place, :, : part.shape[1]] = part
@@ -71,18 +76,19 @@ class RowCache:
         earlier, self._held = self._held, [tails[place] for place in range(len(tails))]
         # Each row's last token comes first, by place. After them come the runs of rows that have more than one new.
         cells = [(place, len(tail) - 1) for place, tail in enumerate(self._held)]
-        self._runs: list[tuple[int, slice]] = []
+        runs: list[tuple[int, slice, int]] = []
         for place, (before, tail) in enumerate(zip(earlier, self._held, strict=True)):
             if tail[:-1] != before and (new := range(common_length(before, tail), len(tail) - 1)):
-                self._runs.append((place, slice(len(cells), len(cells) + len(new))))
+                runs.append((place, slice(len(cells), len(cells) + len(new)), new.stop))
                 cells += [(place, at) for at in new]
         device, longest = self.model.device, max(map(len, self._held))
-        if longest > (room := self._tails[0].shape[2]):
-            for at, buffer in enumerate(self._tails):
-                self._tails[at] = torch.nn.functional.pad(buffer, (0, 0, 0, longest + _GROWTH - room))
+        self._clear(longest)
+        self._live = [tail[: len(tails), :, :longest] for tail in self._tails]
         self._rows, self._positions = torch.tensor(cells, device=device).T
         unseen = torch.arange(longest, device=device) > self._positions[:, None]
-        self._bias = torch.zeros(unseen.shape, device=device).masked_fill_(unseen, -torch.inf)
+        bias = torch.zeros(unseen.shape, dtype=self._tails[0].dtype, device=device).masked_fill_(unseen, -torch.inf)
+        self._bias = bias[: len(tails), None, None]
+        self._runs = [(place, run, bias[None, None, run, :length].contiguous()) for place, run, length in runs]
         with self._attending():
             output = self.model(
                 torch.tensor([[self._held[place][at] for place, at in cells]], device=device),
@@ -92,6 +98,16 @@ class RowCache:
             )
         logits: Tensor = output.logits[0].float()
         return logits
+
+    def _clear(self, length: int) -> None:
+        """Memory costs nothing until it is touched. But what a row does not see must still be a number."""
+        if length <= self._cleared:
+            return
+        for at, tail in enumerate(self._tails):
+            if length > tail.shape[2]:
+                tail = self._tails[at] = torch.nn.functional.pad(tail, (0, 0, 0, length + _GROWTH - tail.shape[2]))
+            tail[:, :, self._cleared : length + _CLEARED_AHEAD] = 0
+        self._cleared = min(length + _CLEARED_AHEAD, self._tails[0].shape[2])
 
     def _rearrange(self, parents: Sequence[int]) -> None:
         """Rows fill the first places. A row stays put if it can, and otherwise is copied over one that has ended."""
@@ -116,45 +132,58 @@ class RowCache:
             config._attn_implementation = usual
             _attending.reset(token)
 
-    def attend(self, layer: int, queries: Tensor, new_keys: Tensor, new_values: Tensor) -> Tensor:
-        """From (heads, tokens, width) to (tokens, heads, width). The queries are scaled already."""
-        keys, values = self._tails[2 * layer : 2 * layer + 2]
-        trunk_keys, trunk_values = self._trunk[2 * layer : 2 * layer + 2]
-        keys[self._rows, :, self._positions] = new_keys.transpose(0, 1)
-        values[self._rows, :, self._positions] = new_values.transpose(0, 1)
-        grouped = queries.unflatten(0, (len(new_keys), -1))
-        rows, longest = len(self._held), self._bias.shape[1]
+    def attend(self, layer: int, queries: Tensor, new_keys: Tensor, new_values: Tensor, scaling: float) -> Tensor:
+        """From (1, heads, tokens, width) to (1, tokens, heads, width)."""
+        keys, values = self._live[2 * layer : 2 * layer + 2]
+        (rows, heads, _, width), tokens = keys.shape, queries.shape[2]
+        if tokens == 1 and not self._start:
+            keys[:, :, -1:], values[:, :, -1:] = new_keys, new_values
+            return _attention(queries.view(1, heads, -1, width), keys, values, scaling)[0].reshape(1, 1, -1, width)
+        keys[self._rows, :, self._positions] = new_keys[0].transpose(0, 1)
+        values[self._rows, :, self._positions] = new_values[0].transpose(0, 1)
+        grouped = queries[0].unflatten(0, (heads, -1))
 
-        last = grouped[:, :, :rows].permute(2, 0, 1, 3)
-        found = _attention(last, keys[:rows, :, :longest], values[:rows, :, :longest], self._bias[:rows, None, None])
-        parts = [[part.permute(1, 2, 0, 3) for part in found]]
-        for place, run in self._runs:
-            length = len(self._held[place])
-            own, bias = grouped[:, :, run].flatten(1, 2), self._bias[run, :length].repeat(grouped.shape[1], 1)
-            found = _attention(own, keys[place, :, :length], values[place, :, :length], bias)
-            parts.append([part.unflatten(1, (grouped.shape[1], -1)) for part in found])
+        found = _attention(grouped[:, :, :rows].movedim(2, 0), keys, values, scaling, self._bias)
+        parts: list[Sequence[Tensor]] = [[part.movedim(0, 2) for part in found]]
+        for place, run, bias in self._runs:
+            own = (each[place, :, None, : bias.shape[3]].expand(*grouped.shape[:2], -1, -1) for each in (keys, values))
+            parts.append(_attention(grouped[:, :, run], next(own), next(own), scaling, bias))
         mixed, weight = (torch.cat(each, dim=2).flatten(1, 2) for each in zip(*parts, strict=True))
         if self._start:
-            trunk_mixed, trunk_weight = _attention(grouped.flatten(1, 2), trunk_keys, trunk_values)
-            mixed = mixed.lerp(trunk_mixed, (trunk_weight - weight).sigmoid())
-        return mixed.reshape(*queries.shape[:2], -1).transpose(0, 1).to(queries.dtype).contiguous()
+            trunk_keys, trunk_values = self._trunk[2 * layer : 2 * layer + 2]
+            trunk_mixed, trunk_weight = _attention(grouped.flatten(1, 2)[None], trunk_keys, trunk_values, scaling)
+            mixed = mixed.float().lerp(trunk_mixed[0].float(), (trunk_weight[0] - weight).sigmoid_()[..., None])
+        return mixed.reshape(queries.shape).transpose(1, 2).to(queries.dtype).contiguous()
 
 
-def _attention(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def plain_attention(
+    queries: Tensor, keys: Tensor, values: Tensor, scaling: float, bias: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """With the log of each softmax's denominator, by which attention over two parts is joined exactly."""
-    scores = (queries @ keys.mT).float()
+    scores = (queries * scaling @ keys.mT).float()
     if bias is not None:
         scores += bias
     weights = scores.softmax(-1)
-    log_total = scores.amax(-1, keepdim=True) - weights.amax(-1, keepdim=True).log()
-    return (weights.to(values.dtype) @ values).float(), log_total
+    return weights.to(values.dtype) @ values, scores.amax(-1) - weights.amax(-1).log()
+
+
+def _attention(
+    queries: Tensor, keys: Tensor, values: Tensor, scaling: float, bias: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """On a processor, the kernel behind torch's own attention gives both at once."""
+    if not queries.is_cpu:
+        return plain_attention(queries, keys, values, scaling, bias)
+    found: tuple[Tensor, Tensor] = torch._scaled_dot_product_flash_attention_for_cpu(
+        queries, keys, values, attn_mask=bias, scale=scaling
+    )
+    return found
 
 
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any = None, scaling: float | None = None, **_: Any
 ) -> tuple[Tensor, None]:
-    scaled = query[0] * (query.shape[-1] ** -0.5 if scaling is None else scaling)
-    return _attending.get().attend(module.layer_idx, scaled, key[0], value[0])[None], None
+    scaling = query.shape[-1] ** -0.5 if scaling is None else scaling
+    return _attending.get().attend(module.layer_idx, query, key, value, scaling), None
 
 
 AttentionInterface.register(_NAME, _attend)

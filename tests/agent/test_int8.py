@@ -10,9 +10,10 @@ import pytest
 import torch
 
 from doxa.agent import ask
-from doxa.agent.models import pool
+from doxa.agent.models import int8_cache, pool
 from doxa.agent.models.int8 import Int8Linear, Quantiser, rounded
 from doxa.agent.models.int8_cache import cache_folder
+from doxa.agent.models.int8_layer import FusedLayer
 from doxa.agent.models.pool import ModelPool
 from doxa.agent.models.row_cache import open_rows
 from doxa.agent.models.token_tree import TokenTree, plain_logits
@@ -20,6 +21,7 @@ from doxa.agent.settings import DEFAULT_MODEL
 from doxa.simulator import InputError, Monitor
 
 STORY = "Ida puts the key in the box and leaves. Ulf moves it to the jar. Where will Ida look for the key?"
+FUSED = ["llama", "mistral", "qwen2", "qwen3", "smollm3"]
 TOKENS = [[5, 9, 14, 3, 8], [5, 9, 14, 7], [5, 9, 20, 21, 22, 23]]
 
 
@@ -56,19 +58,30 @@ def test_activations_that_change_in_place_are_rounded_afresh():
     assert error(layer(inputs.add_(1)), inputs) < 0.03
 
 
-@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gpt_neox"])
+@pytest.mark.parametrize("architecture", [*FUSED, "gpt_neox"])
 def test_a_model_gives_nearly_the_plain_logits(tiny, pooled, architecture):
     lm, plain = in_8_bits(tiny(architecture)), pooled(architecture)
     assert error(plain_logits(lm.model, TOKENS), plain_logits(plain.model, TOKENS)) < 0.15
     assert lm.record() == plain.record() | {"dtype": "int8"}
 
 
-def test_the_tree_and_the_rows_agree_with_whole_passes(tiny):
-    model = in_8_bits(tiny("llama")).model
-    tree, wanted = TokenTree(model), plain_logits(model, TOKENS)
-    assert error(tree.logits(TOKENS), wanted) < 0.02
-    tree.read(TOKENS)
-    assert error(open_rows(tree, TOKENS, 3).logits(TOKENS, range(3)), wanted) < 0.02
+@pytest.mark.parametrize("architecture", FUSED)
+def test_fused_layers_give_what_the_separate_ones_do(tiny, monkeypatch, architecture):
+    fused = in_8_bits(tiny(architecture)).model
+    monkeypatch.setattr(int8_cache, "suits_fusing", lambda _: False)
+    separate = in_8_bits(tiny(architecture)).model
+    assert isinstance(fused.model.layers[0], FusedLayer) and not isinstance(separate.model.layers[0], FusedLayer)
+    assert error(plain_logits(fused, [*TOKENS, [7]]), plain_logits(separate, [*TOKENS, [7]])) < 0.02
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gpt_neox"])
+@pytest.mark.parametrize("asked", [TOKENS, TOKENS[:1]])
+def test_the_tree_and_the_rows_agree_with_whole_passes(tiny, architecture, asked):
+    model = in_8_bits(tiny(architecture)).model
+    tree, wanted = TokenTree(model), plain_logits(model, asked)
+    tree.read([asked[0][:2]])
+    assert error(tree.logits(asked), wanted) < 0.02
+    assert error(open_rows(tree, asked, len(asked)).logits(asked, range(len(asked))), wanted) < 0.02
 
 
 def test_a_later_start_loads_no_floats_and_a_damaged_copy_is_made_again(tiny, monkeypatch):

@@ -285,3 +285,8 @@ def test_an_ollama_that_will_not_be_told_so_is_asked_without(mock_server):
     refusal = 400, {}, {"error": {"message": 'invalid think value: "none"'}}
     server = mock_server(lambda body, _: refusal if "reasoning_effort" in body else ["Hi"], owner="library")
     assert write(Server(Settings(server=server.url), Monitor())).text == "Hi"
+
+
+def test_a_template_that_tells_the_date_gives_the_same_prompt_every_day(lm, monkeypatch):
+    monkeypatch.setattr(lm.tokenizer, "chat_template", "{{ strftime_now('%d %B %Y') }}: {{ messages[0].content }}")
+    assert lm.tokenizer.decode(lm.encode_opening(["Hello"])) == "01 July 2025: Hello"

@@ -73,13 +73,18 @@ def test_rows_that_part_end_and_rewrite_give_the_plain_logits(name, contexts, da
         tree.read(contexts)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(row_cache, "_GROWTH", 1)
-        rows = open_rows(tree, contexts, 6)
+        patch.setattr(row_cache, "_CLEARED_AHEAD", 1)
+        patch.setattr(torch.Tensor, "new_empty", lambda like, *shape: like.new_full(shape, torch.nan))
+        if data.draw(st.booleans()):
+            patch.setattr(row_cache, "_attention", row_cache.plain_attention)
+        most = data.draw(st.sampled_from([len(contexts), 6]))
+        rows = open_rows(tree, contexts, most, data.draw(st.integers(0, 9)))
         assert isinstance(rows, RowCache) == tree.suits
         parents, current = list(range(len(contexts))), [(context, []) for context in contexts]
         for _ in range(4):
             asked = [context + written for context, written in current]
             torch.testing.assert_close(rows.logits(asked, parents), plain_logits(model, asked), atol=1e-3, rtol=1e-3)
-            parents = data.draw(st.lists(st.integers(0, len(current) - 1), min_size=1, max_size=6))
+            parents = data.draw(st.lists(st.integers(0, len(current) - 1), min_size=1, max_size=most))
             edits = (data.draw(st.tuples(st.integers(0, 9), st.lists(st.integers(3, 5), max_size=3))) for _ in parents)
             current = [
                 (current[parent][0], current[parent][1][:kept] + added)
