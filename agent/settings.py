@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import tomli_w
 from pydantic import Field, field_validator, model_validator
 
+from doxa.agent.models.gpus import has_room_for
 from doxa.agent.models.mask_card import mask_card, mask_file
 from doxa.simulator.convention import Convention
 from doxa.simulator.result import Usage
@@ -33,6 +34,7 @@ SERVER = "The URL of an OpenAI-compatible server to generate on"
 
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LARGER_MODEL, LARGER_GIGABYTES = "HuggingFaceTB/SmolLM3-3B", 6.2
 MODEL = "A causal LM's id or folder, or its name on a server"
 NAMED_VERIFIERS = ("auto", "pbm", "exact", "none")
 _WIDEST_BRANCH = 16
@@ -40,6 +42,14 @@ _WIDEST_BRANCH = 16
 Search = Literal["greedy", "vote", "bon", "beam"]
 GeneratorName = Literal["guided", "free", "uniform", "direct"]
 Aggregate = Literal["last", "min", "avg", "prod"]
+
+
+def default_model(values: Mapping[str, Any]) -> str:
+    """Given the other settings. The larger one would be slow on a processor."""
+    device, dtype = str(values.get("device", "auto")), values.get("dtype")
+    may_use_gpu = device.startswith(("auto", "cuda")) and dtype != "int8" and not values.get("server")
+    size = LARGER_GIGABYTES * (2 if dtype == "float32" else 1)
+    return LARGER_MODEL if may_use_gpu and has_room_for(size) else DEFAULT_MODEL
 
 
 def _price(of: str) -> Any:
@@ -51,6 +61,12 @@ class Placement(Options):
         "auto", description="The model's number format"
     )
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
+
+    @classmethod
+    def defaults_with(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        has_default = "model" in cls.model_fields and cls.model_fields["model"].default == DEFAULT_MODEL
+        is_larger = has_default and default_model(values) == LARGER_MODEL
+        return super().defaults_with(values) | ({"model": LARGER_MODEL} if is_larger else {})
 
 
 class Serving(Placement):
@@ -137,7 +153,7 @@ class ModelChoice(Serving):
 
     @property
     def has_unused_model(self) -> bool:
-        return not self.asks_model and (bool(self.server) or self.model != DEFAULT_MODEL)
+        return not self.asks_model and (bool(self.server) or self.model != default_model(dict(self)))
 
     def anchored(self) -> Self:
         model = self.model if self.server else absolute_if_there(self.model)
@@ -214,7 +230,12 @@ class Settings(ModelChoice):
         """A lesioned model runs here, on transformers, wherever the intact one does."""
         if mask is None:
             return self
-        return self.checked(self.model_dump(exclude_defaults=True, exclude={"server"}) | {"mask": mask})
+        return self.checked(self.chosen(but="server") | {"mask": mask})
+
+    def chosen(self, but: str) -> dict[str, Any]:
+        """The values that are not the defaults on this machine."""
+        values = self.model_dump(mode="json", exclude_defaults=True, exclude={"model", but})
+        return values if self.model == default_model(dict(self)) else {"model": self.model} | values
 
     def anchored(self) -> Self:
         verifier = self.verifier if self.verifier in NAMED_VERIFIERS else absolute_if_there(self.verifier)
@@ -282,7 +303,7 @@ def saved_defaults() -> dict[str, Any]:
 
 def save_defaults(settings: Settings) -> None:
     theme = {name: value for name, value in _read().items() if name == "theme"}
-    _write(settings.model_dump(mode="json", exclude_defaults=True, exclude={"mask"}) | theme)
+    _write(settings.chosen(but="mask") | theme)
 
 
 def saved_theme() -> str:

@@ -9,6 +9,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+# On a GPU the default model is a download of 6 GB, and runs in 16 bits, which no tolerance here allows for.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def pytest_xdist_setupnodes():

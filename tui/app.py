@@ -17,15 +17,16 @@ from textual.widgets import Footer, Static, TabbedContent, TabPane, Tabs
 
 from doxa.agent.api import loaded_models
 from doxa.agent.models.mask_card import mask_card
-from doxa.agent.settings import DEFAULT_MODEL, Settings, save_theme, saved_defaults, saved_theme
+from doxa.agent.settings import DEFAULT_MODEL, LARGER_MODEL, Settings, save_theme, saved_defaults, saved_theme
 from doxa.analysis.catalogue import resume
 from doxa.analysis.runs import newest_mask
 from doxa.simulator.support.controls import printable
-from doxa.simulator.support.errors import DoxaError
+from doxa.simulator.support.errors import DoxaError, InputError
 from doxa.tui.analyses.launcher import LauncherPane
 from doxa.tui.analyses.run_bar import RunBar
 from doxa.tui.analyses.runs import RunsPane
 from doxa.tui.chat.knowledge import TableScreen
+from doxa.tui.chat.larger_model import NAME, LargerModelOffer, with_larger_model
 from doxa.tui.chat.pane import ChatPane
 from doxa.tui.forms.settings import SettingsScreen
 from doxa.tui.jobs import abandon_all, report_failure
@@ -55,6 +56,7 @@ class DoxaApp(App[None]):
         Binding("f3", "tab('analyses')", show=False),
         Binding("f4", "tab('runs')", show=False),
         Binding("f6", "mask", show=False, priority=True),
+        Binding("f7", "larger_model", show=False, priority=True),
         Binding("f8", "stop_run", show=False),
         Binding("ctrl+s", "settings", "Settings"),
         Binding("f1", "help", "Help"),
@@ -65,6 +67,7 @@ class DoxaApp(App[None]):
         super().__init__()
         self.trouble: DoxaError | None = None
         self.last_mask: Path | None = None
+        self.before_larger: Settings | None = None
         try:
             settings = Settings.checked(saved_defaults())
             if (theme := saved_theme()) in self.available_themes:
@@ -96,7 +99,7 @@ class DoxaApp(App[None]):
         abandon_all()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return len(self.screen_stack) == 1 if action in ("settings", "mask") else True
+        return len(self.screen_stack) == 1 if action in ("settings", "mask", "larger_model") else True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if len(self.screen_stack) <= 2 and screen is self.screen_stack[0]:
@@ -106,6 +109,8 @@ class DoxaApp(App[None]):
             yield SystemCommand("Settings", "Model, server, search, N and verifier", self.action_settings)
             switch = "Switch the mask off" if self.chat.mask else "Switch a mask on"
             yield SystemCommand(switch, "Chat with the model lesioned, or intact", self.action_mask)
+            size = "Back to the earlier model" if self.before_larger else "A larger model"
+            yield SystemCommand(size, f"Chat with {NAME} in 8 bits, or without it", self.action_larger_model)
         for tab, purpose in {"chat": "Ask about a story", "analyses": "Launch one", "runs": "See past runs"}.items():
             yield SystemCommand(tab.title(), purpose, partial(self.action_tab, tab))
         if self.run_bar.job:
@@ -141,7 +146,30 @@ class DoxaApp(App[None]):
             self.push_screen(HelpScreen(screens.get(type(self.screen), tab)))
 
     def action_settings(self) -> None:
-        self.push_screen(SettingsScreen(), self._use)
+        def saved(settings: Settings | None) -> None:
+            self.before_larger = None if settings else self.before_larger
+            self._use(settings)
+
+        self.push_screen(SettingsScreen(), saved)
+
+    def action_larger_model(self) -> None:
+        """For the chat alone, and until the app closes. Saved, its 8 bits would stop `sparsity`."""
+
+        def answered(is_wanted: bool | None) -> None:
+            if is_wanted:
+                self.before_larger = self.chat.settings
+                self._use(with_larger_model(self.chat.settings))
+                self.notify(f"{NAME} loads with the next question. F7 switches back.")
+
+        if self.chat.mask:
+            self.notify("A mask belongs to one model. F6 switches it off.")
+        elif earlier := self.before_larger:
+            self.before_larger = None
+            self._use(earlier)
+        elif self.chat.settings.model == LARGER_MODEL:
+            self.notify(f"The model is {NAME} already.")
+        else:
+            self.push_screen(LargerModelOffer(), answered)
 
     def action_mask(self) -> None:
         if self.chat.mask:
@@ -166,6 +194,8 @@ class DoxaApp(App[None]):
             self.action_tab("chat")
 
     def _lesion(self, mask: Path | None) -> None:
+        if self.before_larger:
+            raise InputError("A mask needs the weights in floating point. F7 switches back to the earlier model.")
         self.chat.mask = self.chat.settings.with_mask(mask).anchored().mask
         self.last_mask = self.chat.mask or self.last_mask
         self._use(self.chat.settings)

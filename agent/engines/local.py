@@ -197,7 +197,8 @@ class _Codec:
         return Job(_Draft.of(_Single(request), self), request.n, request.max_tokens, temperature, rng, tree)
 
     def text(self, written: Sequence[int]) -> str:
-        return str(self.lm.tokenizer.decode([token for token in written if token not in self._unspoken]))
+        spoken = [token for token in written if token not in self._unspoken]
+        return str(self.lm.tokenizer.decode(spoken, clean_up_tokenization_spaces=False))
 
     def is_ending(self, token: int) -> bool:
         return token in self._endings

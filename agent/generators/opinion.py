@@ -37,7 +37,7 @@ def asks_for_opinion(question: str) -> bool:
 
 def withheld(beliefs: Sequence[str]) -> Opinion:
     told = f"It can tell this much. {' '.join(beliefs[:_MOST_TOLD])} " * bool(beliefs)
-    advice = "For an opinion, connect a capable language model with --server or --model, or in the app with Ctrl+S."
+    advice = "For an opinion, connect a capable language model with --server or --model, or in the app with F7."
     return Opinion(f"Doxa tracks who knows what, and this asks for more. {told}{advice}", None, Usage(), True)
 
 

@@ -1,11 +1,10 @@
 """Where a model runs, and in which number format."""
 
-import shutil
-import subprocess
 from contextlib import suppress
 
 import torch
 
+from doxa.agent.models.gpus import nvidia_gpus
 from doxa.simulator.support.errors import InputError
 
 
@@ -50,9 +49,6 @@ def _mps_works() -> bool:
 
 
 def idle_gpu_warning() -> str | None:
-    if torch.cuda.is_available() or not (tool := shutil.which("nvidia-smi")):
+    if torch.cuda.is_available() or not nvidia_gpus():
         return None
-    with suppress(OSError, subprocess.TimeoutExpired):
-        if subprocess.run([tool, "-L"], capture_output=True, timeout=5).stdout.startswith(b"GPU"):
-            return "A GPU is present but this torch cannot use it. Install a CUDA build: see pytorch.org/get-started."
-    return None
+    return "A GPU is present but this torch cannot use it. Install a CUDA build: see pytorch.org/get-started."

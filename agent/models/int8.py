@@ -5,7 +5,6 @@ both sides are first rotated by a Hadamard matrix, which spreads them and leaves
 """
 
 import math
-import timeit
 from functools import cache
 from typing import NamedTuple
 
@@ -112,17 +111,6 @@ def zero_point() -> int:
     except (AttributeError, RuntimeError):
         raise InputError("This build of torch has no 8-bit products for this processor. Use --dtype float32.") from None
     return 128 if bool((sums == 255 * _MOST * _BLOCK).all()) else 64
-
-
-def gain(width: int = 1024, tokens: int = 128) -> float:
-    """How many times as fast as in float32 a product is on this processor."""
-    weights, inputs, quantiser = torch.ones(width, width), torch.ones(tokens, width), Quantiser()
-    layer, values = Int8Linear(rounded(weights), None, quantiser), quantiser(inputs)[0]
-    plain, fast = (
-        min(timeit.repeat(work, number=1, repeat=5))
-        for work in (lambda: inputs @ weights, lambda: layer.product(values))
-    )
-    return plain / fast
 
 
 def float_product(rows: Tensor, weights: Tensor) -> Tensor:

@@ -13,8 +13,9 @@ from torch import nn
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, PreTrainedModel
 
 from doxa.agent.models.hub import weight_files
-from doxa.agent.models.int8 import Int8Embedding, Int8Linear, Quantiser, Rounded, gain, rounded
+from doxa.agent.models.int8 import Int8Embedding, Int8Linear, Quantiser, Rounded, rounded
 from doxa.agent.models.int8_layer import FusedLayer, suits_fusing
+from doxa.agent.models.int8_speed import gain
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import doxa_cache, write_atomically
 from doxa.simulator.support.progress import Monitor, Notice

@@ -247,6 +247,7 @@ class ModelPool:
             raise InputError(f"--dtype int8 runs on the processor. Leave out --device {device}, or use bfloat16.")
 
         def load() -> PooledModel:
+            transformers.logging.set_verbosity_error()
             folder = model_folder(name, monitor)
             model = load_int8(name, folder, lambda: load_model(name, folder, "generator", "auto", monitor)[0], monitor)
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -6,11 +6,10 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -18,11 +17,9 @@ from doxa.agent.engines.seeds import derived_seed
 from doxa.agent.models.devices import choose_device
 from doxa.agent.models.hub import model_folder, revision
 from doxa.agent.models.pool import PooledModel, load_model
-from doxa.analysis.data.cells import cells_of, needed, text
-from doxa.analysis.data.sources import INVERTED, PASSIVISED, SNLI_DEV, SNLI_TRAIN
-from doxa.analysis.data.tables import read_table
 from doxa.analysis.gelp.judges import ClassifierJudge, Texts
-from doxa.analysis.gelp.pairs import load_pairs, read_label
+from doxa.analysis.gelp.nli import Example, load_examples
+from doxa.analysis.gelp.pairs import load_pairs
 from doxa.analysis.gelp.report import write_grid_report
 from doxa.analysis.gelp.scores import PairScorer
 from doxa.analysis.gelp.settings import MINIATURES, GridSettings
@@ -33,15 +30,6 @@ from doxa.verifier.state import restore, store
 
 _LABELS = {0: "non-entailment", 1: "entailment"}
 _LONGEST, _SORTED_TOGETHER, _SECONDS_BETWEEN_STORES = 256, 50, 30
-
-_HEADERS = (("premise", "hypothesis", "label"), ("sentence1", "sentence2", "gold_label"))
-_MOST_HELD_OUT, _FIRST_ROWS = 1000, 1 << 16
-
-
-class Example(NamedTuple):
-    premise: str
-    hypothesis: str
-    entailed: bool
 
 
 def run_grid(settings: GridSettings, out: Path | None, monitor: Monitor) -> dict[str, Any]:
@@ -56,9 +44,10 @@ def run_grid(settings: GridSettings, out: Path | None, monitor: Monitor) -> dict
         if run.finished and not run.outcome()["skipped"]:
             return run.outcome()
         tuner, models, skipped = _Tuner(settings, examples, held_out, PairScorer(pairs), run.folder, monitor), {}, {}
-        for name in settings.model or MINIATURES:
+        work = dict.fromkeys(settings.model or MINIATURES * (not settings.tuned), tuner.tune_and_score)
+        for name, scored in (work | dict.fromkeys(settings.tuned, tuner.score_as_it_is)).items():
             try:
-                models[name] = run.once(name, partial(tuner.tune_and_score, name))["scores"]
+                models[name] = run.once(name, partial(scored, name))["scores"]
             except InputError as error:
                 skipped[name] = str(error)
                 monitor.emit(Notice(f"Skipped. {error}"))
@@ -68,7 +57,7 @@ def run_grid(settings: GridSettings, out: Path | None, monitor: Monitor) -> dict
             "n": len(pairs),
             "pairs": len(examples),
             "held_out": len(held_out),
-            "headline": f"{len(models)} tuned",
+            "headline": f"{len(models)} scored",
         }
         summary |= {"models": models, "skipped": skipped}
         write_grid_report(run, summary)
@@ -89,16 +78,28 @@ class _Tuner:
         kept.parent.mkdir(exist_ok=True)
         state = kept.with_name(f".{kept.name}.state")
         lm = _tune(name, self.examples, self.settings, state, self.monitor)
-        judge, config = ClassifierJudge(lm, self.monitor), lm.model.config
-        answers = self._answers(judge, [(pair.premise, pair.hypothesis) for pair in self.scorer.pairs])
-        checked = self._answers(judge, [example[:2] for example in self.held_out])
+        scores = self._scores(lm) | {"folder": f"models/{kept.name}"}
         lm.model.save_pretrained(kept)
         lm.tokenizer.save_pretrained(kept)
         state.unlink()
+        return {"scores": scores}
+
+    def score_as_it_is(self, name: str) -> Row:
+        """On a copy that is in no pool, so that it is freed before the next."""
+        folder = model_folder(name, self.monitor)
+        model, tokenizer = load_model(name, folder, "classifier", torch.float32, self.monitor)
+        model.to(choose_device(self.settings.device)).eval()
+        return {"scores": self._scores(PooledModel(name, revision(folder), model, tokenizer, "classifier"))}
+
+    def _scores(self, lm: PooledModel) -> Row:
+        judge, config = ClassifierJudge(lm, self.monitor), lm.model.config
+        answers = self._answers(judge, [(pair.premise, pair.hypothesis) for pair in self.scorer.pairs])
+        checked = self._answers(judge, [example[:2] for example in self.held_out])
         shape = {"layers": config.num_hidden_layers, "heads": config.num_attention_heads, "width": config.hidden_size}
         nli = fmean(said == example.entailed for said, example in zip(checked, self.held_out, strict=True))
         scores = self.scorer.scores(answers) | self.scorer.by_factor(answers) | {"entailed_share": fmean(answers)}
-        return {"scores": shape | {"revision": lm.revision, "folder": f"models/{kept.name}", "nli": nli} | scores}
+        scores["load_slope"] = self.scorer.fall_with_load(self.scorer.right(answers))
+        return shape | {"revision": lm.revision, "nli": nli} | scores
 
     def _answers(self, judge: ClassifierJudge, pairs: Sequence[Texts]) -> list[bool]:
         starts = self.monitor.track(f"Judging with {judge.lm.name}", range(0, len(pairs), judge.batch))
@@ -148,29 +149,3 @@ def _batches(examples: Sequence[Example], settings: GridSettings) -> Iterator[li
             alike = sorted(shuffled[start : start + run], key=lambda each: len(each.premise) + len(each.hypothesis))
             batches += [alike[at : at + settings.batch] for at in range(0, len(alike), settings.batch)]
         yield from rng.sample(batches, len(batches))
-
-
-def load_examples(paths: Sequence[Path], monitor: Monitor) -> tuple[list[Example], list[Example]]:
-    """The NLI pairs to train on, and those that are held out. Neutral and contradiction are one label."""
-    if not paths:
-        train, dev = (list(_read_examples(source.fetched(monitor), monitor)) for source in (SNLI_TRAIN, SNLI_DEV))
-        # These two have MNLI's twelve columns, and no header.
-        lines = (line for source in (INVERTED, PASSIVISED) for line in source.read(monitor).decode().splitlines())
-        rows = (line.split("\t") for line in lines if line)
-        return train + [Example(row[8].strip(), row[9].strip(), read_label(row[11])) for row in rows], dev
-    examples = [example for path in paths for example in _read_examples(path, monitor)]
-    if len({example.entailed for example in examples}) < 2:
-        raise InputError("The NLI data need pairs that are entailed, and pairs that are not. Add some of each.")
-    Random(0).shuffle(examples)
-    held_out = min(_MOST_HELD_OUT, -(-len(examples) // 20))
-    return examples[held_out:], examples[:held_out]
-
-
-def _read_examples(path: Path, monitor: Monitor) -> Iterator[Example]:
-    with path.open("rb") if path.is_file() else BytesIO() as file:
-        premise, hypothesis, label = _HEADERS[b"sentence1" in file.read(_FIRST_ROWS)]
-    for row in read_table(path, (premise, hypothesis, label), monitor):
-        with cells_of(row) as cells:
-            # SNLI and MNLI mark the pairs on which their annotators did not agree.
-            if text(cells, label) != "-":
-                yield Example(needed(cells, premise), needed(cells, hypothesis), read_label(needed(cells, label)))

@@ -27,7 +27,7 @@ def write_report(run: Run, summary: Summary, pairs: Sequence[Pair], answers: tup
 
 
 def write_grid_report(run: Run, summary: Summary) -> None:
-    _draw_grid(summary["models"], run.folder / "grid.png")
+    _draw_grid(_in_grid(summary), run.folder / "grid.png")
     write_sections(run, "GELP by layers and heads", grid_sections(summary))
 
 
@@ -87,23 +87,23 @@ def _leaning(name: str, scores: Summary) -> Iterator[str]:
 
 
 def grid_sections(summary: Summary) -> list[Section]:
-    models = summary["models"]
+    models, own = summary["models"], _in_grid(summary)
 
     def table(cell: Callable[[Summary], str]) -> list[list[str]]:
-        layers, heads = (sorted({model[key] for model in models.values()}) for key in ("layers", "heads"))
-        shaped = {
-            (d, w): [m for m in models.values() if (m["layers"], m["heads"]) == (d, w)] for d in layers for w in heads
-        }
+        layers, heads = (sorted({model[key] for model in own}) for key in ("layers", "heads"))
+        shaped = {(d, w): [m for m in own if (m["layers"], m["heads"]) == (d, w)] for d in layers for w in heads}
         rows = ([str(d), *("; ".join(map(cell, shaped[d, w])) for w in heads)] for d in layers)
         return [["layers", *(f"{w} heads" for w in heads)], *rows]
 
     by_load = table(
         lambda model: " / ".join(percent(each["accuracy"]) for each in model.get("by_load", {"": model}).values())
     )
-    each = [["encoder", "layers", "heads", "width", "NLI, %", *_COLUMNS]]
+    each = [["encoder", "layers", "heads", "width", "NLI, %", *_COLUMNS, "points per proposition"]]
     for name, model in models.items():
+        shape, slope = (str(model[key]) for key in ("layers", "heads", "width")), model.get("load_slope")
+        label = name if "folder" in model else f"{name}, as it came"
         each.append(
-            [name, *(str(model[key]) for key in ("layers", "heads", "width")), percent(model["nli"]), *_scores(model)]
+            [label, *shape, percent(model["nli"]), *_scores(model), mean_within(slope, "+.1f", 100) if slope else ""]
         )
     about = (
         f"Tuned on {summary['pairs']:,} NLI pairs, and scored on {summary['n']:,} items. The poster's encoders had "
@@ -116,6 +116,12 @@ def grid_sections(summary: Summary) -> list[Section]:
         Section("Each encoder", each, [f"NLI is two-way accuracy on {summary['held_out']:,} held-out pairs."]),
         *skipped_section(summary["skipped"]),
     ]
+
+
+def _in_grid(summary: Summary) -> list[Row]:
+    """Encoders that came tuned had other data, so they stand beside it, unless they are all that there is."""
+    models = list(summary["models"].values())
+    return [model for model in models if "folder" in model] or models
 
 
 def _sheet(pairs: Sequence[Pair], answers: tuple[Answers, Answers] | None) -> Iterator[Row]:
@@ -155,15 +161,13 @@ def _bars(labels: Sequence[str], series: Mapping[str, Sequence[tuple[Any, Any]]]
         in_percent(axes, "share of items")
 
 
-def _draw_grid(models: Mapping[str, Row], path: Path) -> None:
+def _draw_grid(models: Sequence[Row], path: Path) -> None:
     with new_plot(path, (9, 3.4), 2) as panels:
         for axes, measure in zip(panels, ("matching", "accuracy"), strict=True):
-            for heads in sorted({model["heads"] for model in models.values()}):
-                alike = sorted(
-                    (model for model in models.values() if model["heads"] == heads), key=lambda m: m["layers"]
-                )
+            for heads in sorted({model["heads"] for model in models}):
+                alike = sorted((model for model in models if model["heads"] == heads), key=lambda m: m["layers"])
                 axes.plot([m["layers"] for m in alike], [m[measure] for m in alike], marker="o", label=f"{heads} heads")
-            axes.set(xlabel="layers", xticks=sorted({model["layers"] for model in models.values()}))
+            axes.set(xlabel="layers", xticks=sorted({model["layers"] for model in models}))
             in_percent(axes, measure)
         panels[0].axhline(GOOD_ENOUGH, **DOTTED)
         legend(panels[0])

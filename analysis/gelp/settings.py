@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from doxa.agent.settings import DEFAULT_MODEL, ModelChoice
+from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import absolute_if_there
 from doxa.simulator.support.options import LISTED, Options
 
@@ -31,8 +32,12 @@ class GridSettings(Options):
     model: Annotated[list[str], LISTED] = Field(
         [], description="An encoder to fine-tune. Repeat it for each. Default: the 24 BERT miniatures"
     )
+    tuned: Annotated[list[str], LISTED] = Field(
+        [], description="An NLI classifier to score as it is, beside the others. Repeat it for each"
+    )
     nli_data: Annotated[list[Path], LISTED] = Field(
-        [], description="Your table of premise, hypothesis and label. It may be repeated. Default: 10,760 public pairs"
+        [],
+        description="Your table of premise, hypothesis and label. It may be repeated. Default: public pairs",
     )
     epochs: int = Field(3, ge=1, description="Passes over the NLI data")
     learning_rate: float = Field(1e-4, gt=0, description="The peak, after a tenth of the steps")
@@ -43,4 +48,7 @@ class GridSettings(Options):
     device: str = Field("auto", description="auto, cpu, mps, cuda or cuda:N")
 
     def anchored(self) -> Self:
-        return super().anchored().model_copy(update={"model": list(dict.fromkeys(map(absolute_if_there, self.model)))})
+        names = {key: list(dict.fromkeys(map(absolute_if_there, getattr(self, key)))) for key in ("model", "tuned")}
+        if both := set(names["model"]) & set(names["tuned"]):
+            raise InputError(f"{min(both)} is given as --model and as --tuned. Give it once.")
+        return super().anchored().model_copy(update=names)

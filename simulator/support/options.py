@@ -51,10 +51,15 @@ class Options(BaseModel):
         """The defaults that follow from these values, as from a preset."""
         return {}
 
+    @classmethod
+    def defaults_with(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """With any that depend on the machine. Unlike the implied ones, those yield to the user's saved defaults."""
+        return cls.implied(values)
+
     @model_validator(mode="before")
     @classmethod
-    def _with_implied(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        return cls.implied(values) | dict(values)
+    def _with_defaults(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        return cls.defaults_with(values) | dict(values)
 
     def anchored(self) -> Self:
         """With every path made absolute, so that a run can be resumed from another folder."""
@@ -77,7 +82,7 @@ LISTED = BeforeValidator(_as_list)
 
 def command_line(command: str, settings: Options, always: Collection[str] = ()) -> str:
     """The command that has these settings. Defaults are left out, except those named in `always`."""
-    words, implied = ["doxa", *command.split()], settings.implied(dict(settings))
+    words, implied = ["doxa", *command.split()], settings.defaults_with(dict(settings))
     for name, field in settings.ordered_fields().items():
         value = getattr(settings, name)
         if field.is_required():

@@ -1,11 +1,17 @@
 import threading
+from pathlib import Path
 
 import pytest
 import torch
 
-from doxa.agent.models import devices
+from doxa.agent.models import devices, gpus
 from doxa.agent.models.pool import ModelPool, PriorityLock, shared_pool
+from doxa.agent.settings import DEFAULT_MODEL, LARGER_MODEL, Settings, save_defaults, saved_defaults
+from doxa.analysis.catalogue import ANALYSES
+from doxa.analysis.rsa.settings import RsaSettings
+from doxa.analysis.sparsity.settings import SparsitySettings
 from doxa.simulator import Cancelled, InputError, Monitor
+from doxa.simulator.support.options import command_line
 
 
 def test_a_model_is_loaded_once(lm):
@@ -55,11 +61,53 @@ def test_an_absent_device_is_refused(name):
         devices.choose_device(name)
 
 
-def test_a_gpu_is_used_where_torch_has_one_and_warned_of_where_not(monkeypatch, tmp_path):
-    tool = tmp_path / "nvidia-smi"
-    tool.write_text("#!/bin/sh\necho 'GPU 0: Test'\n")
-    tool.chmod(0o755)
+@pytest.fixture
+def with_gpus(monkeypatch, tmp_path):
+    def listed(*lines):
+        (tool := tmp_path / "nvidia-smi").write_text("\n".join(["#!/bin/sh", *(f"echo {line}" for line in lines)]))
+        tool.chmod(0o755)
+        gpus.nvidia_gpus.cache_clear()
+
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    monkeypatch.setattr(gpus, "_torch_has_cuda", lambda: True)
+    yield listed
+    gpus.nvidia_gpus.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("listed", "options", "wanted"),
+    [
+        (["24564, 8.9"], {}, LARGER_MODEL),
+        (["12288, 8.6"], {"device": "cuda:0"}, LARGER_MODEL),
+        (["32768, 7.0"], {}, LARGER_MODEL),
+        (["15360, 7.5"], {}, DEFAULT_MODEL),
+        (["24564, 8.9", "4096, 8.6"], {}, DEFAULT_MODEL),
+        (["12288, 8.6"], {"dtype": "float32"}, DEFAULT_MODEL),
+        (["24564, 8.9"], {"device": "cpu"}, DEFAULT_MODEL),
+        (["24564, 8.9"], {"dtype": "int8"}, DEFAULT_MODEL),
+        (["24564, 8.9"], {"server": "localhost:8000"}, DEFAULT_MODEL),
+        (["N/A, N/A"], {}, DEFAULT_MODEL),
+    ],
+)
+def test_the_default_model_is_the_larger_where_a_gpu_has_room_for_it(with_gpus, listed, options, wanted):
+    with_gpus(*listed)
+    assert {each.checked(options).model for each in (Settings, RsaSettings)} == {wanted}
+
+
+def test_on_a_gpu_a_chosen_model_is_kept_and_the_default_is_not_saved(with_gpus):
+    with_gpus("24564, 8.9")
+    save_defaults(Settings(n=4))
+    assert saved_defaults() == {"n": 4}
+    assert SparsitySettings().model == LARGER_MODEL and not Settings(generator="uniform").has_unused_model
+    save_defaults(small := Settings(model=DEFAULT_MODEL))
+    assert ANALYSES["sparsity"].defaults() == {"model": DEFAULT_MODEL}
+    assert small.with_mask(Path("mask")).model == DEFAULT_MODEL
+    assert command_line("ask", small) == f"doxa ask --model {DEFAULT_MODEL}"
+
+
+def test_a_gpu_is_used_where_torch_has_one_and_warned_of_where_not(monkeypatch, with_gpus):
+    with_gpus("24564, 8.9")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert "GPU is present" in devices.idle_gpu_warning()
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

@@ -5,7 +5,8 @@ import pytest
 from pydantic import Field
 from textual.events import Key, Paste
 
-from doxa.agent.settings import saved_defaults, saved_theme
+from doxa.agent.models.pool import shared_pool
+from doxa.agent.settings import Settings, saved_defaults, saved_theme
 from doxa.analysis import catalogue
 from doxa.analysis.runs import stored_runs
 from doxa.simulator.support.options import Options
@@ -153,6 +154,26 @@ def test_a_run_shows_its_progress_and_can_be_stopped_and_resumed(session, monkey
     session(script)
     (run,) = stored_runs()
     assert sum(1 for _ in run.rows()) == 210
+
+
+def test_one_key_offers_a_larger_model_with_its_size_and_speed_and_takes_it_back(session, monkeypatch, tiny):
+    monkeypatch.setattr("doxa.tui.chat.larger_model.LARGER_MODEL", tiny("llama"))
+
+    async def script(user):
+        await user.sees("F7 offers a larger model")
+        await user.press("f7", "escape")
+        assert user.app.chat.settings.dtype == "auto"
+        await user.press("f7")
+        await user.sees("a download of 6.2 GB")
+        await user.sees("tokens a second")
+        await user.press("enter")
+        await user.says(f"{STORY} {QUESTION}")
+        assert answers(user) == ["basket"]
+        assert (tiny("llama"), "generator", "int8") in shared_pool()._held and not saved_defaults()
+        await user.press("f7")
+        assert user.app.chat.settings == Settings()
+
+    session(script)
 
 
 def test_a_mask_is_switched_on_and_offered_to_analyses_and_its_answers_are_marked(session, home, tiny, tiny_mask):

@@ -50,6 +50,7 @@ class Welcome(VerticalGroup):
             yield Choice(number, title, text)
         yield Choice(len(EXAMPLES) + 1, "The classic tasks, with their control questions", CLASSICS)
         yield Static('Then try "who is mistaken?", "why?" or "imagine she had stayed".', classes="lead")
+        yield Static("F7 offers a larger model, for questions about motives and feelings.")
 
 
 def said_view(text: str) -> Static:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Optional
 import typer
 from pydantic.fields import FieldInfo
 
+from doxa.agent.settings import DEFAULT_MODEL, LARGER_MODEL
 from doxa.simulator.support.options import Options, flag
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object")]
@@ -43,10 +44,11 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     extra: Any = field.json_schema_extra or {}
     spelling = f"{flag(name)}/{flag(f'no_{name}')}" if field.annotation in (bool, bool | None) else flag(name)
     unset = field.default in (None, []) or field.default is False
+    default = f"{DEFAULT_MODEL}, or on a GPU {LARGER_MODEL}" if field.default == DEFAULT_MODEL else field.default
     option = typer.Option(
         spelling,
         *extra.get("flags", ()),
-        help=field.description if unset else f"{field.description}. Default: {field.default}",
+        help=field.description if unset else f"{field.description}. Default: {default}",
         show_default=False,
     )
     annotation = Annotated[Optional[field.annotation], option]  # type: ignore[name-defined] # noqa: UP045

@@ -42,7 +42,7 @@ class Draft:
         """Without the checks across fields, which a half-filled form need not pass."""
         parsed = _parsed(self.settings, values)
         needed = {name: None for name, field in self.settings.model_fields.items() if field.is_required()}
-        return self.settings.model_construct(None, **needed | self.settings.implied(parsed) | parsed)
+        return self.settings.model_construct(None, **needed | self.settings.defaults_with(parsed) | parsed)
 
 
 def groups_of(settings: type[Options]) -> dict[str, list[str]]:

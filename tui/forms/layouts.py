@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from doxa.agent.settings import DEFAULT_MODEL, Settings
+from doxa.agent.settings import Settings, default_model
 from doxa.analysis.bench.settings import BenchSettings
 from doxa.analysis.data.named import NAMED_SETS, SYNTHETIC
 from doxa.analysis.gelp.settings import GelpSettings, GridSettings
@@ -176,7 +176,7 @@ LAYOUTS: dict[type[Options], Layout] = {
         | {
             "traces": lambda s: "none",
             "generator": lambda s: "free",
-            "model": lambda s: DEFAULT_MODEL,
+            "model": lambda s: default_model(dict(s)),
             "convention": lambda s: "a mix of all",
             "temperature": lambda s: Settings().temperature,
             "prompt": lambda s: "Doxa's instructions",
@@ -261,9 +261,13 @@ LAYOUTS: dict[type[Options], Layout] = {
         defaults=_SERVING_DEFAULTS | _GELP_DEFAULTS,
     ),
     GridSettings: Layout(
-        "model limit items",
+        "model tuned limit items",
         {"Training": "nli_data epochs learning_rate batch seed device"},
         defaults=_GELP_DEFAULTS
-        | {"model": lambda s: "the 24 BERT miniatures", "nli_data": lambda s: "10,760 public pairs"},
+        | {
+            "model": lambda s: "none" if s.tuned else "the 24 BERT miniatures",
+            "tuned": lambda s: "none",
+            "nli_data": lambda s: "11,975 pairs from public sets",
+        },
     ),
 }

@@ -61,7 +61,7 @@ _BY_NAME = {
     "verifier": Offer(_VERIFIERS, wanted="folder", among_runs=True),
     "mask": Offer(wanted="file or folder", among_runs=True),
     "pool": Offer(wanted="folder", among_runs=True),
-    **dict.fromkeys(("model", "base", "encoder", "prose_encoder", "reader_encoder"), Offer(wanted="folder")),
+    **dict.fromkeys(("model", "tuned", "base", "encoder", "prose_encoder", "reader_encoder"), Offer(wanted="folder")),
 }
 
 

@@ -30,6 +30,7 @@ _TOPICS = {
         "Ctrl+P": "The command palette, with themes.",
         "Ctrl+S, Ctrl+Q": "Settings. Quit.",
         "F6": "Switches a sparsity mask on or off for chat.",
+        "F7": "Offers a larger model for chat, with its size and its speed here.",
         "F8": "Stops the background run. It can be resumed.",
     },
     "Chat": {

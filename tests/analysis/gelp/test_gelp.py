@@ -14,8 +14,8 @@ from doxa.agent.models.hub import model_folder
 from doxa.analysis.api import gelp, gelp_grid
 from doxa.analysis.catalogue import resume
 from doxa.analysis.gelp import grid
-from doxa.analysis.gelp.grid import load_examples
 from doxa.analysis.gelp.judges import _asked, parse_yes_or_no
+from doxa.analysis.gelp.nli import load_examples
 from doxa.analysis.gelp.pairs import FACTORS, balanced_sample, load_pairs, read_pairs, words
 from doxa.analysis.gelp.report import grid_sections
 from doxa.analysis.report.comparison import compare
@@ -153,7 +153,15 @@ def test_a_lesioned_model_is_compared_item_by_item(pairs, tiny, tiny_mask):
 def test_the_public_nli_files_are_all_read(public_data):
     public_data("nli")
     examples, held_out = load_examples([], Monitor())
-    assert (len(examples), len(held_out), sum(example.entailed for example in examples[8330:])) == (10760, 1000, 613)
+    assert (len(examples), len(held_out), sum(example.entailed for example in examples[8330:9545])) == (
+        11975,
+        1000,
+        613,
+    )
+    # Neither the hypothesis nor the overlap of words tells the label.
+    for swapped, twin in zip(examples[9545::2], examples[9546::2], strict=True):
+        assert swapped.hypothesis == twin.hypothesis in twin.premise
+        assert (swapped.entailed, twin.entailed) == (False, True)
 
 
 @pytest.mark.usefixtures("real_plots")
@@ -180,6 +188,9 @@ def test_a_grid_learns_skips_what_is_missing_and_resumes_to_the_same_weights(ite
     folders = [Path(each["run"]) / scores["folder"] for each in outcomes]
     assert len({(folder / "model.safetensors").read_bytes() for folder in folders}) == 1
     assert gelp(model=str(folders[0]), items=items)["matching"] == scores["matching"]
+    beside = gelp_grid(tuned=[str(folders[0])], nli_data=[items], items=items)
+    assert [(each["matching"], "folder" in each) for each in beside["models"].values()] == [(scores["matching"], False)]
+    assert grid_sections(beside)[2].grid[1][0].endswith("as it came")
     leaning = outcomes[0] | {"models": {"naysayer": scores | {"entailed_share": 0.04}}}
     assert len(grid_sections(outcomes[0])[0].notes) == 1
     assert "naysayer answers entailment to 4.0%" in grid_sections(leaning)[0].notes[1]
