@@ -1,62 +1,61 @@
-"""Prints the Hi-ToM table of docs/results.md. Run it again with the same folder to resume."""
+"""Prints a Hi-ToM table of docs/results.md. Run it again with the same folder to resume."""
 
 import argparse
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 
 from doxa.analysis.api import bench
+from doxa.analysis.bench.curves import CEILING, VOTE, sizes
+from doxa.analysis.bench.rows import ALONE, OWN_TRACE, UNAIDED
 from doxa.analysis.runs import Run
 from doxa.analysis.statistics import score
-from doxa.simulator.text.answers import UNKNOWN, answer_key
 from doxa.tui.commands.console import console_monitor
 
-RUNS = {
-    "beam": {},
-    "uniform-beam": {"generator": "uniform"},
-    "uniform-bon": {"generator": "uniform", "search": "bon"},
-    "greedy": {"verifier": "none"},
-    "bon": {"search": "bon"},
-}
+ORDERS = range(5)
+BEST = "Best-of-N, last"
 
 
-def majority_is_right(row: dict) -> bool:
-    """Ties go alphabetically, so that they owe nothing to the verifier."""
-    votes = Counter()
-    for candidate in row["candidates"]:
-        votes[row["proposals"][candidate["steps"][-1]]["belief"] or UNKNOWN] += candidate["count"]
-    return answer_key(max(sorted(votes), key=votes.get)) == answer_key(row["gold"])
-
-
-def line(name: str, rows: list[dict], is_right=lambda row: row["correct"], timed: bool = True) -> str:
-    overall = score(Counter(map(is_right, rows)))
-    low, high = overall["interval"]
-    hard = [is_right(row) for row in rows if not row["shortcut_correct"]]
-    seconds = f"{median(row['seconds'] for row in rows):.2f}" if timed else "no model"
-    spread = f"{100 * low:.1f}–{100 * high:.1f}"
-    return f"| {name} | {100 * overall['accuracy']:.1f} | {spread} | {sum(hard)} of {len(hard)} | {seconds} |"
+def line(name: str, rows: list[dict], right: Callable[[dict], float]) -> str:
+    """A chance of being right varies no more than a grade does, so Wilson's interval is on the safe side."""
+    total = sum(map(right, rows))
+    low, high = score(Counter({True: total, False: max(0, len(rows) - total)}))["interval"]
+    orders = ([right(row) for row in rows if row["order"] == order] for order in ORDERS)
+    cells = [f"{100 * fmean(each):.0f}" if each else "" for each in orders]
+    return f"| {name} | {100 * total / len(rows):.1f} ({100 * low:.0f}–{100 * high:.0f}) | {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--limit", type=int)
-    arguments = parser.parse_args()
-    rows = {}
-    for name, options in RUNS.items():
+    parser.add_argument("-n", type=int, default=32)
+    for name in ("--limit", "--beams", "--parallel"):
+        parser.add_argument(name, type=int)
+    for name in ("--model", "--dtype", "--generator"):
+        parser.add_argument(name)
+    given = {name: value for name, value in vars(parser.parse_args()).items() if value is not None}
+    folder, beams = given.pop("folder"), {"beams": given.pop("beams", None), "baselines": False}
+
+    def rows(name: str, **options: object) -> list[dict]:
         with console_monitor() as monitor:
-            bench(
-                "hitom", out=arguments.folder / name, limit=arguments.limit, monitor=monitor, baselines=False, **options
-            )
-        rows[name] = list(Run(arguments.folder / name).rows())
-    print("| method | accuracy, % | 95% interval | where the rule fails | median seconds |\n|---|---|---|---|---|")
-    print(line("shallow rule", rows["beam"], lambda row: row["shortcut_correct"], timed=False))
-    print(line("the generator's greedy trace", rows["greedy"]))
-    print(line("majority vote of 32", rows["bon"], majority_is_right))
-    print(line("Best-of-32", rows["bon"]))
-    print(line("beam search (the default)", rows["beam"]))
-    print(line("PBM over uniform proposals, Best-of-32", rows["uniform-bon"]))
-    print(line("PBM over uniform proposals, beam search", rows["uniform-beam"]))
+            bench("hitom", out=folder / name, monitor=monitor, **given | options)
+        return list(Run(folder / name).rows())
+
+    pool, beam = rows("bon", search="bon"), rows("beam", **beams)
+    uniform, n = rows("uniform-beam", **beams, generator="uniform"), given["n"]
+    print(f"| method | all | order {' | '.join(map(str, ORDERS))} |\n" + "|---" * 7 + "|")
+    print(f"| questions | {len(pool)} | {' | '.join(str(sum(r['order'] == o for r in pool)) for o in ORDERS)} |")
+    print(line("shortcut", pool, lambda row: row["shortcut_correct"]))
+    print(line("the model, asked directly", pool, lambda row: row["baselines"][ALONE]["correct"]))
+    print(line("its greedy trace", pool, lambda row: row["baselines"][OWN_TRACE]["correct"]))
+    print(line(f"majority vote of {n}", pool, lambda row: row["scaling"][VOTE][-1]))
+    for at, size in list(enumerate(sizes(n)))[::-2][::-1]:
+        print(line(f"Best-of-{size}", pool, lambda row, at=at: row["scaling"][BEST][at]))
+    print(line(f"any of {n} is right", pool, lambda row: row["scaling"][CEILING][-1]))
+    print(line("beam search", beam, lambda row: row["correct"]))
+    print(line(f"uniform proposals, Best-of-{n}", pool, lambda row: row["baselines"][UNAIDED]["correct"]))
+    print(line("uniform proposals, beam search", uniform, lambda row: row["correct"]))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from doxa.agent.generators.parser import NEXT_STEP, parse_step, parse_trace
 from doxa.agent.generators.protocol import CHATTER_TOKENS, STEP_TOKENS, Proposals, Proposer, Sampling, Traces
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep, Usage
+from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.progress import Monitor
 
 
@@ -34,6 +35,7 @@ class _StepProposer:
 
     def __init__(self, session: Session, problem: Problem, instructions: str | None) -> None:
         self.session, self.problem, self.instructions = session, problem, instructions
+        self.turns = prompts.free_turns(problem, instructions)
 
     @property
     def usage(self) -> Usage:
@@ -46,9 +48,8 @@ class _StepProposer:
 
     def request(self, trace: Sequence[TraceStep], n: int = 1) -> Request:
         """For the step after these."""
-        turns = prompts.free_turns(self.problem, self.instructions)
         parts = (*prompts.free_parts(trace), prompts.free_cue(len(trace) + 1, self.problem.steps[len(trace)]))
-        return Request(turns, STEP_TOKENS, n, parts=parts, stop=("]\n", NEXT_STEP))
+        return Request(self.turns, STEP_TOKENS, n, parts=parts, stop=("]\n", NEXT_STEP))
 
     def read(self, step: int, completion: Completion) -> TraceStep:
         text = completion.text + completion.ending.partition("\n")[0]
@@ -65,7 +66,13 @@ class _ChainProposer(_StepProposer):
         # Doxa closes a step that the model has left open.
         blank = prompts.free_parts([TraceStep(sentence, None) for sentence in problem.steps])
         self._longest = replace(self.request(()), parts=blank, max_tokens=STEP_TOKENS * len(problem.steps))
-        session.refuse_too_long(self._longest)
+        try:
+            session.refuse_too_long(self._longest)
+        except InputError:
+            # A short context, such as GPT-2's, is better spent on the story than on a second example.
+            self.turns = prompts.free_turns(problem, instructions, is_brief=True)
+            self._longest = replace(self._longest, turns=self.turns)
+            session.refuse_too_long(self._longest)
 
     def complete(self, count: int) -> Traces:
         drawn = self._writer.write_chains(_Trace(self), count, self._longest)

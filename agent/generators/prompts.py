@@ -1,6 +1,6 @@
 """What the language model is told. A conversation is a list of turns, the user's first and last."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from doxa.simulator.problem import Problem
 from doxa.simulator.result import TraceStep
@@ -9,22 +9,36 @@ from doxa.simulator.text.answers import UNKNOWN
 GUIDED = "Go through a story sentence by sentence, and keep the answer to a question up to date."
 GUIDED_PREFILL = "Story:\n"
 FREE = (
-    "Go through the story sentence by sentence. After each sentence, write a short remark on who saw what, "
-    f"then the answer so far in square brackets. Write [{UNKNOWN}] while there is none."
+    "Go through a story sentence by sentence. After each sentence, write a short remark on what the people in the "
+    "question see, then the answer so far in square brackets. The answer changes only with what all of those people "
+    f"witness. Write [{UNKNOWN}] while there is none."
 )
 OPINION = "Read the story. Reason briefly about what its people know and mean, then answer the question."
 OPINION_PREFILL = "Reasoning:"
 OPINION_CUE = "\nAnswer:"
 
-_EXAMPLE_QUESTION = "Where does Ida think the lamp is?"
-_EXAMPLE_TRACE = (
-    TraceStep("Ida and Ulf are in the tent.", None, remark="Nobody has seen the lamp yet."),
-    TraceStep("Ida puts the lamp in the net.", "net", remark="Ida sees the lamp go in the net."),
-    TraceStep("Ulf moves the lamp to the hammock.", "hammock", remark="Ida is there and sees it move."),
-    TraceStep("Ida leaves the tent.", "hammock", remark="The lamp does not move."),
-    TraceStep("Ulf moves the lamp to the canoe.", "hammock", remark="Ida is away and does not see it."),
-)
-_EXAMPLE = Problem(tuple(step.text for step in _EXAMPLE_TRACE), _EXAMPLE_QUESTION)
+# A model copies their habits: a remark that keeps track of who is there, and the whole name of a place.
+_EXAMPLES = {
+    "Where does Ida think the lamp is?": (
+        ("Ida and Ulf are in the tent.", "Ida is here.", None),
+        ("A lamp lies under the net.", "Ida sees the lamp under the net.", "net"),
+        ("Ulf leaves the tent.", "Ida is still here.", "net"),
+        ("Ida moves the lamp to the green canoe.", "Ida is here, and sees it go in the green canoe.", "green canoe"),
+        ("Ida leaves the tent.", "Ida is gone.", "green canoe"),
+        ("Ulf comes back and moves the lamp to the hammock.", "Ida is gone, and misses it.", "green canoe"),
+    ),
+    "Where does Oke think Bo thinks the flute is?": (
+        ("Bo, Oke and Una enter the barn.", "Oke and Bo are here.", None),
+        ("The flute is in the sack.", "They see the flute in the sack.", "sack"),
+        ("Una likes the churn.", "They are still here.", "sack"),
+        ("Una moves the flute to the tin trough.", "They are here, and see it go in the tin trough.", "tin trough"),
+        ("Una leaves the barn.", "They are still here.", "tin trough"),
+        ("Bo leaves the barn.", "Bo is gone.", "tin trough"),
+        ("Oke waits in the barn.", "Bo is still gone.", "tin trough"),
+        ("Oke moves the flute to the churn.", "Bo is gone, and misses it.", "tin trough"),
+        ("Una tells Oke that the flute is in the sack.", "Bo is gone, and misses it.", "tin trough"),
+    ),
+}
 
 
 def guided_turns(problem: Problem, instructions: str | None) -> list[str]:
@@ -54,15 +68,14 @@ def guided_chat(
     return [f"{task}\n{GUIDED_PREFILL}{story}{_reminder(before)}\nWhat is it now? Reply with just one of: {offered}"]
 
 
-def free_turns(problem: Problem, instructions: str | None) -> list[str]:
-    task = f"{instructions or FREE} {problem.convention.summary}\n\n{_story(_EXAMPLE)}"
-    return [task, free_trace(_EXAMPLE_TRACE).rstrip(), _story(problem)]
+def free_turns(problem: Problem, instructions: str | None, is_brief: bool = False) -> list[str]:
+    """The story comes with the steps. Shown it first, a model answers early steps from later ones."""
+    return _with_examples(problem, instructions, _question, is_brief)
 
 
 def free_chat(problem: Problem, instructions: str | None, trace: Sequence[TraceStep] | None = None) -> list[str]:
     """Asks for a whole trace or, given its beginning, for one more step. The steps are numbered, to be found again."""
-    task = f"{instructions or FREE} {problem.convention.summary}\n\n{_numbered_story(_EXAMPLE)}"
-    turns = [task, free_trace(_EXAMPLE_TRACE).rstrip(), _numbered_story(problem)]
+    turns = _with_examples(problem, instructions, _numbered_story)
     if trace is None:
         return turns
     asking = f"Write step {len(trace) + 1} only."
@@ -100,6 +113,17 @@ def opinion_turns(problem: Problem, beliefs: Sequence[str] = ()) -> list[str]:
     ]
 
 
+def _with_examples(
+    problem: Problem, instructions: str | None, asked: Callable[[Problem], str], is_brief: bool = False
+) -> list[str]:
+    turns = []
+    for question, steps in list(_EXAMPLES.items())[: 1 if is_brief else None]:
+        trace = [TraceStep(text, belief, remark=remark) for text, remark, belief in steps]
+        turns += [asked(Problem(tuple(step.text for step in trace), question)), free_trace(trace).rstrip()]
+    first, *rest = *turns, asked(problem)
+    return [f"{instructions or FREE} {problem.convention.summary}\n\n{first}", *rest]
+
+
 def _reminder(before: str | None) -> str:
     # Told that the answer was unknown, a small model repeats that to the end of the story.
     return f"\nSo far the answer was the [{before}]." if before else ""
@@ -109,7 +133,7 @@ def _question(problem: Problem) -> str:
     return f"Question: {problem.question}" + (f"\nOptions: {'; '.join(problem.choices)}" if problem.choices else "")
 
 
-def _story(problem: Problem, notes: str = "") -> str:
+def _story(problem: Problem, notes: str) -> str:
     return f"Story: {' '.join(problem.steps)}\n{notes}{_question(problem)}"
 
 

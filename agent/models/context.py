@@ -65,7 +65,7 @@ def _free_trace(problem: Problem, settings: Settings, instructions: str | None) 
     """Its texts, and the tokens that are kept free. transformers keeps room for every step, and vLLM for the next."""
     if settings.thinking_tokens:
         return prompts.free_chat(problem, instructions), STEP_TOKENS
-    turns = prompts.free_turns(problem, instructions)
+    turns = prompts.free_turns(problem, instructions, is_brief=True)
     if settings.mask or settings.backend == "transformers" or not find_spec("vllm"):
         blank = prompts.free_trace([TraceStep(sentence, None) for sentence in problem.steps])
         return [*turns, blank], STEP_TOKENS * len(problem.steps)
