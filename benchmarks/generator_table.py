@@ -1,6 +1,7 @@
 """Prints what a language model's probabilities add to the verifier's on prose. The same folder resumes it.
 
 The two are pooled as a weighted product. The weight is chosen on the study halves, and tried on the report halves.
+With --against, it prints how often another number format picks the same option instead.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from doxa.simulator.text.choices import letters
 from doxa.verifier.checkpoint import SHIPPED
 
 WEIGHTS = (0, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5)
+COMPARED = 200
 
 
 def problem_of(row: dict) -> Problem:
@@ -59,8 +61,18 @@ def main() -> None:
     parser.add_argument("--model", default=LARGER_MODEL)
     parser.add_argument("--dtype", default="int8")
     parser.add_argument("--sets", nargs="+", default=["short", "pages"])
+    parser.add_argument("--against", metavar="DTYPE")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
+    if options.against:
+        rows = blind_sets()["short"][:COMPARED]
+        first, second = (
+            model_scores(rows, options.model, dtype, options.folder / f"short-{dtype}.json")
+            for dtype in (options.dtype, options.against)
+        )
+        same = sum(np.argmax(first[row["id"]]) == np.argmax(second[row["id"]]) for row in rows)
+        print(f"The same option on {same} of {len(rows)} questions.")
+        return
     print("| set | n | model | verifier | the model's weight | pooled | gained, lost |\n" + "|---" * 7 + "|")
     for name in options.sets:
         rows = [row for row in blind_sets()[name] if row.get("choices")]

@@ -1,22 +1,26 @@
-"""Times a model in 8 bits against its products alone and against float32. Run it when idle."""
+"""Times a model in 8 bits against its products alone, against float32 and against llama.cpp. Run it when idle."""
 
 import argparse
 import json
 import resource
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
+import httpx
 import torch
+from search_speed import stories
 
 from doxa.agent.engines.local import LocalEngine
 from doxa.agent.models.int8 import Int8Linear
-from doxa.agent.models.pool import ModelPool, PooledModel
-from doxa.agent.models.token_tree import TokenTree
+from doxa.agent.models.pool import PooledModel, shared_pool
+from doxa.agent.reasoner import Reasoner
+from doxa.agent.settings import LARGER_MODEL, Settings
 from doxa.simulator import Monitor
 
-PROMPT, WRITTEN = 256, 24
+PROMPT, WRITTEN, TRACES, STEPS = 256, 32, 16, 4
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -39,33 +43,70 @@ def products(lm: PooledModel, tokens: int) -> float:
     return sum(seconds(each.product, values) for each, values in zip(layers, inputs, strict=True))
 
 
-def decoding(lm: PooledModel, prompt: list[int]) -> float:
-    """For one token, once the prompt has been read."""
-    write = LocalEngine(lm).continuations
-    write([prompt], [1], Monitor())
-    return seconds(write, [prompt], [WRITTEN], Monitor()) / WRITTEN
+def speeds(lm: PooledModel, page: list[int], written: int) -> tuple[float, float]:
+    """Tokens a second, of prefill and then of decoding."""
+    engine = LocalEngine(lm)
+    prefill = seconds(engine.logits, [page], Monitor())
+    return PROMPT / prefill, written / seconds(engine.continuations, [page], [written], Monitor())
+
+
+def bare_speeds(lm: PooledModel) -> tuple[float, float]:
+    return PROMPT / products(lm, PROMPT), 1 / median(products(lm, 1) for _ in range(9))
+
+
+def served_speeds(server: str, page: list[int]) -> tuple[float, float]:
+    """By the server's own clock."""
+    asked = {"prompt": page, "n_predict": WRITTEN, "ignore_eos": True, "cache_prompt": False}
+    timings = httpx.post(f"{server}/completion", json=asked, timeout=600).raise_for_status().json()["timings"]
+    return timings["prompt_per_second"], timings["predicted_per_second"]
+
+
+def row(name: str, timed: list[tuple[float, float]], *more: str) -> None:
+    prefill, decoding = map(median, zip(*timed, strict=True))
+    print(f"| {' | '.join([name, f'{prefill:.0f}', f'{decoding:.1f}', *more, *[''] * (3 - len(more))])} |", flush=True)
 
 
 @torch.no_grad()
+def measure(model: str, dtype: str, count: int, server: str | None) -> None:
+    """The ways take turns, since a shared machine's speed drifts."""
+    loading = seconds(shared_pool().get, model, "generator", Monitor(), "auto", dtype)
+    lm, own, bare, served = shared_pool().get(model, "generator", Monitor(), "auto", dtype), [], [], []
+    for page in (pages := prompts(lm, count)):
+        own.append(speeds(lm, page, WRITTEN if dtype == "int8" else WRITTEN // 8))
+        bare += [bare_speeds(lm)] if dtype == "int8" else []
+        served += [served_speeds(server, page)] if server else []
+    losses = [lm.model(batch, labels=batch).loss for batch in torch.tensor(pages).split(1)]
+    perplexity, peak = torch.stack(losses).mean().exp(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    row(dtype, own, f"{perplexity:.3f}", f"{loading:.0f}", f"{peak:.1f}")
+    for name, timed in {"its products alone": bare, "llama.cpp": served}.items():
+        if timed:
+            row(name, timed)
+            row("Doxa, in % of that", [(100 * a / c, 100 * b / d) for (a, b), (c, d) in zip(own, timed, strict=True)])
+
+
+def free_traces(model: str, count: int, server: str) -> None:
+    shared = {"model": model, "generator": "free", "n": TRACES, "verifier": "none", "search": "vote"}
+    ways = {"Doxa": Settings(**shared, dtype="int8"), "llama.cpp": Settings(**shared, server=server)}
+    reasoners = {name: Reasoner(settings, Monitor()) for name, settings in ways.items()}
+    spent = dict.fromkeys(ways, 0.0)
+    for story in islice(stories(STEPS), count):
+        for name, reasoner in reasoners.items():
+            spent[name] += seconds(reasoner.sample, story.problem) / count
+    print(f"\n{TRACES} free traces take", " and ".join(f"{each:.1f} s on {name}" for name, each in spent.items()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
-    parser.add_argument("--pages", type=int, default=10)
+    parser.add_argument("--model", default=LARGER_MODEL)
+    parser.add_argument("--questions", type=int, default=10)
+    parser.add_argument("--server", help="a llama.cpp server with the same model, such as http://localhost:8080")
     options = parser.parse_args()
     print("| | prefill, tokens a second | decoding | perplexity | loading, s | peak GB |\n" + "|---" * 6 + "|")
-    for dtype in ("int8", "float32"):
-        start = perf_counter()
-        lm = ModelPool().get(options.model, "generator", Monitor(), "cpu", dtype)
-        loading, pages = perf_counter() - start, prompts(lm, options.pages)
-        prefill = median(seconds(TokenTree(lm.model).logits, [page]) for page in pages)
-        step = median(decoding(lm, page) for page in pages[: None if dtype == "int8" else 2])
-        losses = [lm.model(batch, labels=batch).loss for batch in torch.tensor(pages).split(1)]
-        perplexity, peak = torch.stack(losses).mean().exp(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"| {dtype} | {PROMPT / prefill:.0f} | {1 / step:.1f} | {perplexity:.3f} | {loading:.0f} | {peak:.1f} |")
-        if dtype == "int8":
-            many, one = (median(products(lm, tokens) for _ in range(5)) for tokens in (PROMPT, 1))
-            print(f"| its products alone | {PROMPT / many:.0f} | {1 / one:.1f} | | | |", flush=True)
-        del lm
+    measure(options.model, "int8", options.questions, options.server)
+    if options.server:
+        free_traces(options.model, options.questions, options.server)
+    else:
+        measure(options.model, "float32", options.questions, None)
 
 
 if __name__ == "__main__":

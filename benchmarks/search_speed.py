@@ -97,6 +97,7 @@ def main() -> None:
     parser.add_argument("generator", choices=["guided", "free"])
     parser.add_argument("--verifier", type=Path, help="a language-model PBM, to time Best-of-N end to end")
     parser.add_argument("--server", help="one that serves the default model in float32")
+    parser.add_argument("--no-plain", action="store_true", help="leave out the plain way, which takes most of the time")
     parser.add_argument("--questions", type=int, default=2)
     parser.add_argument("--steps", type=int, default=6)
     parser.add_argument("-n", type=int, default=64)
@@ -120,6 +121,8 @@ def main() -> None:
                 result = reasoner.sample(story.problem)
             tally.grade(name, samples(result), story)
             tally.answered(name, result.answer, story)
+        if arguments.no_plain:
+            continue
         with tally.timing("plain"):
             traces = plain_traces(voting, story.problem, compact)
         tally.grade("plain", traces, story)
