@@ -19,6 +19,7 @@ from doxa.agent.models.mask_card import mask_card
 from doxa.agent.models.pbm import PooledPBM, compact_folder
 from doxa.agent.parts import Parts, needs_engine, record_of
 from doxa.agent.readers.model import ModelReader
+from doxa.agent.search.advice import AdvisedVerifier
 from doxa.agent.search.loop import Toolkit, search
 from doxa.agent.settings import NAMED_VERIFIERS, Settings
 from doxa.simulator.grammar.reader import GrammarReader
@@ -80,6 +81,9 @@ class Reasoner:
         if self.direct and settings.generator == "direct":
             self.direct.check()
         opinion = partial(self._opinion, self.engine) if self.engine and settings.generator != "free" else None
+        self._unadvised = verifier
+        if isinstance(verifier, PooledPBM) and engine and settings.may_advise and engine.shows_likelihoods:
+            verifier = AdvisedVerifier(verifier, engine, self.searching)
         self.tools = Toolkit(
             settings,
             generator,
@@ -113,9 +117,10 @@ class Reasoner:
     def unaided(self, problem: Problem) -> Result:
         """The same search over uniform proposals."""
         readers = self.tools.readers or (self._compact,)
-        result = search(problem, replace(self.tools, generator=UniformGenerator(), opinion=None, readers=readers))
+        alone = replace(self.tools, generator=UniformGenerator(), verifier=self._unadvised, opinion=None)
+        result = search(problem, replace(alone, readers=readers))
         # Such a verifier reads a story once, and the answer has paid for that.
-        return replace(result, tokens=Usage(), cost=None) if self.tools.verifier is self._learned else result
+        return replace(result, tokens=Usage(), cost=None) if self._unadvised is self._learned else result
 
     def chance(self, problem: Problem) -> float | None:
         """Of a blind pick among the choices or, where the compact PBM is in use, among the answers that it found."""

@@ -253,6 +253,12 @@ class Settings(ModelChoice):
         return has_no_model or (self.generator in ("guided", "uniform") and is_default)
 
     @property
+    def may_advise(self) -> bool:
+        """Whether the model's own view counts in selection. The small default model's is noise."""
+        is_selected = self.generator in ("guided", "free") and self.strategy in ("bon", "beam")
+        return is_selected and (bool(self.server) or self.model != DEFAULT_MODEL)
+
+    @property
     def only_grammar(self) -> bool:
         return self.reader == "grammar" or self.verifier == "exact"
 
