@@ -25,7 +25,9 @@ class FusedLayer(nn.Module):
 
     def __init__(self, layer: Any, weights_of: Callable[[nn.Module], Rounded], quantiser: Quantiser) -> None:
         def joined(*linears: nn.Linear) -> Int8Linear:
-            weights = Rounded(*map(torch.cat, zip(*map(weights_of, linears), strict=True)))
+            parts = list(map(weights_of, linears))
+            # A needless copy leaves a hole in the heap, which the system does not get back.
+            weights = Rounded(*map(torch.cat, zip(*parts, strict=True))) if parts[1:] else parts[0]
             bias = None if linears[0].bias is None else nn.Parameter(torch.cat([each.bias for each in linears]))
             return Int8Linear(weights, bias, quantiser)
 
