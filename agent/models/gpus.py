@@ -28,7 +28,7 @@ def nvidia_gpus() -> tuple[Gpu, ...]:
 
 def has_room_for(gigabytes: float) -> bool:
     """For a model of this size in bfloat16, with its cache, on whichever GPU is used. Older ones need float32."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not nvidia_gpus() or not _torch_has_cuda():
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not _torch_has_cuda() or not nvidia_gpus():
         return False
     return all(gpu.gigabytes >= 1.5 * gigabytes * (1 if gpu.capability >= _BFLOAT16 else 2) for gpu in nvidia_gpus())
 

@@ -16,7 +16,7 @@ from doxa.simulator.text.choices import letters
 from doxa.verifier.panel.scorer import PanelScorer
 from doxa.verifier.scorer import PBMScorer
 
-WEIGHT, SURE = 0.1, 0.9
+_WEIGHT, SURE = 0.1, 0.9
 """A language model is far too sure of itself, so its log-probabilities count a tenth. A sure verifier needs none."""
 _TIPPED = "The verifier is unsure, and the language model tipped the balance."
 
@@ -28,9 +28,10 @@ class AdvisedVerifier:
     monitor: Monitor
 
     def scorer(self, problem: Problem) -> PBMScorer:
-        panel, session = self.pbm.scorer(problem), self.engine.session(self.monitor)
+        panel = self.pbm.scorer(problem)
         if not isinstance(panel, PanelScorer) or not _are_in_doubt(panel, problem):
             return panel
+        session = self.engine.session(self.monitor)
         try:
             chances = advised([panel.choices[each] for each in problem.choices], letter_likelihoods(session, problem))
         except InputError:
@@ -48,8 +49,8 @@ def _are_in_doubt(panel: PanelScorer, problem: Problem) -> bool:
     return are_lettered and max(panel.choices.values(), default=1) < SURE and panel.doubt is not None
 
 
-def advised(chances: Sequence[float], likelihoods: Sequence[float], weight: float = WEIGHT) -> list[float]:
-    return list(map(float, softmax(np.log(np.add(chances, 1e-6)) + weight * np.array(likelihoods))))
+def advised(chances: Sequence[float], likelihoods: Sequence[float]) -> list[float]:
+    return list(map(float, softmax(np.log(np.add(chances, 1e-6)) + _WEIGHT * np.array(likelihoods))))
 
 
 def letter_likelihoods(session: Session, problem: Problem) -> list[float]:
