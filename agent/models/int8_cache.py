@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, Pre
 
 from doxa.agent.models.hub import weight_files
 from doxa.agent.models.int8 import Int8Embedding, Int8Linear, Quantiser, Rounded, rounded
-from doxa.agent.models.int8_layer import FusedLayer, suits_fusing
+from doxa.agent.models.int8_layer import fuse, suits_fusing
 from doxa.agent.models.int8_speed import gain
 from doxa.simulator.support.errors import InputError
 from doxa.simulator.support.files import doxa_cache, write_atomically
@@ -82,9 +82,8 @@ def _assembled(folder: Path, kept: Path, monitor: Monitor) -> PreTrainedModel:
         tensors = load_file(_file(kept, paths[module]))
         return Rounded(tensors["values"], tensors["scales"].clone())
 
-    layers = model.get_decoder().layers if suits_fusing(model.config) else []
-    for at in monitor.track("Loading the 8-bit layers", range(len(layers))):
-        layers[at] = FusedLayer(layers[at], weights_of, quantiser)
+    if suits_fusing(model.config):
+        fuse(model.get_decoder(), weights_of, quantiser, monitor)
     for path, module in monitor.track("Loading the 8-bit weights", list(_matrices(model).items())):
         weights = weights_of(module)
         layer = Int8Linear(weights, module.bias, quantiser) if isinstance(module, nn.Linear) else Int8Embedding(weights)

@@ -12,52 +12,75 @@ from transformers import PreTrainedConfig
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
 from doxa.agent.models.int8 import Activations, Int8Linear, Quantiser, Rounded, float_product, quantised
+from doxa.simulator.support.progress import Monitor
 
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
+
+WeightsOf = Callable[[nn.Module], Rounded]
 
 
 def suits_fusing(config: PreTrainedConfig) -> bool:
     return config.model_type in _FAMILIES and config.hidden_act == "silu" and not getattr(config, "mlp_bias", False)
 
 
+def fuse(decoder: Any, weights_of: WeightsOf, quantiser: Quantiser, monitor: Monitor) -> None:
+    for at in monitor.track("Loading the 8-bit layers", range(len(decoder.layers))):
+        decoder.layers[at] = FusedLayer(decoder.layers[at], weights_of, quantiser)
+    decoder.rotary_emb.register_forward_hook(lambda _, __, angles: _turns(*angles))
+
+
+def _turns(cos: Tensor, sin: Tensor) -> Tensor:
+    """RoPE as complex factors, by row, token, head and pair. Every layer uses the same."""
+    return torch.complex(cos, sin).chunk(2, -1)[0][:, :, None]
+
+
 class FusedLayer(nn.Module):
     is_causal = True
 
-    def __init__(self, layer: Any, weights_of: Callable[[nn.Module], Rounded], quantiser: Quantiser) -> None:
-        def joined(*linears: nn.Linear) -> Int8Linear:
-            parts = list(map(weights_of, linears))
-            # A needless copy leaves a hole in the heap, which the system does not get back.
-            weights = Rounded(*map(torch.cat, zip(*parts, strict=True))) if parts[1:] else parts[0]
-            bias = None if linears[0].bias is None else nn.Parameter(torch.cat([each.bias for each in linears]))
-            return Int8Linear(weights, bias, quantiser)
-
+    def __init__(self, layer: Any, weights_of: WeightsOf, quantiser: Quantiser) -> None:
         super().__init__()
         attention, mlp = layer.self_attn, layer.mlp
-        self.qkv, self.o = joined(attention.q_proj, attention.k_proj, attention.v_proj), joined(attention.o_proj)
-        self.gate, self.up, self.down = map(joined, (mlp.gate_proj, mlp.up_proj, mlp.down_proj))
-        self.gains = nn.ParameterList([layer.input_layernorm.weight, layer.post_attention_layernorm.weight])
-        self.head_norms = nn.ModuleList([attention.q_norm, attention.k_norm] if hasattr(attention, "q_norm") else [])
         # Attention functions read these.
         self.config, self.layer_idx = attention.config, attention.layer_idx
         self.num_key_value_groups = attention.num_key_value_groups
         self._scaling, self._width = attention.scaling, attention.head_dim
         self._heads, self._epsilon = self.config.num_key_value_heads, self.config.rms_norm_eps
-        self._has_rope, self._gains = getattr(attention, "use_rope", True), [gain.detach() for gain in self.gains]
-        self._signs = torch.tensor([-1.0, 1.0]).repeat_interleave(self._width // 2)
+        self._has_rope = getattr(attention, "use_rope", True)
+
+        def joined(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+            return torch.cat([self._paired(queries), self._paired(keys), values])
+
+        first = attention.q_proj, attention.k_proj, attention.v_proj
+        rest = attention.o_proj, mlp.gate_proj, mlp.up_proj, mlp.down_proj
+        bias = None if first[0].bias is None else nn.Parameter(joined(*(each.bias for each in first)))
+        qkv = Int8Linear(Rounded(*map(joined, *map(weights_of, first))), bias, quantiser)
+        # A tuple is quicker to reach than a module's child.
+        self._linears = qkv, *(Int8Linear(weights_of(each), each.bias, quantiser) for each in rest)
+        self._head_norms = (attention.q_norm, attention.k_norm) if hasattr(attention, "q_norm") else ()
+        for norm in self._head_norms:
+            norm.weight.data = self._paired(norm.weight.data)
+        norms = layer.input_layernorm, layer.post_attention_layernorm
+        self._gains = [norm.weight.detach() for norm in norms]
+        self.parts = nn.ModuleList([*self._linears, *self._head_norms, *norms])
+
+    def _paired(self, rows: Tensor) -> Tensor:
+        """Puts the two rows that RoPE turns together side by side. Queries and keys alike, so attention is the same."""
+        return torch.unflatten(rows, 0, (-1, 2, self._width // 2)).transpose(1, 2).flatten(0, 2)
 
     def forward(
-        self, hidden: Tensor, *, attention_mask: Tensor | None, position_embeddings: tuple[Tensor, Tensor], **given: Any
+        self, hidden: Tensor, *, attention_mask: Tensor | None, position_embeddings: Tensor, **given: Any
     ) -> Tensor:
-        heads = self.qkv.times(self._normed(hidden, 0)).view(*hidden.shape[:2], -1, self._width)
+        qkv, o, gate, up, down = self._linears
+        heads = qkv.times(self._normed(hidden, 0)).view(*hidden.shape[:2], -1, self._width)
         # The argument's name depends on the version of transformers.
         cache = given.get("cache", given.get("past_key_values"))
         mixed = self._attended(heads, attention_mask, position_embeddings, cache)
-        hidden = self.o.times(quantised(mixed.flatten(2))).add_(hidden)
+        hidden = o.times(quantised(mixed.flatten(2))).add_(hidden)
         values, scales = normed = self._normed(hidden, 1)
-        gate = nn.functional.silu(self.gate.times(normed), inplace=True)
+        gates = nn.functional.silu(gate.times(normed), inplace=True)
         # The tokens' scales can wait until the wide part is over.
-        values, inner_scales = quantised(gate.mul_(self.up.product(values)))
-        return self.down.times((values, scales * inner_scales)).add_(hidden)
+        values, inner_scales = quantised(gates.mul_(up.product(values)))
+        return down.times((values, scales * inner_scales)).add_(hidden)
 
     def _normed(self, hidden: Tensor, which: int) -> Activations:
         """Dividing a token by its root mean square only changes its scale."""
@@ -66,15 +89,13 @@ class FusedLayer(nn.Module):
         square = (length if isinstance(scales, Tensor) else length.item()) ** 2
         return values, scales * (square / hidden.shape[-1] + self._epsilon) ** -0.5
 
-    def _attended(self, heads: Tensor, mask: Tensor | None, angles: tuple[Tensor, Tensor], cache: Any) -> Tensor:
+    def _attended(self, heads: Tensor, mask: Tensor | None, turns: Tensor, cache: Any) -> Tensor:
         sizes = self._heads * self.num_key_value_groups, self._heads, self._heads
         queries, keys, values = heads.transpose(1, 2).split_with_sizes(sizes, 1)
-        for part, norm in zip((queries, keys), self.head_norms, strict=False):
+        for part, norm in zip((queries, keys), self._head_norms, strict=False):
             part.copy_(norm(part))
         if self._has_rope:
-            (cos, sin), turning = angles, heads[:, :, : -self._heads].movedim(2, 0)
-            swapped = turning.roll(self._width // 2, -1)
-            turning.mul_(cos).addcmul_(swapped, sin * self._signs)
+            heads.view(torch.complex64)[:, :, : -self._heads].mul_(turns)
         if cache is not None:
             keys, values = cache.update(keys, values, self.layer_idx)
         if mask is not None and mask.is_floating_point() and len(heads) == 1:
