@@ -12,13 +12,14 @@ from reader_table import blind_sets
 
 from doxa.agent.engines.local import open_local
 from doxa.agent.models.pbm import PooledPBM
-from doxa.agent.search.advice import SURE, advised, letter_likelihoods
+from doxa.agent.search.advice import advised, are_in_doubt, letter_likelihoods
 from doxa.agent.settings import LARGER_MODEL, Settings
 from doxa.simulator import Monitor
 from doxa.simulator.convention import Convention
 from doxa.simulator.problem import Problem, problems_in
 from doxa.simulator.result import TraceStep
 from doxa.verifier.checkpoint import SHIPPED
+from doxa.verifier.panel.scorer import PanelScorer
 
 COMPARED = 200
 
@@ -37,13 +38,15 @@ def model_scores(rows: list[dict], model: str, dtype: str, kept: Path) -> dict[s
     return found
 
 
-def verifier_scores(rows: list[dict], kept: Path) -> dict[str, list[float]]:
+def verifier_scores(rows: list[dict], kept: Path) -> dict[str, tuple[list[float], bool]]:
+    """With whether the search would take the model's advice."""
     found, pbm = json.loads(kept.read_text()) if kept.exists() else {}, PooledPBM(SHIPPED, "cpu", Monitor())
     for row in sorted((row for row in rows if row["id"] not in found), key=lambda row: row["story"]):
         problem = problem_of(row)
         start = [TraceStep(step, None) for step in problem.steps[:-1]]
-        chances = pbm.scorer(problem).score([[*start, TraceStep(problem.steps[-1], a)] for a in row["choices"]])
-        found[row["id"]] = chances
+        scorer = pbm.scorer(problem)
+        chances = scorer.score([[*start, TraceStep(problem.steps[-1], a)] for a in row["choices"]])
+        found[row["id"]] = chances, isinstance(scorer, PanelScorer) and are_in_doubt(scorer, problem)
         kept.write_text(json.dumps(found))
     return found
 
@@ -74,8 +77,9 @@ def main() -> None:
     for name in options.sets:
         rows = blind_sets()[name]
         model = model_scores(rows, options.model, options.dtype, options.folder / f"{name}-{options.dtype}.json")
-        own = verifier_scores(rows, options.folder / f"{name}-verifier.json")
-        both = {id: each if max(each) >= SURE else advised(each, model[id]) for id, each in own.items()}
+        judged = verifier_scores(rows, options.folder / f"{name}-verifier.json")
+        own = {id: each for id, (each, _) in judged.items()}
+        both = {id: advised(each, model[id]) if is_unsure else each for id, (each, is_unsure) in judged.items()}
         for half in ("study", "report"):
             asked = [row for row in rows if row["half"] == half]
             rights = [right(asked, scores) for scores in (model, own, both)]

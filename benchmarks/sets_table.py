@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from doxa.analysis.api import bench
-from doxa.analysis.bench.rows import ALONE, UNAIDED
 from doxa.analysis.data.named import NAMED_SETS
 from doxa.analysis.report.sections import percent, percent_within
 from doxa.tui.commands.console import console_monitor
@@ -18,19 +17,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    print("| set | n | chance | alone | verified search | uniform proposals |\n|---|---|---|---|---|---|")
+    print("| set | n | chance | alone | verified search |\n|---|---|---|---|---|")
     for name in NAMED_SETS:
         sample = {"limit": 80 if name in LARGER else 40, "half": None if name in NEVER_STUDIED else "report"}
         with console_monitor() as monitor:
-            outcome = bench(name, out=folder / name, monitor=monitor, **sample)
-        chance, alone, unaided = (outcome["baselines"][key] for key in ("chance", ALONE, UNAIDED))
-        scores = (
-            percent(chance["accuracy"]),
-            percent_within(alone),
-            percent_within(outcome),
-            percent(unaided["accuracy"]),
-        )
-        print(f"| `{name}` | {outcome['n']} | {' | '.join(scores)} |", flush=True)
+            alone, searched = (
+                bench(name, out=folder / generator / name, generator=generator, monitor=monitor, **sample)
+                for generator in ("direct", "uniform")
+            )
+        scores = percent(alone["baselines"]["chance"]["accuracy"]), percent_within(alone), percent_within(searched)
+        print(f"| `{name}` | {alone['n']} | {' | '.join(scores)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import torch
 
-from doxa.agent.models.gpus import nvidia_gpus
+from doxa.agent.models.gpus import has_nvidia_gpu
 from doxa.simulator.support.errors import InputError
 
 
@@ -49,6 +49,6 @@ def _mps_works() -> bool:
 
 
 def idle_gpu_warning() -> str | None:
-    if torch.cuda.is_available() or not nvidia_gpus():
+    if torch.cuda.is_available() or not has_nvidia_gpu():
         return None
     return "A GPU is present but this torch cannot use it. Install a CUDA build: see pytorch.org/get-started."

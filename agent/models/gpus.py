@@ -18,12 +18,23 @@ class Gpu(NamedTuple):
 
 @cache
 def nvidia_gpus() -> tuple[Gpu, ...]:
-    command = ["nvidia-smi", "--query-gpu=memory.total,compute_cap", "--format=csv,noheader,nounits"]
-    with suppress(OSError, ValueError, subprocess.SubprocessError):
-        listed = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True).stdout
-        rows = (map(float, line.split(",")) for line in listed.splitlines())
+    """There are none where the driver does not give both figures."""
+    with suppress(ValueError):
+        lines = _said("--query-gpu=memory.total,compute_cap", "--format=csv,noheader,nounits")
+        rows = (map(float, line.split(",")) for line in lines)
         return tuple(Gpu(mebibytes * 2**20 / 1e9, capability) for mebibytes, capability in rows)
     return ()
+
+
+def has_nvidia_gpu() -> bool:
+    return bool(_said("-L"))
+
+
+def _said(*options: str) -> list[str]:
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run(["nvidia-smi", *options], capture_output=True, text=True, timeout=5, check=True)
+        return done.stdout.splitlines()
+    return []
 
 
 def has_room_for(gigabytes: float) -> bool:

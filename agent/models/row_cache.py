@@ -60,9 +60,8 @@ class RowCache:
         """By place in the buffers, the tokens of each tail."""
         self._places = list(range(len(known)))
         longest = max(map(len, self._held))
-        self._tails = [
-            part.new_empty(most_rows, part.shape[1], longest + 1 + room, part.shape[3]) for part in self._trunk
-        ]
+        shapes = [torch.Size([most_rows, part.shape[1], longest + 1 + room, part.shape[3]]) for part in self._trunk]
+        self._tails = _buffers(self._trunk[0], shapes)
         self._cleared = 0
         self._clear(longest)
         for place, tokens in enumerate(known):
@@ -154,6 +153,14 @@ class RowCache:
             trunk_mixed, trunk_weight = _attention(grouped.flatten(1, 2)[None], trunk_keys, trunk_values, scaling)
             mixed = mixed.float().lerp(trunk_mixed[0].float(), (trunk_weight[0] - weight).sigmoid_()[..., None])
         return mixed.reshape(queries.shape).transpose(1, 2).to(queries.dtype).contiguous()
+
+
+def _buffers(like: Tensor, shapes: Sequence[torch.Size]) -> list[Tensor]:
+    """The system gets one large block back when it is freed. Many small ones would stay with the process."""
+    sizes = [shape.numel() for shape in shapes]
+    return [
+        part.view(shape) for part, shape in zip(like.new_empty(sum(sizes)).split_with_sizes(sizes), shapes, strict=True)
+    ]
 
 
 def plain_attention(

@@ -16,7 +16,7 @@ from doxa.simulator.text.choices import letters
 from doxa.verifier.panel.scorer import PanelScorer
 from doxa.verifier.scorer import PBMScorer
 
-_WEIGHT, SURE = 0.1, 0.9
+_WEIGHT, _SURE = 0.1, 0.9
 """A language model is far too sure of itself, so its log-probabilities count a tenth. A sure verifier needs none."""
 _TIPPED = "The verifier is unsure, and the language model tipped the balance."
 
@@ -29,7 +29,7 @@ class AdvisedVerifier:
 
     def scorer(self, problem: Problem) -> PBMScorer:
         panel = self.pbm.scorer(problem)
-        if not isinstance(panel, PanelScorer) or not _are_in_doubt(panel, problem):
+        if not isinstance(panel, PanelScorer) or not are_in_doubt(panel, problem):
             return panel
         session = self.engine.session(self.monitor)
         try:
@@ -44,9 +44,9 @@ class AdvisedVerifier:
         return replace(panel, choices=choices, answer=answer, confidence=None, doubt=_TIPPED, usage=used)
 
 
-def _are_in_doubt(panel: PanelScorer, problem: Problem) -> bool:
+def are_in_doubt(panel: PanelScorer, problem: Problem) -> bool:
     are_lettered = set(panel.choices) == set(problem.choices) == set(letters(problem.choices).values())
-    return are_lettered and max(panel.choices.values(), default=1) < SURE and panel.doubt is not None
+    return are_lettered and max(panel.choices.values(), default=1) < _SURE and panel.doubt is not None
 
 
 def advised(chances: Sequence[float], likelihoods: Sequence[float]) -> list[float]:

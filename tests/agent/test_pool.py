@@ -106,8 +106,9 @@ def test_on_a_gpu_a_chosen_model_is_kept_and_the_default_is_not_saved(with_gpus)
     assert command_line("ask", small) == f"doxa ask --model {DEFAULT_MODEL}"
 
 
-def test_a_gpu_is_used_where_torch_has_one_and_warned_of_where_not(monkeypatch, with_gpus):
-    with_gpus("24564, 8.9")
+@pytest.mark.parametrize("listed", ["24564, 8.9", "N/A, N/A"])
+def test_a_gpu_is_used_where_torch_has_one_and_warned_of_where_not(monkeypatch, with_gpus, listed):
+    with_gpus(listed)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert "GPU is present" in devices.idle_gpu_warning()
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
