@@ -25,7 +25,7 @@ def main() -> None:
                 bench(name, out=folder / generator / name, generator=generator, monitor=monitor, **sample)
                 for generator in ("direct", "uniform")
             )
-        scores = percent(alone["baselines"]["chance"]["accuracy"]), percent_within(alone), percent_within(searched)
+        scores = percent(searched["baselines"]["chance"]["accuracy"]), percent_within(alone), percent_within(searched)
         print(f"| `{name}` | {alone['n']} | {' | '.join(scores)} |", flush=True)
 
 
