@@ -102,6 +102,12 @@ def test_a_message_may_need_several_calls():
     assert ([call.tool for call in turn.calls], short(turn)) == (["undo", "ask"], "basket")
 
 
+def test_an_undo_right_after_a_what_if_spares_the_change_before_it():
+    _, told, undone = talk(ASKED, "Anne tells Sally where it is.", "What if Sally had stayed? Undo that.")
+    assert [call.tool for call in undone.calls] == ["suppose", "undo"]
+    assert undone.context.tells_the_same(told.context)
+
+
 def test_what_someone_does_not_know():
     _, turn = talk(ROMEO, "what doesn't Romeo know?")
     assert [words for words in ("potion", "dead", "letter") if words not in turn.reply] == []

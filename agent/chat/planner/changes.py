@@ -60,9 +60,7 @@ def _with_doer(what: str, context: Context) -> str:
 
 
 def _spelt_out(words: str) -> str:
-    return re.sub(
-        r"(?i)\b(ha[ds]|did|was|were|does|is)nt\b", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", words)
-    )
+    return re.sub(f"(?i){wording.BARE_NEGATION}", r"\1n't", re.sub(r"(?i)\b(s?he|they|i|we)'d\b", r"\1 had", words))
 
 
 def _edit(words: str, context: Context) -> Meaning:

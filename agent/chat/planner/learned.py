@@ -112,7 +112,7 @@ def _joined(calls: list[Call]) -> list[Call]:
     for at, (one, other) in enumerate(pairwise(calls)):
         if isinstance(one, c.Suppose) and isinstance(other, c.Ask) and not (one.question or calls[at + 2 :]):
             return [*calls[:at], one.model_copy(update={"question": other.question})]
-        if isinstance(one, c.Suppose) and isinstance(other, c.Undo | c.Back):
+        if isinstance(one, c.Suppose) and isinstance(other, c.Back):
             # In "Funnier if he's out. Go back.", the first is only the user's ground.
             return [*calls[:at], *calls[at + 1 :]]
         if isinstance(one, c.Suppose) and isinstance(other, c.Suppose):

@@ -23,11 +23,12 @@ _FRAME = re.compile(
 _TAIL = re.compile(
     r"(?i)(?:,? (?:then|please|pls|plz|lol|again|tho|though|exactly|in that case|btw|question mark))*[\s?.!]*$"
 )
+BARE_NEGATION = r"\b(does|did|do|is|was|were|has|had|would)nt\b"
 _SPELLINGS = {
     r"\b(where|what|who|when)'?s (?=\w+ (?:know|think|reckon|expect|believe)\b)": r"\1 does ",
     r"\bwho'?s got\b": "who has",
     r"\b(where|what|who|when)'?s\b": r"\1 is",
-    r"\b(does|did|do|is|was|has|would)nt\b": r"\1n't",
+    BARE_NEGATION: r"\1n't",
     r"^(did|does|is|was|has|would)n't ": r"\1 ",
     r"^who(?:'?d| did) (.+) (?:hear|learn|get) (?:it |that |this )?from\b": r"who told \1",
     r"^who (?:(?:do|should) (?:i|we) (?:still )?(?:need to |have to )?tell|needs telling)\b": "who does not know",
