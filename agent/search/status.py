@@ -57,6 +57,9 @@ def may_improve(problem: Problem, chosen: Branch, scorer: Scorer | None) -> bool
     """Whether a wider search could find a better trace. It cannot where the verifier itself is unsure."""
     if not chosen[-1].parsed or (problem.choices and not matching_choice(chosen[-1].belief, problem.choices)):
         return True
+    if isinstance(scorer, PBMScorer):
+        # The second check has no bearing on this, and would load two networks that an exact answer does without.
+        scorer = replace(scorer, second_check=lambda answer: None)
     return scorer is not None and scorer.verdict(tuple(chosen)).improvable
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from doxa.agent import ask
+from doxa.agent.models.pbm import PooledPBM
 from doxa.agent.search.loop import SearchState, Toolkit, search, search_graph
 from doxa.agent.settings import Settings
 from doxa.simulator import Cancelled, InputError, Monitor, Problem, StepChosen, TraceStep
@@ -217,3 +218,10 @@ class Lucky:
 def test_the_search_stops_when_sure_and_widens_while_that_may_help(lucky, options, counts, status):
     result = search(Problem(("One.",), "Where?"), Toolkit(Settings(search="bon", **options), lucky, lucky, Monitor()))
     assert (lucky.counts, result.status) == (counts, status)
+
+
+def test_an_exact_answer_needs_none_of_the_networks_for_prose(monkeypatch):
+    monkeypatch.setattr(PooledPBM, "event_scorer", lambda *_: pytest.fail("The prose was read."))
+    story = "Ida and Ulf entered the hall. Ida put the key in the box. Ida left the hall. Ulf moved the key to the jar."
+    result = ask(story, "Where does Ida think the key is?", generator="uniform")
+    assert (result.answer, result.status) == ("box", "exact")
