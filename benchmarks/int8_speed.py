@@ -100,10 +100,11 @@ def measure(model: str, dtype: str, count: int, server: str | None) -> None:
 
 
 def free_traces(model: str, count: int, server: str) -> None:
-    """The server gets its quickest way: one request with the examples cached, and no step headings to read or write."""
+    """Both have met the examples. The server gets its quickest way: one request, and no headings for the steps."""
     settings = Settings(model=model, dtype="int8", generator="free", n=TRACES, verifier="none", search="vote")
     reasoner, lm = Reasoner(settings, Monitor()), shared_pool().get(model, "generator", Monitor(), "auto", "int8")
     first, *problems = (story.problem for story in islice(stories(STEPS), count + 1))
+    reasoner.sample(first)
     served(server, prompt=lm.encode_opening(free_turns(first, None)), n_predict=1)
     own = peer = 0.0
     for problem in problems:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import chain as joined
 from typing import Any, Self, cast
 
@@ -46,6 +46,7 @@ class LocalEngine(Engine):
         """The special tokens that decoding drops. Those that mark a thought must be seen."""
         self.decode: Batcher[Job, Drafts] = Batcher(partial(decode, lm))
         self._tree = TokenTree(lm.model)
+        self.having_read = lru_cache(maxsize=1)(partial(_having_read, lm))
 
     def record(self) -> dict[str, Any]:
         return self.lm.record()
@@ -95,9 +96,12 @@ class LocalSession(Session):
         self._lm, self._decode, self._codec = engine.lm, engine.decode, _Codec(engine)
         self._tree, self._rng = TokenTree(engine.lm.model), torch.Generator().manual_seed(seed)
         self._openings: set[tuple[int, ...]] = set()
+        self._having_read = engine.having_read
 
     def write(self, requests: Sequence[Request]) -> list[list[Completion]]:
         jobs = [self._codec.job(request, self.temperature, self._rng, self._tree) for request in requests]
+        for request in requests[:1]:
+            self._take_examples(request)
         written = self._decode(jobs, self.monitor)
         for request, drafts in zip(requests, written, strict=True):
             self._count(request, self._codec.last_part(request), _generated(drafts))
@@ -111,6 +115,13 @@ class LocalSession(Session):
         chances = dict(zip(stems, self._logits([prompt + stem for stem in stems]).log_softmax(-1), strict=True))
         self._count(request, self._codec.last_part(request) + len(stems) - 1, 0)
         return [sum(float(chances[each[:at]][token]) for at, token in enumerate(each)) for each in spellings]
+
+    def _take_examples(self, request: Request) -> None:
+        """The turns before the last are the same for every question, so the engine keeps them."""
+        if request.turns[1:] and self._tree.suits and not self._openings:
+            unasked = self._codec.opening(replace(request, turns=[*request.turns[:-1], "?"]))
+            with self._lm.lease(self.monitor):
+                self._tree.start_from(self._having_read(unasked))
 
     def _logits(self, sequences: Sequence[Tokens]) -> Tensor:
         return self._lm.logits(self._tree, sequences, self.monitor)
@@ -128,6 +139,7 @@ class LeadingSession(LocalSession):
     def write_chains(self, chain: AnyChain, count: int, longest: Request) -> dict[AnyChain, int]:
         room = self._codec.length(longest) - len(self._codec.opening(longest))
         job = Job(_Draft.of(chain, self._codec), count, room, self.temperature, self._rng, self._tree)
+        self._take_examples(chain.request)
         (drafts,) = self._decode([job], self.monitor)
         drawn: Counter[AnyChain] = Counter()
         added: dict[Chain, tuple[int, ...]] = {}
@@ -269,6 +281,13 @@ class _Draft:
             completion = replace(completion, cut=True)
         chain = self.chain.after(completion)
         return self.of(chain, codec, self.added, draft.generated) if chain.progress < 1 else replace(draft, chain=chain)
+
+
+def _having_read(lm: PooledModel, tokens: tuple[int, ...]) -> TokenTree:
+    """Under a lease. They are read on their own, so that no answer hangs on which question came first."""
+    tree = TokenTree(lm.model)
+    tree.read([tokens])
+    return tree
 
 
 def _completions(drafts: Drafts) -> list[Completion]:

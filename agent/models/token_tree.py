@@ -103,6 +103,10 @@ class TokenTree:
         self._move_to(_Trie.of(sequences))
         self._compute(set())
 
+    def start_from(self, other: "TokenTree") -> None:
+        """Hold what the other has read, in place of anything else."""
+        self._store, self._trie, self._slots = [part.clone() for part in other._store], other._trie, dict(other._slots)
+
     def states(self, tokens: Tokens, start: int = 0) -> States:
         """For the tokens from `start` on, of a sequence that has been read."""
         return self._gathered(self._trie.path(tokens)[start:])

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from doxa.agent.engines.batcher import Batcher
-from doxa.agent.engines.local import LocalEngine
+from doxa.agent.engines.local import LocalEngine, LocalSession
 from doxa.agent.generators.free import FreeGenerator
 from doxa.agent.generators.guided import GuidedGenerator
 from doxa.agent.generators.protocol import Sampling
@@ -127,3 +127,17 @@ def test_one_callers_cancel_does_not_fail_the_others():
         cancelled.stop.set()
         assert second.result() == [2]
         assert isinstance(first.exception(), Cancelled)
+
+
+def test_the_examples_are_read_once_and_change_no_trace(lm, monkeypatch):
+    def written(engine, problem):
+        read = []
+        with lm.model.get_input_embeddings().register_forward_pre_hook(lambda _, given: read.append(given[0].numel())):
+            traces = FreeGenerator(engine, Monitor()).proposer(problem, Sampling(0, 0.8, False)).complete(2)
+        return traces, sum(read)
+
+    written(engine := LocalEngine(lm), replace(STORY, steps=STORY.steps[:1]))
+    traces, tokens = written(engine, STORY)
+    monkeypatch.setattr(LocalSession, "_take_examples", lambda *_: None)
+    plain_traces, plain_tokens = written(LocalEngine(lm), STORY)
+    assert traces == plain_traces and tokens < plain_tokens - 300
