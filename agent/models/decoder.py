@@ -85,7 +85,7 @@ def decode(lm: PooledModel, jobs: Sequence[Job], monitor: Monitor) -> list[Draft
         while rows:
             if any(row.draft.progress for row in rows):
                 monitor.emit(Progress("Searching", done + int(sum(r.draws * r.draft.progress for r in rows)), total))
-            with lm.lease(monitor):
+            with lm.lease(monitor, is_brief=len(rows) == 1):
                 logits = cache.logits([row.draft.tokens for row in rows], parents)
             drawn, rows, parents = list(_drawn(rows, logits)), [], []
             for parent, row in drawn:
@@ -100,15 +100,20 @@ def decode(lm: PooledModel, jobs: Sequence[Job], monitor: Monitor) -> list[Draft
 
 
 def _drawn(rows: Sequence[_Row], logits: Tensor) -> Iterator[tuple[int, _Row]]:
+    sampled = _sampled(rows, logits) if any(row.job.temperature for row in rows) else []
+    for parent, row in enumerate(rows):
+        tokens = sampled[parent][: row.draws] if row.job.temperature else [int(logits[parent].argmax())] * row.draws
+        for token, draws in Counter(tokens).items():
+            yield parent, _Row(row.job, row.draft.after(token), draws)
+
+
+def _sampled(rows: Sequence[_Row], logits: Tensor) -> list[list[int]]:
     """By the inverse of the cumulative distribution, which takes one random number and not one per token."""
     heat = torch.tensor([[max(row.job.temperature, 1e-4)] for row in rows], device=logits.device)
     cumulative = (logits / heat).softmax(-1).cumsum(-1)
     luck = torch.nn.utils.rnn.pad_sequence([torch.rand(row.draws, generator=row.job.rng) for row in rows], True)
     sampled = torch.searchsorted(cumulative, luck.to(logits.device) * cumulative[:, -1:], right=True)
-    for parent, (row, tokens) in enumerate(zip(rows, sampled.clamp(max=logits.shape[1] - 1).tolist(), strict=True)):
-        counts = Counter(tokens[: row.draws]) if row.job.temperature else {int(logits[parent].argmax()): row.draws}
-        for token, draws in counts.items():
-            yield parent, _Row(row.job, row.draft.after(token), draws)
+    return sampled.clamp(max=logits.shape[1] - 1).tolist()
 
 
 def _wave_size(tree: TokenTree, jobs: Sequence[Job]) -> int:

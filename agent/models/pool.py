@@ -146,10 +146,10 @@ class PooledModel:
         return replace(self, patch=patch)
 
     @contextmanager
-    def lease(self, monitor: Monitor) -> Iterator[PreTrainedModel]:
-        """Sole use of the model. One pass can take seconds, so a cancel is looked for between layers."""
+    def lease(self, monitor: Monitor, *, is_brief: bool = False) -> Iterator[PreTrainedModel]:
+        """Sole use of the model. Unless its passes are brief, a cancel is looked for between layers."""
         with self.lock.held(monitor), ExitStack() as hooks:
-            for layer in _layers(self.model):
+            for layer in [self.model] if is_brief else _layers(self.model):
                 hooks.enter_context(layer.register_forward_pre_hook(lambda *_: monitor.check()))
             if self.patch is not None:
                 hooks.enter_context(self.patch.applied(self.model))
