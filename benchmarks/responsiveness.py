@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 DOXA = str(Path(sys.executable).with_name("doxa"))
-STORY = "Ida puts the key in the box. " + "".join(
+STORY = "Ida and Ulf enter the hall. Ida puts the key in the box. " + "".join(
     f"Ulf moves the key to the {n}. " for n in ["jar", "tin", "cup", "pot"] * 4
 )
 QUESTION = "Where does Ida think the key is?"
@@ -128,7 +128,7 @@ def main() -> None:
             report("browsing 1,024 candidates during a search", terminal.moving())
             terminal.wait(F2, "Chat")
             terminal.wait(F4, "large")
-            print(f"opening 10,000 items: {terminal.wait(chr(13), 'wrong of 10,000'):.2f} s")
+            print(f"opening 10,000 items: {terminal.wait(chr(13), ' of 10,000'):.2f} s")
             report("browsing 10,000 items", terminal.moving())
 
 
